@@ -1,0 +1,98 @@
+//! Which rule, if any, accounts for one stop or deletion.
+
+use super::{EventKind, Verdict};
+use crate::base::time::{self, DAY, HOUR, MINUTE, Ticks};
+use crate::base::words::counted;
+use crate::pool::Timers;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    Unseen,
+    Booting,
+    Up,
+    Preempted,
+    Stopped,
+    Gone,
+}
+
+impl Stage {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Stage::Booting => "not ready",
+            Stage::Stopped => "stopped",
+            _ => "idle",
+        }
+    }
+}
+
+/// What the log has shown of a node so far.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Standing {
+    pub(super) stage: Stage,
+    pub(super) since: Ticks,
+    /// Otherwise `since` is only the start of the log, and the stage may be older.
+    pub(super) is_exact: bool,
+    pub(super) tasks: u64,
+}
+
+impl Standing {
+    /// The timer that runs in this stage.
+    pub(super) fn timer(self, timers: Timers) -> Option<(&'static str, Ticks)> {
+        let (rule, timer) = match self.stage {
+            Stage::Booting => ("boot_timeout", timers.boot_timeout),
+            Stage::Up if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
+            Stage::Stopped => ("retention", timers.retention),
+            _ => return None,
+        };
+        Some((rule, time::length(timer?)))
+    }
+}
+
+pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: Timers) -> (Verdict, String) {
+    let is_deletion = kind == EventKind::Deleted;
+    let outsider = format!("so something other than this policy {} it", if is_deletion { "deleted" } else { "stopped" });
+    let unexplained = |evidence: &str| (Verdict::Unexplained, format!("{evidence}, {outsider}"));
+    let unknown = |gap: &str| (Verdict::Unknown, format!("cannot be judged: {gap}"));
+    let skipped_retention = timers.retention.filter(|retention| is_deletion && standing.stage == Stage::Up && !retention.is_zero());
+    let lasted = now - standing.since;
+    let (verdict, evidence) = match (standing.stage, standing.timer(timers)) {
+        (Stage::Gone, _) => return unknown("it had already been deleted"),
+        (Stage::Stopped, _) if !is_deletion => return unknown("it had already been stopped"),
+        (Stage::Unseen, _) if timers.idle_timeout.is_some() || (is_deletion && timers.retention.is_some()) => {
+            return unknown("the log has no earlier row for this node");
+        }
+        (stage, Some((rule, timer))) if lasted >= timer => {
+            let aside = if stage == Stage::Booting && timers.retention.is_some() { "; it never became ready, so retention does not apply" } else { "" };
+            (Verdict::Explained(rule), format!("{}{aside}", progress(stage, lasted, timer)))
+        }
+        (Stage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
+        (stage, _) if stage != Stage::Stopped && timers.idle_timeout.is_none() => {
+            (Verdict::Explained("scale_down"), "with no idle timeout, the pool may shrink at any time".to_owned())
+        }
+        (stage, Some(_)) if !standing.is_exact => return unknown(&format!("the log does not show since when it was {}", stage.word())),
+        (stage, Some((_, timer))) => return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), time::spoken(timer - lasted))),
+        (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
+        (Stage::Preempted, None) => return unexplained("it was preempted, and no timer runs then"),
+        (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
+    };
+    match skipped_retention {
+        Some(retention) => unexplained(&format!("{evidence}, but it was not kept stopped for {} first", in_words(time::length(retention)))),
+        None => (verdict, evidence),
+    }
+}
+
+/// Timeouts are told in seconds and retention in days, as `autoscale.json` has them.
+fn progress(stage: Stage, lasted: Ticks, timer: Ticks) -> String {
+    match stage {
+        Stage::Stopped => format!("stopped for {} of {}", in_words(lasted), in_words(timer)),
+        _ => format!("{} for {} s of {} s", stage.word(), time::seconds(lasted), time::seconds(timer)),
+    }
+}
+
+fn in_words(length: Ticks) -> String {
+    let units = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")];
+    match units.into_iter().find(|&(unit, _)| length >= unit) {
+        Some((unit, name)) if length % unit == 0 => counted(length / unit, name),
+        _ => time::spoken(length),
+    }
+}

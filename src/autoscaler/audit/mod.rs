@@ -1,0 +1,168 @@
+//! Holds a log of node events against a pool's timers: did each node go when the policy says?
+
+mod judge;
+mod life;
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+
+use crate::base::time::{self, Ticks};
+use crate::base::words::{counted, listed};
+use crate::pool::Pool;
+use life::Life;
+
+/// What can happen to a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A new node was asked for.
+    Requested,
+    /// A deallocated or preempted node began to boot again.
+    Restarted,
+    /// It failed to start.
+    SetupFailed,
+    /// It became able to run tasks.
+    Ready,
+    /// A task started on it.
+    TaskStarted,
+    /// A task on it ended or was killed.
+    TaskFinished,
+    /// It takes no new tasks.
+    Draining,
+    /// The cloud took it away.
+    Preempted,
+    /// It was stopped, and kept.
+    Deallocated,
+    /// It was removed for good.
+    Deleted,
+}
+
+impl EventKind {
+    /// In the order of a node's life.
+    pub(crate) const ALL: [EventKind; 10] = {
+        use EventKind::*;
+        [Requested, Restarted, SetupFailed, Ready, TaskStarted, TaskFinished, Draining, Preempted, Deallocated, Deleted]
+    };
+
+    /// Its name in a log, such as `task_started`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Requested => "requested",
+            Self::Restarted => "restarted",
+            Self::SetupFailed => "setup_failed",
+            Self::Ready => "ready",
+            Self::TaskStarted => "task_started",
+            Self::TaskFinished => "task_finished",
+            Self::Draining => "draining",
+            Self::Preempted => "preempted",
+            Self::Deallocated => "deallocated",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+/// One row of a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeEvent {
+    /// When it happened.
+    pub time: DateTime<Utc>,
+    /// The node's name.
+    pub node: String,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+impl NodeEvent {
+    /// That `kind` happened to `node` at `time`.
+    pub fn new(time: DateTime<Utc>, node: impl Into<String>, kind: EventKind) -> Self {
+        Self { time, node: node.into(), kind }
+    }
+}
+
+/// Whether the policy accounts for a stop or deletion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// This rule does: `idle_timeout`, `boot_timeout`, `retention` or `scale_down`.
+    Explained(&'static str),
+    /// No rule does, so something other than this policy did it.
+    Unexplained,
+    /// The log lacks what it would take to tell.
+    Unknown,
+}
+
+/// A stop or a deletion, judged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Removal {
+    /// The event.
+    pub event: NodeEvent,
+    /// What accounts for it.
+    pub verdict: Verdict,
+    /// The evidence, in words.
+    pub message: String,
+}
+
+/// A node that stayed well past a timer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overstay {
+    /// The node's name.
+    pub node: String,
+    /// The timer that ran out.
+    pub rule: &'static str,
+    /// When, and by how much, in words.
+    pub message: String,
+}
+
+/// What a log shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Audit {
+    /// Every stop and deletion, in order of time.
+    pub removals: Vec<Removal>,
+    /// Nodes that outlasted a timer by more than two of the pool's intervals.
+    pub overstays: Vec<Overstay>,
+    /// What the log lacks, and what that limits.
+    pub gaps: Vec<String>,
+}
+
+/// Judges each stop and deletion by `pool.timers`. Rows may be in any order.
+///
+/// An autoscaler acts only when it wakes, every `pool.interval`, so coming late is no fault
+/// unless it is by more than two intervals.
+pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
+    let mut by_node: BTreeMap<&str, Vec<(Ticks, EventKind)>> = BTreeMap::new();
+    for event in events {
+        by_node.entry(&event.node).or_default().push((time::instant(event.time), event.kind));
+    }
+    let times = || events.iter().map(|event| time::instant(event.time));
+    let Some((log_start, log_end)) = times().min().zip(times().max()) else { return Audit::default() };
+    let mut audit = Audit::default();
+    let (mut mid_life, mut inconsistent) = (Vec::new(), Vec::new());
+    for (node, mut rows) in by_node {
+        rows.sort_unstable();
+        let mut life = Life::new(node, pool, log_start, &mut audit);
+        rows.chunk_by(|a, b| a.0 == b.0).for_each(|same_time| life.apply_together(same_time));
+        life.note_overstay(log_end, true);
+        mid_life.extend(life.began_unseen.then_some(node));
+        inconsistent.extend(life.skips_a_step.then_some(node));
+    }
+    audit.removals.sort_by_key(|removal| removal.event.time);
+    let mut note = |nodes: Vec<&str>, what: &str| {
+        if !nodes.is_empty() {
+            audit.gaps.push(format!("for {} ({}) {what}", counted(nodes.len(), "node"), listed(&nodes, 5)));
+        }
+    };
+    note(mid_life, "the log starts in mid-life, with no `requested` row; what came before it is unknown");
+    note(inconsistent, "rows are missing: an event follows one that cannot lead to it");
+    if !times().is_sorted() {
+        audit.gaps.push("the rows are out of order, and were sorted by time".to_owned());
+    }
+    if pool.timers.idle_timeout.is_some() && !events.iter().any(|event| matches!(event.kind, EventKind::TaskStarted | EventKind::TaskFinished)) {
+        audit.gaps.push("the log has no task events, so idle time is counted from `ready` and may be too long".to_owned());
+    }
+    audit
+}

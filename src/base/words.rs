@@ -1,0 +1,79 @@
+//! Small pieces of wording that messages share.
+
+/// The candidate that `word` most likely misspells, if any is close.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| text.trim_start_matches('$').to_lowercase();
+    let typed = fold(&excerpt(word));
+    let scored = candidates.into_iter().filter_map(|candidate| {
+        let known = fold(candidate);
+        let distance = strsim::osa_distance(&typed, &known);
+        let abbreviates = typed.len().min(known.len()) >= 3
+            && (known.starts_with(&typed) || typed.starts_with(&known));
+        (distance <= typed.len().max(known.len()) / 3 || abbreviates).then_some((distance, candidate))
+    });
+    scored.min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate)
+}
+
+/// `; did you mean …?`, or nothing when no candidate is close.
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
+/// A name without the case, `$`, spaces and punctuation in which spellings of it differ.
+pub(crate) fn folded(name: &str) -> String {
+    name.chars().filter(|&c| !is_filler(c)).flat_map(char::to_lowercase).collect()
+}
+
+pub(crate) fn is_filler(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '_' | '-' | '$' | '\u{feff}')
+}
+
+/// `1 task`, `1,200 tasks`.
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(0);
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn grouped(count: impl TryInto<u64>) -> String {
+    let mut digits = count.try_into().unwrap_or(0).to_string();
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
+    digits
+}
+
+/// Two decimals, or as many as it takes for a small amount not to read as zero.
+pub(crate) fn amount(value: f64) -> String {
+    let is_tiny = value != 0.0 && value.abs() < 0.01;
+    let decimals = if is_tiny { (1.0 - value.abs().log10().floor()).min(9.0) as usize } else { 2 };
+    format!("{:.decimals$}", value + 0.0)
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
+    let mut items = items.into_iter();
+    let head: Vec<String> = items.by_ref().take(shown).map(|item| excerpt(item.as_ref())).collect();
+    match items.count() {
+        0 => head.join(", "),
+        more => format!("{} and {} more", head.join(", "), grouped(more)),
+    }
+}
+
+/// Users' text made safe for one line of a terminal: short, and with no control characters.
+pub(crate) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 100;
+    let mut short = String::new();
+    for (index, character) in text.chars().enumerate() {
+        match character {
+            _ if index == LONGEST => return short + "…",
+            _ if character.is_control() => short.extend(character.escape_default()),
+            _ => short.push(character),
+        }
+    }
+    short
+}
+
+/// The line, from 1, that holds a byte offset.
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}

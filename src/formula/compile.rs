@@ -1,0 +1,285 @@
+//! From the typed tree to instructions, in one pass over its nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::builtins::{self, Aggregate, Function, Method, dates};
+use super::program::{self, Address, Argument, Exit, List, Op, Program, Register, Step, Word};
+use super::syntax::{Arithmetic, Logic, NodeId};
+use super::types::{Constant, Kind, Place, Tree, Type};
+use super::{DeallocationOption, NodeKind};
+use crate::metrics::{Metric, Reach};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Fast,
+    /// Folds no branch, and notes each branch, window and statement as it runs.
+    Traced,
+}
+
+pub(super) fn compile(tree: Tree, mode: Mode) -> Program {
+    let program = Program {
+        words: words(&tree),
+        reads: reads(&tree),
+        registers: vec![0; usize::from(program::FIRST_NODE) + tree.nodes.len()],
+        homes: Vec::with_capacity(tree.nodes.len()),
+        ops: Vec::new(),
+        origins: Vec::new(),
+        arguments: Vec::new(),
+        tree,
+    };
+    let mut compiler = Compiler { program, mode, open_jumps: Vec::new() };
+    compiler.preload(program::DEFAULT_OPTION, &Constant::String(DeallocationOption::default().to_string()));
+    compiler.preload(program::DEFAULT_DEMAND, &Constant::Double(builtins::DEFAULT_DEMAND));
+    let count = compiler.program.tree.nodes.len();
+    for id in 0..count {
+        compiler.compute(id);
+        compiler.branch_after(id);
+    }
+    compiler.emit(count.saturating_sub(1), compiler.exit(count));
+    compiler.program
+}
+
+/// Sorted, so that comparing two strings is comparing their numbers.
+fn words(tree: &Tree) -> Vec<Word> {
+    let mut texts = BTreeSet::from([DeallocationOption::default().word()]);
+    for node in &tree.nodes {
+        if let Some(Constant::String(text)) = &node.constant {
+            texts.insert(text);
+        }
+    }
+    let word = |text: &str| Word { text: text.to_owned(), time: dates::parse(text), option: DeallocationOption::from_word(text) };
+    texts.into_iter().map(word).collect()
+}
+
+fn reads(tree: &Tree) -> Vec<(Metric, Reach)> {
+    let mut reads = BTreeMap::new();
+    for (id, node) in tree.nodes.iter().enumerate() {
+        let (Kind::Metric(metric) | Kind::Method(_, metric)) = node.kind else { continue };
+        let reach = reads.entry(metric).or_insert(Reach::NEWEST_SAMPLE);
+        match (tree.window(id), node.operands.first()) {
+            (Some(window), _) if let Some((_, oldest)) = tree.window_ages(window) => reach.back = reach.back.max(oldest),
+            (None, Some(&count)) if let Some(count) = tree.double(count) => reach.newest = reach.newest.max(count as usize),
+            (None, None) => {}
+            _ => reach.is_open = true,
+        }
+    }
+    reads.into_iter().collect()
+}
+
+fn own_register(id: NodeId) -> Register {
+    program::FIRST_NODE + id as Register
+}
+
+struct Compiler {
+    program: Program,
+    mode: Mode,
+    /// Jumps whose destination is still ahead, innermost last.
+    open_jumps: Vec<usize>,
+}
+
+impl Compiler {
+    fn tree(&self) -> &Tree {
+        &self.program.tree
+    }
+
+    fn emit(&mut self, id: NodeId, op: Op) {
+        self.program.ops.push(op);
+        self.program.origins.push(id);
+    }
+
+    fn trace(&mut self, id: NodeId, step: Step) {
+        if self.mode == Mode::Traced {
+            self.emit(id, Op::Trace(step));
+        }
+    }
+
+    fn preload(&mut self, register: Register, constant: &Constant) {
+        self.program.registers[usize::from(register)] = match constant {
+            Constant::Double(value) => value.to_bits(),
+            Constant::Time(ticks) => *ticks as u64,
+            Constant::String(text) => self.program.words.partition_point(|word| word.text < *text) as u64,
+        };
+    }
+
+    fn is_folded(&self, id: NodeId) -> bool {
+        let node = &self.tree().nodes[id];
+        node.constant.is_some() && !(self.mode == Mode::Traced && node.kind == Kind::Conditional)
+    }
+
+    fn compute(&mut self, id: NodeId) {
+        let node = self.tree().nodes[id].clone();
+        let to = own_register(id);
+        self.program.homes.push(match node.kind {
+            Kind::Variable | Kind::Assign(_) => self.program.homes[node.operands[0]],
+            Kind::ExistingTarget(kind) => kind as Register,
+            Kind::Call(Function::Time) if node.operands.is_empty() => program::NOW,
+            _ => to,
+        });
+        match node.constant.as_ref().filter(|_| self.is_folded(id)) {
+            Some(constant) => self.preload(to, constant),
+            None if node.kind == Kind::Conditional => {
+                self.emit(id, self.branch_result(id, node.operands[2]));
+                self.land();
+            }
+            None if matches!(node.kind, Kind::Logic(_)) => {
+                self.emit(id, Op::Truth { negated: false, to, from: self.program.homes[node.operands[1]] });
+                self.land();
+            }
+            None => {
+                if matches!(node.kind, Kind::Method(Method::GetSample | Method::GetSamplePercent, _)) {
+                    self.trace(id, Step::Samples);
+                }
+                if let Some(op) = self.operation(id, to) {
+                    self.emit(id, op);
+                }
+            }
+        }
+        if let Some(problem) = node.fault {
+            self.emit(id, Op::Fail { problem: problem as u16 });
+        }
+    }
+
+    /// Emits the jump that follows a condition, a first branch, or the left of `&&` or `||`.
+    fn branch_after(&mut self, id: NodeId) {
+        let Some(parent) = self.tree().nodes[id].parent else { return self.trace(id, Step::Statement) };
+        let node = &self.tree().nodes[parent];
+        let (to, from) = (own_register(parent), self.program.homes[id]);
+        let jump = match node.kind {
+            _ if self.is_folded(parent) => return,
+            Kind::Logic(logic) if node.operands[0] == id => {
+                self.emit(parent, Op::Truth { negated: false, to, from });
+                Op::JumpIf { condition: to, is: logic == Logic::Or, next: 0 }
+            }
+            Kind::Conditional if node.operands[0] == id => match self.program.ops.last() {
+                Some(&Op::Compare { operator, to, left, right }) if to == own_register(id) && self.mode == Mode::Fast => {
+                    self.program.ops.pop();
+                    self.program.origins.pop();
+                    Op::JumpUnless { operator, left, right, next: 0 }
+                }
+                _ => {
+                    self.trace(id, Step::Condition);
+                    Op::JumpIf { condition: from, is: false, next: 0 }
+                }
+            },
+            Kind::Conditional if node.operands[1] == id => {
+                let jump = match self.branch_result(parent, id) {
+                    Op::Move { to, from } => Op::MoveAndJump { to, from, next: 0 },
+                    wrap => {
+                        self.emit(parent, wrap);
+                        Op::MoveAndJump { to, from: to, next: 0 }
+                    }
+                };
+                self.emit(parent, jump);
+                self.land();
+                return self.open_jumps.push(self.program.ops.len() - 1);
+            }
+            _ => return,
+        };
+        self.open_jumps.push(self.program.ops.len());
+        self.emit(parent, jump);
+    }
+
+    fn branch_result(&self, conditional: NodeId, branch: NodeId) -> Op {
+        let (to, from) = (own_register(conditional), self.program.homes[branch]);
+        match (self.tree().nodes[conditional].ty, self.tree().nodes[branch].ty) {
+            (Type::Vector, Type::Double) => Op::Wrap { to, from },
+            _ => Op::Move { to, from },
+        }
+    }
+
+    /// Points the innermost open jump at the next instruction.
+    fn land(&mut self) {
+        let here = self.program.ops.len() as Address;
+        if let Some(Op::JumpIf { next, .. } | Op::JumpUnless { next, .. } | Op::MoveAndJump { next, .. }) =
+            self.open_jumps.pop().map(|jump| &mut self.program.ops[jump])
+        {
+            *next = here;
+        }
+    }
+
+    fn exit(&self, node: NodeId) -> Op {
+        let home = |place: Place, unassigned: Register| {
+            self.tree().assignment_before(&place, node).map_or(unassigned, |(_, value)| self.program.homes[value])
+        };
+        Op::Exit(Exit {
+            targets: NodeKind::BOTH.map(|kind| home(Place::Target(kind), kind as Register)),
+            option: home(Place::Option, program::DEFAULT_OPTION),
+            node: node as u16,
+        })
+    }
+
+    fn argument(&self, id: NodeId) -> Argument {
+        Argument { register: self.program.homes[id], is_vector: self.tree().nodes[id].ty == Type::Vector }
+    }
+
+    fn list(&mut self, id: NodeId) -> List {
+        let start = self.program.arguments.len() as u16;
+        let arguments: Vec<Argument> = self.tree().nodes[id].operands.iter().map(|&id| self.argument(id)).collect();
+        self.program.arguments.extend(arguments);
+        List { start, end: self.program.arguments.len() as u16 }
+    }
+
+    fn operation(&mut self, id: NodeId, to: Register) -> Option<Op> {
+        let node = &self.tree().nodes[id];
+        let home = |index: usize| node.operands.get(index).map_or(0, |&id| self.program.homes[id]);
+        let (left, right) = (home(0), home(1));
+        let types: Vec<Type> = node.operands.iter().map(|&id| self.tree().nodes[id].ty).collect();
+        Some(match (&node.kind, &types[..]) {
+            (Kind::Assign(Place::Option), _) => match &self.tree().nodes[node.operands[0]].constant {
+                Some(Constant::String(word)) if DeallocationOption::from_word(word).is_some() => return None,
+                _ => Op::CheckOption { from: left },
+            },
+            (&Kind::Metric(metric), _) => Op::Present { metric, to },
+            (Kind::Negate, [Type::Double]) => Op::Negate { to, from: left },
+            (Kind::Negate, _) => Op::NegateInterval { to, from: left },
+            (Kind::Not, _) => Op::Truth { negated: true, to, from: left },
+            (&Kind::Arithmetic(operator), [Type::Double, Type::Double]) => match operator {
+                Arithmetic::Add => Op::Add { to, left, right },
+                Arithmetic::Subtract => Op::Subtract { to, left, right },
+                Arithmetic::Multiply => Op::Multiply { to, left, right },
+                Arithmetic::Divide => Op::Divide { to, left, right },
+            },
+            (&Kind::Arithmetic(operator), [Type::Vector, _]) => Op::Elementwise { operator, to, left, right: self.argument(node.operands[1]) },
+            (&Kind::Arithmetic(operator), [Type::Double, _]) => Op::Scale { operator, to, length: right, factor: left },
+            (&Kind::Arithmetic(operator), [_, Type::Double]) => Op::Scale { operator, to, length: left, factor: right },
+            (&Kind::Arithmetic(operator), _) => Op::Shift { operator, gives_timestamp: types.contains(&Type::Timestamp) && types[0] != types[1], to, left, right },
+            (&Kind::Comparison(operator), [Type::Double, _]) => Op::Compare { operator, to, left, right },
+            (&Kind::Comparison(operator), _) => Op::CompareIntegers { operator, to, left, right },
+            (&Kind::Field(field), _) => Op::Field { field, to, from: left },
+            (&Kind::Call(function), _) => return self.call(id, function, &types, [to, left, right]),
+            (&Kind::Method(method, metric), _) => match (method, self.tree().window(id)) {
+                (Method::GetSample, None) => Op::Newest { metric, to, count: left },
+                (Method::GetSample, Some(window)) => {
+                    let demand = window.demand.map_or(program::DEFAULT_DEMAND, |id| self.program.homes[id]);
+                    Op::Window { metric, to, bounds: self.program.bounds(window), demand }
+                }
+                (_, Some(window)) => Op::Percent { metric, to, bounds: self.program.bounds(window) },
+                (Method::Count, _) => Op::Count { metric, to },
+                _ => Op::FirstTime { metric, to },
+            },
+            _ => return None,
+        })
+    }
+
+    fn call(&mut self, id: NodeId, function: Function, types: &[Type], [to, left, right]: [Register; 3]) -> Option<Op> {
+        use Type::{Double, Vector};
+        Some(match (function, types) {
+            (Function::Aggregate(Aggregate::Min), [Double, Double]) => Op::Lesser { to, left, right },
+            (Function::Aggregate(Aggregate::Max), [Double, Double]) => Op::Greater { to, left, right },
+            (Function::Aggregate(function @ (Aggregate::Min | Aggregate::Max)), [Double, Vector]) => {
+                Op::Extend { is_max: function == Aggregate::Max, to, first: left, vector: right }
+            }
+            (Function::Aggregate(function), [Vector]) => Op::AggregateVector { function, to, from: left },
+            (Function::Aggregate(function), _) => Op::Aggregate { function, to, list: self.list(id) },
+            (Function::Logarithm(function) | Function::Rounding(function), [Double]) => Op::Unary { function, to, from: left },
+            (Function::Logarithm(function) | Function::Rounding(function), _) => Op::Collect { function: Some(function), to, list: self.list(id) },
+            (Function::Vec, _) => Op::Collect { function: None, to, list: self.list(id) },
+            (Function::Percentile, _) => Op::Percentile { to, vector: left, percent: right },
+            (Function::Val, _) => Op::Element { to, vector: left, index: right },
+            (Function::Rand, _) => Op::Random { to },
+            (Function::Time, []) => return None,
+            (Function::Time, _) => Op::ParseTime { to, from: left },
+            (Function::Stop, _) => self.exit(id),
+        })
+    }
+}

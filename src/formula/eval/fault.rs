@@ -1,0 +1,79 @@
+//! Why a run failed: cheap to return from the machine, and put into words afterwards.
+
+use super::vectors::{MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ};
+use crate::base::words::{counted, excerpt, grouped};
+use crate::formula::builtins::dates::bad_time;
+use crate::formula::diagnostic::{Problem, ProblemKind};
+use crate::formula::program::Program;
+use crate::formula::syntax::NodeId;
+use crate::formula::types::{Place, Tree, bad_count, bad_option, bad_percentile};
+use crate::formula::{FormulaError, NodeKind, Value};
+use crate::metrics::Metric;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    /// The run reached a mistake that the type check had found.
+    Problem(usize),
+    TooFewSamples { metric: Metric, wanted: f64, received: f64 },
+    BadTarget { kind: NodeKind, value: f64, end: NodeId },
+    BadTime(usize),
+    BadOption(usize),
+    BadCount(f64),
+    BadPercentile(f64),
+    BadIndex(f64, usize),
+    UnequalLengths(usize, usize),
+    TimeOverflow,
+    TooManyElements,
+}
+
+impl Fault {
+    #[cold]
+    pub(super) fn into_error(self, program: &Program, address: usize) -> FormulaError {
+        let (tree, id) = (&program.tree, program.origins[address]);
+        let span = tree.nodes.get(id).map_or(0..0, |node| node.focus.clone());
+        let operand = |index: usize| tree.nodes[tree.nodes[id].operands[index]].span.clone();
+        let bad_value = |message: String| Problem::new(ProblemKind::BadValue, span.clone(), message);
+        let problem = match self {
+            Fault::Problem(index) => tree.problems[index].clone(),
+            Fault::TooFewSamples { metric, wanted, received } => too_few_samples(tree, id, metric, wanted, received),
+            Fault::BadTarget { kind, value, end } => bad_target(tree, kind, value, end),
+            Fault::BadTime(word) => bad_time(&program.words[word].text, operand(0)),
+            Fault::BadOption(word) => bad_option(&program.words[word].text, operand(0)),
+            Fault::BadCount(count) => bad_count(count, span),
+            Fault::BadPercentile(percent) => bad_percentile(percent, operand(1)),
+            Fault::BadIndex(index, length) => bad_value(format!("index {} is outside a vector of {}", Value::Double(index), counted(length, "element")))
+                .help("indexes start at 0; test `len(…)` first, because a young pool has few samples"),
+            Fault::UnequalLengths(left, right) => bad_value(format!("the vectors have {left} and {right} elements"))
+                .help("reduce each to a number first, with `avg` or `max`"),
+            Fault::TimeOverflow => bad_value("the time is out of range or not a number".to_owned())
+                .help("timestamps run from the year 1 to 9999; look for a division by zero"),
+            Fault::TooManyElements => bad_value(format!(
+                "the run makes more than {} vector elements, or reads more than {}",
+                grouped(MAX_ELEMENTS_MADE),
+                grouped(MAX_ELEMENTS_READ)
+            ))
+            .help("use shorter windows, and reduce vectors to numbers early"),
+        };
+        FormulaError::new(problem, &tree.text)
+    }
+}
+
+fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, received: f64) -> Problem {
+    let bounds = tree.window(id).into_iter().flat_map(|window| [Some(window.first), window.second]).flatten();
+    let bounds = excerpt(&bounds.map(|bound| tree.quote(bound)).collect::<Vec<_>>().join(", "));
+    let (whole_wanted, received) = (wanted.trunc(), received.trunc());
+    let message = format!("this window of `{metric}` holds {received}% of its samples, and demands {whole_wanted}%");
+    Problem::new(ProblemKind::TooFewSamples, tree.nodes[id].focus.clone(), message)
+        .in_azure_words(format!("Insufficient data from data set: {metric} wanted {whole_wanted}%, received {received}%"))
+        .help(format!("guard it: `{metric}.GetSamplePercent({bounds}) < {wanted} ? max(0, {metric}.GetSample(1)) : …`"))
+}
+
+fn bad_target(tree: &Tree, kind: NodeKind, value: f64, end: NodeId) -> Problem {
+    let span = tree.assignment_before(&Place::Target(kind), end).map_or(0..0, |(id, _)| tree.nodes[id].focus.clone());
+    let help = match value.is_nan() {
+        true => "0 / 0 gives NaN, and so does `avg`, `min` or `max` of no samples; `max(0, …)` turns it into 0",
+        false => "cap it with `min(…)`, and look for a division by zero",
+    };
+    let message = format!("`{}` is {}, which is no number of nodes", kind.target_variable(), Value::Double(value));
+    Problem::new(ProblemKind::BadValue, span, message).help(help)
+}

@@ -1,0 +1,102 @@
+//! Running a compiled formula, and reading its results.
+
+mod explain;
+mod fault;
+mod machine;
+mod outcome;
+mod vectors;
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+pub(crate) use explain::{Detail, ExplainedStatement};
+pub use outcome::Outcome;
+pub(crate) use outcome::results_of_failure;
+
+use super::diagnostic::Span;
+use super::{Formula, FormulaError, Targets};
+use crate::base::time::{self, Ticks};
+use crate::metrics::History;
+use machine::{Machine, Scratch};
+
+/// Evaluates one formula again and again. Once warm, a successful evaluation allocates nothing.
+#[derive(Clone, Debug)]
+pub struct Evaluator {
+    formula: Formula,
+    scratch: Scratch,
+}
+
+impl Evaluator {
+    pub(super) fn new(formula: Formula) -> Self {
+        Self { scratch: Scratch::new(&formula.program), formula }
+    }
+
+    /// Seeds `rand()`. The default seed is 0.
+    #[must_use]
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.scratch.seed = seed;
+        self
+    }
+
+    /// Hides samples younger than `delay`, as if they had not arrived yet. The default is none.
+    #[must_use]
+    pub fn sample_delay(mut self, delay: Duration) -> Self {
+        self.scratch.delay = time::length(delay);
+        self
+    }
+
+    /// Runs the formula at `now`, for a pool whose targets are `existing`.
+    ///
+    /// A failure leaves the pool's targets as they are.
+    #[inline]
+    pub fn evaluate<'a>(&'a mut self, history: &'a History, now: DateTime<Utc>, existing: Targets) -> Result<Outcome<'a>, FormulaError> {
+        self.run(history, time::instant(now), existing)
+    }
+
+    #[inline]
+    pub(crate) fn run<'a>(&'a mut self, history: &'a History, now: Ticks, existing: Targets) -> Result<Outcome<'a>, FormulaError> {
+        let program = &self.formula.program;
+        let ending = Machine::start(program, &mut self.scratch, history, now, existing).run();
+        match ending {
+            Ok(ending) => Ok(Outcome::new(program, &self.scratch, history, ending)),
+            Err((fault, address)) => Err(fault.into_error(program, address)),
+        }
+    }
+
+    pub(crate) fn formula(&self) -> &Formula {
+        &self.formula
+    }
+
+    /// The seed, and how many runs there have been. Each draws from its own stream of the seed.
+    pub(crate) fn chance(&self) -> (u64, u64) {
+        (self.scratch.seed, self.scratch.runs)
+    }
+
+    pub(crate) fn after_runs(mut self, runs: u64) -> Self {
+        self.scratch.runs = runs;
+        self
+    }
+
+    /// Replaces the NaN that an aggregate of nothing gives, to see what that NaN causes.
+    pub(crate) fn with_empty_value(mut self, value: f64) -> Self {
+        self.scratch.empty_value = value;
+        self
+    }
+
+    /// The first aggregate of the last run that had no values to work on.
+    pub(crate) fn empty_aggregate(&self) -> Option<Span> {
+        let program = &self.formula.program;
+        self.scratch.first_empty.map(|address| program.tree.nodes[program.origins[address]].span.clone())
+    }
+
+    /// Vector elements that the last run made and read: a measure of its cost.
+    pub(crate) fn elements_handled(&self) -> usize {
+        self.scratch.elements_made + self.scratch.elements_read
+    }
+
+    /// What the last run did. Empty unless the formula is `traced`.
+    pub(crate) fn explanation(&self, history: &History) -> Vec<ExplainedStatement> {
+        explain::explain(&self.formula.program, &self.scratch, history)
+    }
+}

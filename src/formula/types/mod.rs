@@ -1,0 +1,208 @@
+//! The typed tree: names resolved, types checked, constants known.
+//!
+//! Statements never loop or branch, so each read of a variable refers to one assignment, and
+//! every type is known before the formula runs. Both `compile` and `lint` read this tree.
+
+mod calls;
+mod checker;
+mod names;
+mod operators;
+
+use super::builtins::{Field, Function, Method, dates};
+use super::diagnostic::{Problem, Span};
+use super::syntax::{Arithmetic, Comparison, Logic, NodeId};
+use super::{NodeKind, syntax};
+use crate::base::time::Ticks;
+use crate::metrics::Metric;
+
+pub(crate) use calls::{bad_count, bad_percentile};
+pub(crate) use names::{bad_option, target_names};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Type {
+    Double,
+    Vector,
+    String,
+    Timestamp,
+    Interval,
+    /// The run stops or fails before this has a value, so it goes with any type.
+    Never,
+}
+
+impl Type {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Type::Double => "double",
+            Type::Vector => "doubleVec",
+            Type::String => "string",
+            Type::Timestamp => "timestamp",
+            Type::Interval => "timeinterval",
+            Type::Never => "nothing",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Constant {
+    Double(f64),
+    /// A timestamp or an interval.
+    Time(Ticks),
+    String(String),
+}
+
+/// Where an assignment puts its value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Variable(String),
+    Target(NodeKind),
+    Option,
+    /// An alias of a target whose long name is already assigned.
+    Nowhere,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Literal,
+    /// Computes nothing: a mistake, or the metric before a method's dot.
+    Inert,
+    /// The read of a variable; its one operand is the value last assigned.
+    Variable,
+    ExistingTarget(NodeKind),
+    Metric(Metric),
+    Negate,
+    Not,
+    Arithmetic(Arithmetic),
+    Comparison(Comparison),
+    Logic(Logic),
+    Conditional,
+    Field(Field),
+    Call(Function),
+    Method(Method, Metric),
+    Assign(Place),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) kind: Kind,
+    pub(crate) operands: Vec<NodeId>,
+    pub(crate) ty: Type,
+    pub(crate) span: Span,
+    /// Where a failure points: an operator, a method's brackets, an assigned name.
+    pub(crate) focus: Span,
+    pub(crate) constant: Option<Constant>,
+    /// The problem that fails a run once it has computed this node.
+    pub(crate) fault: Option<usize>,
+    pub(crate) parent: Option<NodeId>,
+}
+
+/// The arguments of a method that reads a span of time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub(crate) first: NodeId,
+    pub(crate) second: Option<NodeId>,
+    pub(crate) demand: Option<NodeId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tree {
+    pub(crate) text: String,
+    /// Operands stand before their operators, in the order in which they run.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) statements: Vec<NodeId>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl Tree {
+    pub(crate) fn analyse(text: &str) -> Tree {
+        checker::check(text, syntax::parse(text))
+    }
+
+    pub(crate) fn spelling(&self, id: NodeId) -> &str {
+        &self.text[self.nodes[id].span.clone()]
+    }
+
+    /// A node's text on one line.
+    pub(crate) fn quote(&self, id: NodeId) -> String {
+        self.spelling(id).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn double(&self, id: NodeId) -> Option<f64> {
+        match self.nodes[id].constant {
+            Some(Constant::Double(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn ticks(&self, id: NodeId) -> Option<Ticks> {
+        match self.nodes[id].constant {
+            Some(Constant::Time(ticks)) => Some(ticks),
+            _ => None,
+        }
+    }
+
+    /// The node that computes this one's value, looking through variables.
+    pub(crate) fn definition(&self, mut id: NodeId) -> NodeId {
+        while self.nodes[id].kind == Kind::Variable {
+            id = self.nodes[id].operands[0];
+        }
+        id
+    }
+
+    pub(crate) fn window(&self, id: NodeId) -> Option<Window> {
+        let node = &self.nodes[id];
+        let is_bound = |id: &NodeId| self.nodes[*id].ty != Type::Double;
+        let mut bounds = node.operands.iter().copied().filter(is_bound);
+        let first = bounds.next().filter(|_| matches!(node.kind, Kind::Method(..)))?;
+        Some(Window { first, second: bounds.next(), demand: node.operands.iter().copied().find(|id| !is_bound(id)) })
+    }
+
+    /// How long ago a window ends and begins, when both are constant intervals.
+    pub(crate) fn window_ages(&self, window: Window) -> Option<(Ticks, Ticks)> {
+        let age = |id: NodeId| self.ticks(id).filter(|_| self.nodes[id].ty == Type::Interval);
+        let (first, second) = (age(window.first)?, window.second.map_or(Some(0), age)?);
+        Some((first.min(second), first.max(second)))
+    }
+
+    /// Each assignment, with its place and the node of its value.
+    pub(crate) fn assignments(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Place, NodeId)> {
+        self.statements.iter().filter_map(|&id| match &self.nodes[id].kind {
+            Kind::Assign(place) => Some((id, place, self.nodes[id].operands[0])),
+            _ => None,
+        })
+    }
+
+    /// The last assignment to `place` among the nodes before `end`, and its value.
+    pub(crate) fn assignment_before(&self, place: &Place, end: NodeId) -> Option<(NodeId, NodeId)> {
+        self.assignments().rfind(|(id, assigned, _)| *id < end && *assigned == place).map(|(id, _, value)| (id, value))
+    }
+
+    pub(crate) fn last_assignment(&self, place: &Place) -> Option<(NodeId, NodeId)> {
+        self.assignment_before(place, self.nodes.len())
+    }
+
+    /// The strings that a node can evaluate to, each with the node that spells it.
+    pub(crate) fn possible_strings(&self, id: NodeId) -> Vec<(NodeId, &str)> {
+        let mut found = Vec::new();
+        let mut seen = std::collections::HashSet::new();
+        let mut pending = vec![id];
+        while let Some(id) = pending.pop().map(|id| self.definition(id)) {
+            let node = &self.nodes[id];
+            match (&node.kind, &node.constant) {
+                _ if !seen.insert(id) => {}
+                (Kind::Conditional, _) => pending.extend(node.operands[1..].iter().rev()),
+                (_, Some(Constant::String(text))) => found.push((id, text.as_str())),
+                _ => {}
+            }
+        }
+        found
+    }
+
+    pub(crate) fn fixed_dates(&self) -> Vec<Ticks> {
+        let calls = self.nodes.iter().filter(|node| node.kind == Kind::Call(Function::Time));
+        let strings = calls.flat_map(|call| &call.operands).flat_map(|&id| self.possible_strings(id));
+        let mut found: Vec<Ticks> = strings.filter_map(|(_, text)| dates::parse(text)).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}

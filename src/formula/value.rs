@@ -1,0 +1,90 @@
+//! The values of the language, printed as Azure prints them.
+
+use std::fmt;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::base::time::{self, Ticks};
+
+/// The value of a variable after an evaluation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A `double`.
+    Double(f64),
+    /// A `doubleVec`, oldest sample first.
+    Vector(Vec<f64>),
+    /// A `string`.
+    String(String),
+    /// A `timestamp`.
+    Timestamp(DateTime<Utc>),
+    /// A `timeinterval`.
+    Interval(TimeDelta),
+}
+
+impl Value {
+    pub(crate) fn interval(length: Ticks) -> Value {
+        Value::Interval(TimeDelta::seconds(length / time::SECOND) + TimeDelta::nanoseconds(length % time::SECOND * 100))
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Double(value) => write_double(f, *value),
+            Value::Vector(values) => {
+                f.write_str("[")?;
+                for (index, value) in values.iter().enumerate() {
+                    f.write_str(if index == 0 { "" } else { "," })?;
+                    write_double(f, *value)?;
+                }
+                f.write_str("]")
+            }
+            Value::String(text) => f.write_str(text),
+            Value::Timestamp(at) => f.write_str(&time::azure_stamp(time::instant(*at))),
+            Value::Interval(length) => write_interval(f, *length),
+        }
+    }
+}
+
+/// C's `%g`: six significant digits, and an exponent only for the very large or small.
+fn write_double(f: &mut fmt::Formatter<'_>, value: f64) -> fmt::Result {
+    if value.is_nan() {
+        return f.write_str("nan");
+    }
+    if value.is_infinite() || (value.fract() == 0.0 && value.abs() < 1e6) {
+        return write!(f, "{value}");
+    }
+    let scientific = format!("{value:.5e}");
+    let (digits, exponent) = scientific.split_once('e').ok_or(fmt::Error)?;
+    match exponent.parse::<i32>().map_err(|_| fmt::Error)? {
+        exponent @ -4..6 => f.write_str(without_trailing_zeros(&format!("{value:.*}", (5 - exponent) as usize))),
+        exponent => write!(f, "{}e{exponent:+03}", without_trailing_zeros(digits)),
+    }
+}
+
+fn without_trailing_zeros(number: &str) -> &str {
+    if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
+}
+
+/// ISO 8601, with days as the largest unit.
+fn write_interval(f: &mut fmt::Formatter<'_>, length: TimeDelta) -> fmt::Result {
+    f.write_str(if length < TimeDelta::zero() { "-P" } else { "P" })?;
+    let length = length.abs();
+    let (days, hours, minutes) = (length.num_days(), length.num_hours() % 24, length.num_minutes() % 60);
+    let seconds = format!("{}.{:09}", length.num_seconds() % 60, length.subsec_nanos());
+    let seconds = without_trailing_zeros(&seconds);
+    let shows_seconds = seconds != "0" || length.is_zero();
+    if days > 0 {
+        write!(f, "{days}D")?;
+    }
+    if hours > 0 || minutes > 0 || shows_seconds {
+        f.write_str("T")?;
+    }
+    for (count, unit) in [(hours, 'H'), (minutes, 'M')] {
+        if count > 0 {
+            write!(f, "{count}{unit}")?;
+        }
+    }
+    if shows_seconds { write!(f, "{seconds}S") } else { Ok(()) }
+}

@@ -1,0 +1,77 @@
+//! Evaluate, simulate and embed Azure Batch-style autoscale formulas, offline.
+//!
+//! Compile a [`Formula`], record samples in a [`History`], and evaluate at any time you like:
+//!
+//! ```
+//! use chrono::{DateTime, TimeDelta, Utc};
+//! use poolcast::{ErrorCode, Formula, History, Metric, Targets, Value};
+//!
+//! let formula = Formula::compile(
+//!     "load = avg($PendingTasks.GetSample(TimeInterval_Minute * 2));
+//!      $TargetDedicatedNodes = min(20, load);",
+//! )?;
+//! let mut evaluator = formula.evaluator();
+//! let now: DateTime<Utc> = "2026-03-02T09:00:00Z".parse()?;
+//!
+//! // A new pool has no samples, and a window demands 70% of them.
+//! let mut history = History::new();
+//! let error = evaluator.evaluate(&history, now, Targets::default()).unwrap_err();
+//! assert_eq!(error.code(), ErrorCode::InsufficientSampleData);
+//!
+//! for (seconds_ago, pending) in [(90, 4.0), (60, 6.0), (30, 8.0), (0, 12.0)] {
+//!     history.record(Metric::PendingTasks, now - TimeDelta::seconds(seconds_ago), pending)?;
+//! }
+//! let outcome = evaluator.evaluate(&history, now, Targets::default())?;
+//! assert_eq!(outcome.targets().dedicated, 7);
+//! assert_eq!(outcome.variable("load"), Some(Value::Double(7.5)));
+//! assert_eq!(
+//!     outcome.to_string(),
+//!     "$TargetDedicatedNodes=7;$TargetLowPriorityNodes=0;$NodeDeallocationOption=requeue;load=7.5"
+//! );
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use | Feature |
+//! |---|---|---|
+//! | run a real pool | [`Autoscaler`] | |
+//! | ask why a task gets no node | [`Pool::fit`], [`Pool::demand`] | |
+//! | ask why a node went away | [`audit`] | |
+//! | simulate a pool, and tune its formula | `sim`, `tune` | `sim` |
+//! | find a formula's mistakes | `lint` | `lint` |
+//! | read task lists, pools, samples and logs | `input` | `input` |
+//!
+//! The library does no I/O and reads no clock: times and seeds are arguments. The default
+//! feature, `cli`, builds the `poolcast` command and turns on the others.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+// Lower floors hold helpers that only the optional floors above them call.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod autoscaler;
+mod base;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod formula;
+#[cfg(feature = "input")]
+pub mod input;
+#[cfg(feature = "lint")]
+pub mod lint;
+mod metrics;
+mod pool;
+mod replay;
+#[cfg(feature = "cli")]
+mod report;
+#[cfg(feature = "sim")]
+pub mod sim;
+#[cfg(feature = "sim")]
+pub mod tune;
+
+pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step, audit};
+pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, NodeKind, Outcome, Targets, Value};
+pub use metrics::{History, Metric, SampleError};
+pub use pool::{
+    Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult, Timers, Unschedulable, Workload,
+    WorkloadError,
+};

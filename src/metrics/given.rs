@@ -1,0 +1,51 @@
+//! Samples that are stated rather than recorded.
+
+use std::fmt;
+
+use super::{PERIOD, Series};
+use crate::base::time::{DAY, Ticks};
+
+/// How far back a steady value reaches.
+pub(crate) const FULL_HISTORY: Ticks = 7 * DAY;
+
+/// What `--metric NAME=…` says, and what a lint's witness is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Given {
+    Steady(f64),
+    /// Exactly these samples, oldest first; `None` is a missing one.
+    Samples(Vec<Option<f64>>),
+}
+
+impl Given {
+    /// The series whose last sample is at `now`, held in full for at least `span` back.
+    pub(crate) fn series(&self, now: Ticks, span: Ticks) -> Series {
+        let mut series = Series::default();
+        match self {
+            Given::Steady(value) => {
+                series.extend_grid(now - FULL_HISTORY + PERIOD, now, now - span, |_| *value);
+            }
+            Given::Samples(samples) => {
+                for (sample, age) in samples.iter().zip((0..samples.len() as Ticks).rev()) {
+                    if let Some(value) = sample {
+                        series.push(now - age * PERIOD, *value);
+                    }
+                }
+            }
+        }
+        series
+    }
+}
+
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Given::Steady(value) => write!(f, "{value}"),
+            // A lone value would read as steady.
+            Given::Samples(samples) if let [Some(value)] = samples[..] => write!(f, ",{value}"),
+            Given::Samples(samples) => {
+                let cell = |sample: &Option<f64>| sample.map(|value| value.to_string()).unwrap_or_default();
+                f.write_str(&samples.iter().map(cell).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+}

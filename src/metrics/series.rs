@@ -1,0 +1,229 @@
+//! One metric's samples, with the running sums that make a window's mean cheap.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::PERIOD;
+use crate::base::time::{EARLIEST, LATEST, MAX_SPAN, Ticks};
+
+/// Up to this many 32-bit integers add up exactly in a double, in any order.
+const LONGEST_EXACT_SUM: usize = 1 << 21;
+
+/// How much of a metric's history can affect a formula.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Reach {
+    /// The oldest bound of any window.
+    pub(crate) back: Ticks,
+    /// The most samples taken by number, however old.
+    pub(crate) newest: usize,
+    /// Some bound is only known when the formula runs.
+    pub(crate) is_open: bool,
+}
+
+impl Reach {
+    pub(crate) const NEWEST_SAMPLE: Reach = Reach { back: 0, newest: 1, is_open: false };
+
+    /// How far back a gapless series must go.
+    pub(crate) fn span(self) -> Ticks {
+        let by_number = Ticks::try_from(self.newest).unwrap_or(Ticks::MAX).saturating_mul(PERIOD);
+        if self.is_open { 2 * MAX_SPAN } else { self.back.max(by_number).min(2 * MAX_SPAN) }
+    }
+}
+
+/// Finite values in order of time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Series {
+    times: Vec<Ticks>,
+    values: Vec<f64>,
+    /// The sum of the whole-number values up to each sample. Integers cannot drift.
+    totals: Vec<i64>,
+    /// Every value from this index on is a whole number.
+    whole_from: usize,
+    /// Samples before this index are forgotten, and wait to be freed in bulk.
+    head: usize,
+    freed: u64,
+    first_time: Option<Ticks>,
+    /// The value now, for a metric that can change between samples.
+    pub(crate) present: Option<f64>,
+}
+
+impl Series {
+    /// Adds a sample later than all others.
+    #[inline]
+    pub(crate) fn push(&mut self, time: Ticks, value: f64) {
+        let whole = value as i32;
+        if f64::from(whole) != value {
+            self.whole_from = self.values.len() + 1;
+        }
+        self.first_time.get_or_insert(time);
+        self.totals.push(self.totals.last().map_or(0, |&total| total).wrapping_add(whole.into()));
+        self.times.push(time);
+        // Adding zero turns -0 into 0, so `min` and `max` may scan in any order.
+        self.values.push(value + 0.0);
+    }
+
+    /// Adds the samples at `first` and each period after it, through `last`. Those before
+    /// `needed_from` are only counted. Returns the time of the next sample.
+    pub(crate) fn extend_grid(
+        &mut self,
+        first: Ticks,
+        last: Ticks,
+        needed_from: Ticks,
+        mut value_at: impl FnMut(Ticks) -> f64,
+    ) -> Ticks {
+        let skipped = (needed_from.min(last) - first).max(0) / PERIOD;
+        if skipped > 0 {
+            self.first_time.get_or_insert(first);
+            self.head = self.times.len();
+            self.freed += skipped as u64;
+        }
+        let mut time = first + skipped * PERIOD;
+        while time <= last {
+            self.push(time, value_at(time));
+            time += PERIOD;
+        }
+        time
+    }
+
+    /// False if another value stands at that time.
+    pub(crate) fn insert(&mut self, time: Ticks, value: f64) -> bool {
+        let position = self.end_at(time);
+        if position > 0 && self.times[position - 1] == time {
+            return self.values[position - 1] == value;
+        }
+        let later: Vec<(Ticks, f64)> = self.times.drain(position..).zip(self.values.drain(position..)).collect();
+        self.totals.truncate(position);
+        self.first_time = self.first_time.map(|first| first.min(time));
+        for (time, value) in std::iter::once((time, value)).chain(later) {
+            self.push(time, value);
+        }
+        true
+    }
+
+    /// Forgets samples up to `time`, but keeps the newest `keep` of those.
+    pub(crate) fn forget_through(&mut self, time: Ticks, keep: usize) {
+        self.head = self.end_at(time).saturating_sub(keep).max(self.head);
+        if self.head > 256 && self.head > self.times.len() / 2 {
+            self.times.drain(..self.head);
+            self.values.drain(..self.head);
+            self.totals.drain(..self.head);
+            self.whole_from = self.whole_from.saturating_sub(self.head);
+            self.freed += self.head as u64;
+            self.head = 0;
+        }
+    }
+
+    /// The index after the last sample at or before `time`.
+    #[inline]
+    pub(crate) fn end_at(&self, time: Ticks) -> usize {
+        let count = self.times.len();
+        let Some(&last) = self.times.last().filter(|&&last| last > time) else { return count };
+        // On a gapless grid the place follows from arithmetic.
+        let later = ((last.abs_diff(time) - 1) / PERIOD as u64) as usize + 1;
+        let guess = count.saturating_sub(later);
+        let is_right = time < self.times[guess] && (guess == 0 || self.times[guess - 1] <= time);
+        let end = if is_right { guess } else { self.times.partition_point(|&t| t <= time) };
+        end.max(self.head)
+    }
+
+    /// The samples in (`after`, `through`].
+    #[inline]
+    pub(crate) fn between(&self, after: Ticks, through: Ticks) -> Range<usize> {
+        let end = self.end_at(through);
+        self.end_at(after).min(end)..end
+    }
+
+    #[inline]
+    pub(crate) fn newest(&self, count: usize, through: Ticks) -> Range<usize> {
+        let end = self.end_at(through);
+        end.saturating_sub(count).max(self.head)..end
+    }
+
+    #[inline]
+    pub(crate) fn newest_value(&self, through: Ticks) -> Option<f64> {
+        self.values[self.newest(1, through)].first().copied()
+    }
+
+    pub(crate) fn value_at(&self, time: Ticks) -> Option<f64> {
+        self.values[self.between(time - 1, time)].first().copied()
+    }
+
+    #[inline]
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub(crate) fn samples_between(&self, after: Ticks, through: Ticks) -> impl Iterator<Item = (Ticks, f64)> {
+        self.between(after, through).map(|index| (self.times[index], self.values[index]))
+    }
+
+    pub(crate) fn samples(&self) -> impl Iterator<Item = (Ticks, f64)> {
+        self.samples_between(Ticks::MIN, Ticks::MAX)
+    }
+
+    /// Bit for bit what adding the values from oldest to newest gives.
+    #[inline]
+    pub(crate) fn sum(&self, range: Range<usize>) -> f64 {
+        if !range.is_empty() && range.start >= self.whole_from && range.len() <= LONGEST_EXACT_SUM {
+            let rest = self.totals[range.end - 1].wrapping_sub(self.totals[range.start]);
+            return self.values[range.start] + rest as f64;
+        }
+        self.values[range].iter().fold(0.0, |sum, value| sum + value)
+    }
+
+    /// Includes forgotten samples.
+    pub(crate) fn count_through(&self, time: Ticks) -> u64 {
+        self.freed + self.end_at(time) as u64
+    }
+
+    pub(crate) fn first_time(&self) -> Option<Ticks> {
+        self.first_time
+    }
+
+    pub(crate) fn save(&self) -> SavedSeries {
+        let mut runs: Vec<(Ticks, u32, f64)> = Vec::new();
+        for (time, value) in self.samples() {
+            match runs.last_mut() {
+                Some((start, count, same)) if *same == value && *start + Ticks::from(*count) * PERIOD == time => *count += 1,
+                _ => runs.push((time, 1, value)),
+            }
+        }
+        SavedSeries {
+            first_time: self.first_time,
+            forgotten: self.freed + self.head as u64,
+            runs: runs.into_iter().map(|(start, count, value)| (start, count, value.to_string())).collect(),
+        }
+    }
+}
+
+/// A series as saved autoscaler state holds it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedSeries {
+    first_time: Option<Ticks>,
+    forgotten: u64,
+    /// Start, count and value of each run of equal samples. The value is text because some
+    /// JSON readers round the last digit of a number.
+    runs: Vec<(Ticks, u32, String)>,
+}
+
+impl SavedSeries {
+    /// `None` unless the samples are finite, in order and before `next_sample`.
+    pub(crate) fn restore(self, next_sample: Ticks) -> Option<Series> {
+        let total: i64 = self.runs.iter().map(|run| i64::from(run.1)).sum();
+        let is_plausible = total <= 4 * MAX_SPAN / PERIOD
+            && self.forgotten <= ((LATEST - EARLIEST) / PERIOD) as u64
+            && self.first_time.is_none_or(|time| (EARLIEST..=LATEST).contains(&time));
+        let mut series = is_plausible.then(|| Series { first_time: self.first_time, freed: self.forgotten, ..Series::default() })?;
+        let mut earliest = EARLIEST;
+        for (start, count, value) in self.runs {
+            let value: f64 = value.parse().ok().filter(|value: &f64| value.is_finite())?;
+            let last = start.checked_add((Ticks::from(count) - 1) * PERIOD)?;
+            if start < earliest || last < start || last >= next_sample {
+                return None;
+            }
+            earliest = series.extend_grid(start, last, start, |_| value);
+        }
+        Some(series)
+    }
+}

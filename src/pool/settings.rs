@@ -1,0 +1,177 @@
+//! Everything that can be said about a pool.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bucket, Quantity};
+use crate::base::words::grouped;
+use crate::formula::NodeKind;
+
+const MAX_BATCH_SLOTS: u32 = 256;
+const MAX_BUCKET_SLOTS: u32 = 4_096;
+const MAX_QUOTA: u32 = 100_000;
+const MAX_BUCKETS: usize = 10_000;
+pub(crate) const MAX_RETRIES: u32 = 100;
+
+/// A pool's settings. Start from `Pool::default()` and set the fields that differ.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Pool {
+    /// `taskSlotsPerNode`, from 1 to 256. Default 1.
+    pub slots: u32,
+    /// What else each node has, such as `mem` or `ngpus`. What is not listed cannot be judged.
+    pub resources: BTreeMap<String, Quantity>,
+    /// Whether nodes can run a multi-instance task together. Default true.
+    pub inter_node_communication: bool,
+    /// CycleCloud buckets. If there are any, tasks are fitted to them instead of the above.
+    pub buckets: Vec<Bucket>,
+    /// Whether formulas see tasks that can never run.
+    pub unschedulable: Unschedulable,
+    /// The time between evaluations, from 30 seconds to 168 hours. Default 15 minutes.
+    pub interval: Duration,
+    /// How long a sample takes to become visible. Default none.
+    pub sample_delay: Duration,
+    /// What `$CPUPercent` reads when every slot is in use. Default 1.
+    pub cpu_percent_scale: f64,
+    /// The most dedicated nodes. Default 10,000.
+    pub quota: u32,
+    /// The most spot nodes. Default 10,000.
+    pub spot_quota: u32,
+    /// How long `retaineddata` keeps a node after a task ends. Default 7 days.
+    pub task_retention: Duration,
+    /// When nodes are stopped and deleted. All off by default.
+    pub timers: Timers,
+
+    /// Simulation: from a node's request until it is ready. Default 3 minutes.
+    pub boot_time: Duration,
+    /// Simulation: which node a task goes to.
+    pub fill: Fill,
+    /// Simulation: how often a failed task runs again, unless it says so itself. Default 0.
+    pub max_task_retry_count: u32,
+    /// Simulation: the price of a dedicated node for an hour.
+    pub price: Option<f64>,
+    /// Simulation: the price of a spot node for an hour.
+    pub spot_price: Option<f64>,
+    /// Simulation: preemptions for each hour that a spot node is ready. Default 0.
+    pub preemption_rate: f64,
+    /// Simulation: how long a preempted node is gone before it boots again. Default 15 minutes.
+    pub restore_time: Duration,
+    /// Simulation: the share of boots that fail, from 0 to 1. Default 0.
+    pub start_failure_share: f64,
+    /// Simulation: spans without samples, measured from the start of the run.
+    pub sample_gaps: Vec<Range<Duration>>,
+
+    /// The timers that CycleCloud would use, where it ignores some as they are written.
+    #[serde(skip)]
+    pub(crate) effective_timers: Option<Timers>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self {
+            slots: 1,
+            resources: BTreeMap::new(),
+            inter_node_communication: true,
+            buckets: Vec::new(),
+            unschedulable: Unschedulable::default(),
+            interval: Duration::from_mins(15),
+            sample_delay: Duration::ZERO,
+            cpu_percent_scale: 1.0,
+            quota: 10_000,
+            spot_quota: 10_000,
+            task_retention: Duration::from_hours(7 * 24),
+            timers: Timers::default(),
+            boot_time: Duration::from_mins(3),
+            fill: Fill::default(),
+            max_task_retry_count: 0,
+            price: None,
+            spot_price: None,
+            preemption_rate: 0.0,
+            restore_time: Duration::from_mins(15),
+            start_failure_share: 0.0,
+            sample_gaps: Vec::new(),
+            effective_timers: None,
+        }
+    }
+}
+
+/// CycleCloud's node timers. Azure Batch has none of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Timers {
+    /// Shrinking removes only ready nodes that have run no task for this long.
+    pub idle_timeout: Option<Duration>,
+    /// A node that is not ready this long after its request is deleted.
+    pub boot_timeout: Option<Duration>,
+    /// A removed node is deallocated, and can be restarted for this long before it is deleted.
+    pub retention: Option<Duration>,
+}
+
+/// What task metrics do with tasks that no node of the pool could ever run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unschedulable {
+    /// Leave them out.
+    #[default]
+    Ignore,
+    /// Count them, as Azure does.
+    Count,
+}
+
+/// How the scheduler chooses among nodes with room for a task.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fill {
+    /// The node with the most free slots.
+    #[default]
+    Spread,
+    /// The node with the fewest free slots that are enough.
+    Pack,
+}
+
+/// A pool setting that is out of range.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{setting}` must be {allowed}")]
+pub struct SettingError {
+    pub(crate) setting: &'static str,
+    allowed: String,
+}
+
+impl Pool {
+    pub(crate) fn quota_of(&self, kind: NodeKind) -> u32 {
+        if kind == NodeKind::Dedicated { self.quota } else { self.spot_quota }
+    }
+
+    pub(crate) fn price_of(&self, kind: NodeKind) -> Option<f64> {
+        if kind == NodeKind::Dedicated { self.price } else { self.spot_price }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), SettingError> {
+        let require = |setting, holds: bool, allowed: &str| holds.then_some(()).ok_or_else(|| SettingError { setting, allowed: allowed.to_owned() });
+        let within = |setting, value: f64, low: u32, high: u32| {
+            require(setting, (low.into()..=high.into()).contains(&value), &format!("from {low} to {}", grouped(high)))
+        };
+        within("slots", self.slots.into(), 1, if self.buckets.is_empty() { MAX_BATCH_SLOTS } else { MAX_BUCKET_SLOTS })?;
+        within("quota", self.quota.into(), 0, MAX_QUOTA)?;
+        within("spot_quota", self.spot_quota.into(), 0, MAX_QUOTA)?;
+        within("max_task_retry_count", self.max_task_retry_count.into(), 0, MAX_RETRIES)?;
+        within("price", self.price.unwrap_or(0.0), 0, 1_000_000_000)?;
+        within("spot_price", self.spot_price.unwrap_or(0.0), 0, 1_000_000_000)?;
+        within("cpu_percent_scale", self.cpu_percent_scale, 1, 100)?;
+        within("preemption_rate", self.preemption_rate, 0, 60)?;
+        within("start_failure_share", self.start_failure_share, 0, 1)?;
+        require("buckets", self.buckets.len() <= MAX_BUCKETS, &format!("at most {}", grouped(MAX_BUCKETS)))?;
+        let intervals = Duration::from_secs(30)..=Duration::from_hours(168);
+        let is_whole = self.interval.subsec_nanos() == 0;
+        require("interval", intervals.contains(&self.interval) && is_whole, "whole seconds, from 30 seconds to 168 hours")?;
+        require("sample_delay", self.sample_delay <= Duration::from_hours(24), "at most a day")?;
+        require("boot_timeout", self.timers.boot_timeout != Some(Duration::ZERO), "longer than zero")
+    }
+}

@@ -1,0 +1,199 @@
+//! One task of a workload or a recording.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+use super::{MAX_RETRIES, Needs};
+use crate::base::time::{self, Ticks};
+
+/// How a task ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TaskResult {
+    /// It did its work.
+    #[default]
+    Succeeded,
+    /// It did not.
+    Failed,
+}
+
+/// An optional time in half the space of an `Option`: workloads hold millions of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Recorded(Ticks);
+
+impl Recorded {
+    const MISSING: Ticks = Ticks::MIN;
+
+    fn new(ticks: Option<Ticks>) -> Self {
+        Self(ticks.unwrap_or(Self::MISSING))
+    }
+
+    fn get(self) -> Option<Ticks> {
+        (self.0 != Self::MISSING).then_some(self.0)
+    }
+}
+
+/// What few tasks have.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Extras {
+    depends_on: Vec<String>,
+    retention: Option<Duration>,
+}
+
+/// A task: when it was submitted, what it needs, and how long it runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    id: Box<str>,
+    /// The job, or else the file, within which ids are meant.
+    pub(crate) scope: Option<Arc<String>>,
+    pub(crate) submit: Ticks,
+    start: Recorded,
+    end: Recorded,
+    run_time: Recorded,
+    pub(crate) needs: Needs,
+    pub(crate) priority: i32,
+    pub(crate) retries: Option<u8>,
+    pub(crate) result: TaskResult,
+    /// The scheduler will not start it until someone releases it.
+    pub(crate) is_held: bool,
+    extras: Option<Box<Extras>>,
+}
+
+impl Task {
+    /// A task that needs one slot and succeeds. To be simulated it also needs a run time.
+    pub fn new(id: impl Into<String>, submit: DateTime<Utc>) -> Self {
+        Self::submitted(id.into(), time::instant(submit))
+    }
+
+    /// How long each attempt runs.
+    #[must_use]
+    pub fn with_run_time(self, run_time: Duration) -> Self {
+        Self { run_time: Recorded::new(Some(time::length(run_time))), ..self }
+    }
+
+    /// Its slots, instances and other resources.
+    #[must_use]
+    pub fn with_needs(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+
+    /// Higher goes first. The default is 0.
+    #[must_use]
+    pub fn with_priority(self, priority: i32) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// How each attempt ends.
+    #[must_use]
+    pub fn with_result(self, result: TaskResult) -> Self {
+        Self { result, ..self }
+    }
+
+    /// How often it runs again after failing, in place of the pool's setting. Capped at 100.
+    #[must_use]
+    pub fn with_retries(self, retries: u32) -> Self {
+        Self { retries: Some(retries.min(MAX_RETRIES) as u8), ..self }
+    }
+
+    /// How long `retaineddata` keeps its nodes, in place of the pool's setting.
+    #[must_use]
+    pub fn with_retention(mut self, retention: Duration) -> Self {
+        self.extras.get_or_insert_default().retention = Some(retention);
+        self
+    }
+
+    /// Adds a task that must succeed before this one can run.
+    #[must_use]
+    pub fn with_dependency(mut self, id: impl Into<String>) -> Self {
+        self.extras.get_or_insert_default().depends_on.push(id.into());
+        self
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// When it was submitted.
+    pub fn submit_time(&self) -> DateTime<Utc> {
+        time::date_time(self.submit)
+    }
+
+    /// How long it runs, if that is known.
+    pub fn run_time(&self) -> Option<Duration> {
+        self.run_ticks().map(time::duration)
+    }
+
+    /// What it needs of a pool.
+    pub fn needs(&self) -> &Needs {
+        &self.needs
+    }
+
+    pub(crate) fn submitted(id: String, submit: Ticks) -> Self {
+        let missing = Recorded::new(None);
+        Self {
+            id: id.into(),
+            scope: None,
+            submit,
+            start: missing,
+            end: missing,
+            run_time: missing,
+            needs: Needs::default(),
+            priority: 0,
+            retries: None,
+            result: TaskResult::default(),
+            is_held: false,
+            extras: None,
+        }
+    }
+
+    /// Sets what a record says of the task's run. Any two of the three give the third.
+    pub(crate) fn with_record(self, start: Option<Ticks>, end: Option<Ticks>, run_time: Option<Ticks>) -> Result<Self, &'static str> {
+        let run_time = run_time.or_else(|| Some(end? - start?));
+        if run_time.is_some_and(|run_time| run_time < 0) || start.zip(end).is_some_and(|(start, end)| end < start) {
+            return Err("it ends before it starts");
+        }
+        // Clocks differ a little between machines, so a start just before the submission is moved up.
+        let start = start.or_else(|| Some(end? - run_time?)).map(|start| start.max(self.submit));
+        let end = end.or_else(|| Some(start? + run_time?)).map(|end| end.max(start.unwrap_or(self.submit)));
+        Ok(Self { start: Recorded::new(start), end: Recorded::new(end), run_time: Recorded::new(run_time), ..self })
+    }
+
+    pub(crate) fn start(&self) -> Option<Ticks> {
+        self.start.get()
+    }
+
+    pub(crate) fn end(&self) -> Option<Ticks> {
+        self.end.get()
+    }
+
+    pub(crate) fn run_ticks(&self) -> Option<Ticks> {
+        self.run_time.get()
+    }
+
+    /// Whether it was still queued when the record was made.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.start().is_none() && self.end().is_none() && !self.is_held
+    }
+
+    pub(crate) fn dependencies(&self) -> &[String] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.depends_on)
+    }
+
+    pub(crate) fn retain_dependencies(&mut self, keep: impl FnMut(&String) -> bool) {
+        if let Some(extras) = &mut self.extras {
+            extras.depends_on.retain(keep);
+        }
+    }
+
+    pub(crate) fn retention(&self) -> Option<Duration> {
+        self.extras.as_ref()?.retention
+    }
+
+    pub(crate) fn shift(&mut self, by: Ticks) {
+        self.submit += by;
+        (self.start, self.end) = (Recorded::new(self.start().map(|start| start + by)), Recorded::new(self.end().map(|end| end + by)));
+    }
+}

@@ -1,0 +1,130 @@
+//! What is known about a pool's past, and which source each metric comes from.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use super::feed::{Feed, Steps};
+use super::task_steps::{self, Move};
+use crate::base::time::{self, MAX_SPAN, Ticks};
+use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach};
+use crate::pool::{Pool, Workload};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the recording would reach from {} to {}, and the limit is 5 years; check `--at` and `--duration`", time::moment(*.0), time::moment(*.1))]
+pub(crate) struct RecordingError(pub(crate) Ticks, pub(crate) Ticks);
+
+/// The sources of samples, the first of which to have a metric wins.
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub(crate) given: BTreeMap<Metric, Given>,
+    pub(crate) samples: History,
+    /// The times of the oldest and the newest row of samples.
+    pub(crate) samples_span: Option<(Ticks, Ticks)>,
+    pub(crate) tasks: Option<Workload>,
+    /// Steady values from the pool's description.
+    pub(crate) described: BTreeMap<Metric, f64>,
+    pub(crate) created: Option<Ticks>,
+    pub(crate) pool: Pool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Given,
+    Samples,
+    Tasks,
+    Description,
+}
+
+struct Feeds<'a> {
+    recording: &'a Recording,
+    first: Ticks,
+    anchor: Ticks,
+    moves: OnceCell<Vec<Move>>,
+}
+
+impl Recording {
+    /// The oldest and the newest recorded time.
+    pub(crate) fn span(&self) -> Option<(Ticks, Ticks)> {
+        let spans = self.samples_span.into_iter().chain(self.tasks.as_ref().and_then(Workload::span));
+        spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    }
+
+    /// How long before its last sample the longest stated list begins.
+    pub(crate) fn longest_list(&self) -> Option<Ticks> {
+        let lengths = self.given.values().filter_map(|given| match given {
+            Given::Samples(samples) => Some(samples.len().saturating_sub(1) as Ticks * PERIOD),
+            Given::Steady(_) => None,
+        });
+        lengths.max()
+    }
+
+    /// Moves everything that was recorded by the same amount.
+    pub(crate) fn shift(&mut self, by: Ticks) {
+        for &metric in Metric::ALL {
+            let recorded = std::mem::take(self.samples.series_mut(metric));
+            recorded.samples().for_each(|(time, value)| self.samples.series_mut(metric).push(time + by, value));
+        }
+        self.samples_span = self.samples_span.map(|(oldest, newest)| (oldest + by, newest + by));
+        self.created = self.created.map(|created| created + by);
+        self.tasks.iter_mut().for_each(|tasks| tasks.shift(by));
+    }
+
+    pub(super) fn feeds(&self, reads: &[(Metric, Reach)], first: Ticks, anchor: Ticks) -> Result<Vec<(Metric, Reach, Feed)>, RecordingError> {
+        let feeds = Feeds { recording: self, first, anchor, moves: OnceCell::new() };
+        let mut found = Vec::new();
+        for &(metric, reach) in reads {
+            let Some(feed) = feeds.choose(metric) else { continue };
+            if let Feed::Steps(steps) = &feed
+                && reach.span().min(first - steps.origin) > MAX_SPAN + FULL_HISTORY
+            {
+                return Err(RecordingError(steps.origin, first));
+            }
+            found.push((metric, reach, feed));
+        }
+        Ok(found)
+    }
+
+    fn source(&self, metric: Metric) -> Option<Source> {
+        let sources = [
+            (Source::Given, self.given.contains_key(&metric)),
+            (Source::Samples, self.samples.series(metric).first_time().is_some()),
+            (Source::Tasks, self.tasks.is_some() && metric.counts_tasks()),
+            (Source::Description, self.described.contains_key(&metric)),
+        ];
+        sources.into_iter().find(|(_, has)| *has).map(|(source, _)| source)
+    }
+}
+
+impl Feeds<'_> {
+    /// A sum is derived from its parts when one of them comes from a source that outranks its own.
+    fn choose(&self, metric: Metric) -> Option<Feed> {
+        let own = self.recording.source(metric);
+        if let Some(&(_, queued, running)) = Metric::SUMS.iter().find(|sum| sum.0 == metric)
+            && let Some((first, second)) = self.recording.source(queued).zip(self.recording.source(running))
+            && own.is_none_or(|own| first.min(second) < own)
+        {
+            return Some(self.feed(queued, first)?.plus(&self.feed(running, second)?));
+        }
+        self.feed(metric, own?)
+    }
+
+    fn feed(&self, metric: Metric, source: Source) -> Option<Feed> {
+        let recording = self.recording;
+        let steady = |value: f64| Feed::Steps(Steps::steady(self.first - FULL_HISTORY, value));
+        Some(match source {
+            Source::Given => match &recording.given[&metric] {
+                Given::Steady(value) => steady(*value),
+                list => Feed::Samples(list.series(self.anchor, 0)),
+            },
+            Source::Samples => Feed::Samples(recording.samples.series(metric).clone()),
+            Source::Tasks => {
+                let tasks = recording.tasks.as_ref()?;
+                let first_task = tasks.tasks().first().map_or(self.first, |task| task.submit);
+                let origin = recording.created.unwrap_or(first_task.min(self.first) - FULL_HISTORY);
+                let moves = self.moves.get_or_init(|| task_steps::moves(tasks, &recording.pool));
+                Feed::Steps(task_steps::steps(moves, &recording.pool, metric, origin))
+            }
+            Source::Description => steady(recording.described[&metric]),
+        })
+    }
+}

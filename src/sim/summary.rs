@@ -1,0 +1,174 @@
+//! The figures of a finished run.
+
+use serde::Serialize;
+
+use super::findings;
+use super::ledger::hours;
+use super::observer::Observer;
+use super::tasks::Stage;
+use super::world::World;
+use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks};
+use crate::formula::{Formula, FormulaError};
+
+/// The upper end of each bin of waits but the last.
+pub(crate) const WAIT_BINS: [Ticks; 10] = [0, 30 * SECOND, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY];
+
+/// What a run cost, how long tasks waited, and what went wrong. It serializes as
+/// `simulate --format json` prints it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// What became of the tasks that arrived.
+    pub tasks: TaskTotals,
+    /// From when a task could first run to its first start. `None` if none started.
+    pub wait_seconds: Option<Waits>,
+    /// From the first submission to the last finish. `None` if none finished.
+    pub makespan_seconds: Option<f64>,
+    /// Billed time.
+    pub node_hours: NodeHours,
+    /// `None` without a price for each kind of node that was used.
+    pub cost: Option<f64>,
+    /// The most nodes billed at once.
+    pub peak_nodes: u32,
+    /// The nodes still billed at the end.
+    pub final_nodes: u32,
+    /// Runs of the formula.
+    pub evaluations: Evaluations,
+    /// What a user should know, each with what to change.
+    pub findings: Vec<Finding>,
+    /// Tasks of the workload that were left out because they are held or have no run time.
+    pub skipped_tasks: u64,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
+}
+
+/// What reports and the tuner need beyond the published figures.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Detail {
+    pub(crate) start: Ticks,
+    pub(crate) end: Ticks,
+    /// Tasks that could run and had not finished at the end.
+    pub(crate) runnable_left: u32,
+    /// The node-hours of the work itself.
+    pub(crate) work: f64,
+    pub(crate) wait_counts: [u64; WAIT_BINS.len() + 1],
+    /// One bit for each task of the workload.
+    pub(crate) succeeded: Vec<u64>,
+    pub(crate) first_error: Option<FormulaError>,
+}
+
+/// `submitted` is the sum of the next four.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TaskTotals {
+    /// Tasks that arrived during the run.
+    pub submitted: u64,
+    /// Tasks that succeeded.
+    pub succeeded: u64,
+    /// Tasks that failed for the last time, or were terminated.
+    pub failed: u64,
+    /// Tasks that no node of the pool could run.
+    pub unschedulable: u64,
+    /// Tasks still queued, running or waiting for a dependency.
+    pub unfinished: u64,
+    /// How often a task lost its node and queued again.
+    pub requeues: u64,
+}
+
+/// Seconds, over the tasks that started. Percentiles are by nearest rank.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Waits {
+    /// The mean.
+    pub mean: f64,
+    /// The median.
+    pub p50: f64,
+    /// The 95th percentile.
+    pub p95: f64,
+    /// The longest.
+    pub max: f64,
+}
+
+/// Hours for which nodes were billed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct NodeHours {
+    /// Of both kinds.
+    pub total: f64,
+    /// Of dedicated nodes.
+    pub dedicated: f64,
+    /// Of spot nodes.
+    pub low_priority: f64,
+    /// The part of the total in which a node ran no task, booting included.
+    pub idle: f64,
+}
+
+/// How often the formula ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluations {
+    /// All runs.
+    pub total: u64,
+    /// Those that failed, and so left the targets alone.
+    pub failed: u64,
+}
+
+/// Something that went wrong in a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its kind, such as `tasks-killed`.
+    pub rule: &'static str,
+    /// When it happened, what it cost and what to change.
+    pub message: String,
+}
+
+impl<O: Observer> World<'_, O> {
+    pub(super) fn into_summary(mut self, formula: &Formula) -> Summary {
+        let ledger = &mut self.ledger;
+        for spells in [&mut ledger.stuck, &mut ledger.over_quota] {
+            spells.note(false, self.now, ledger.bill);
+        }
+        let findings = findings::of_run(&mut self, formula);
+        let ledger = &mut self.ledger;
+        let [dedicated, spot] = ledger.bill.0;
+        let mut wait_counts = [0; WAIT_BINS.len() + 1];
+        ledger.waits.iter().for_each(|&wait| wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1);
+        let bits = |tasks: &[super::tasks::Progress]| tasks.iter().rev().fold(0, |bits, task| bits << 1 | u64::from(task.stage == Stage::Succeeded));
+        Summary {
+            tasks: TaskTotals {
+                submitted: ledger.submitted,
+                succeeded: ledger.succeeded,
+                failed: ledger.failed,
+                unschedulable: ledger.unschedulable,
+                unfinished: ledger.submitted - ledger.succeeded - ledger.failed - ledger.unschedulable,
+                requeues: ledger.requeues,
+            },
+            wait_seconds: waits(&mut ledger.waits),
+            makespan_seconds: ledger.last_finish.map(|finish| time::seconds(finish - self.plan.start)),
+            node_hours: NodeHours { total: ledger.bill.hours(), dedicated: hours(dedicated), low_priority: hours(spot), idle: hours(dedicated + spot - ledger.busy) },
+            cost: ledger.bill.cost(self.pool),
+            peak_nodes: ledger.peak_nodes,
+            final_nodes: ledger.state.nodes.iter().sum(),
+            evaluations: Evaluations { total: ledger.evaluations, failed: ledger.failed_evaluations },
+            findings,
+            skipped_tasks: self.plan.skipped(self.workload.tasks()).count() as u64,
+            detail: Detail {
+                start: self.plan.start,
+                end: self.now,
+                runnable_left: self.queue.len() + ledger.state.running,
+                work: self.plan.work,
+                wait_counts,
+                succeeded: self.tasks.chunks(64).map(bits).collect(),
+                first_error: ledger.first_error.take(),
+            },
+        }
+    }
+}
+
+fn waits(waits: &mut [Ticks]) -> Option<Waits> {
+    let max = time::seconds(*waits.iter().max()?);
+    let mean = waits.iter().map(|&wait| i128::from(wait)).sum::<i128>() as f64 / waits.len() as f64 / SECOND as f64;
+    let mut percentile = |percent: usize| time::seconds(*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1);
+    Some(Waits { mean, p50: percentile(50), p95: percentile(95), max })
+}

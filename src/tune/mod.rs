@@ -1,0 +1,200 @@
+//! Many simulations: a search of a formula's constants for the cheapest run that is good enough.
+//!
+//! ```
+//! use poolcast::Pool;
+//! use poolcast::sim::{BuiltIn, Simulation};
+//! use poolcast::tune::{Setting, Tuner};
+//!
+//! let formula = "cap = 200; $TargetDedicatedNodes = min(cap, $PendingTasks);
+//!                $NodeDeallocationOption = taskcompletion";
+//! let workload = BuiltIn::Burst.workload(0);
+//! let tuning = Tuner::new(Simulation::new(&workload, Pool::default()), formula)
+//!     .vary("cap", [25.0, 50.0, 100.0].map(Setting::Number))
+//!     .require("wait_seconds.p95<=7200".parse()?)
+//!     .run()?;
+//! let best = tuning.best.expect("some cap is good enough");
+//! assert!(best.summary.node_hours.total < tuning.baseline.summary.node_hours.total);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod ranking;
+mod search;
+mod space;
+
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+pub(crate) use ranking::{Objective, Veto};
+pub use space::Setting;
+pub(crate) use space::constants;
+
+use crate::formula::source::Source;
+use crate::formula::{Formula, FormulaError};
+use crate::pool::Pool;
+use crate::sim::{Condition, Plan, Simulation, SimulationError, Summary};
+use ranking::{Ranking, Score};
+use space::{Axis, Point, Space};
+
+pub(crate) const DEFAULT_BUDGET: usize = 400;
+pub(crate) const MAX_CANDIDATES: usize = 100_000;
+
+/// Why a search could not be run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TuneError {
+    /// What is to be varied does not suit the formula, or is past a limit; the text says how.
+    #[error("{0}")]
+    Space(String),
+    /// The formula does not compile.
+    #[error(transparent)]
+    Formula(#[from] FormulaError),
+    /// The formula cannot be simulated as it stands.
+    #[error(transparent)]
+    Simulation(#[from] SimulationError),
+}
+
+/// One choice of values, and its run.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Each varied constant, with its value.
+    pub values: Vec<(String, Setting)>,
+    /// The evaluation interval.
+    pub interval: Duration,
+    /// The formula with these values, its comments and layout as they were.
+    pub formula: String,
+    /// Its run.
+    pub summary: Summary,
+}
+
+/// What a search found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The formula as it was given.
+    pub baseline: Candidate,
+    /// The cheapest candidate that meets every condition.
+    pub best: Option<Candidate>,
+    /// When there is no best, the candidate that came nearest.
+    pub nearest_miss: Option<Candidate>,
+    /// The candidates that no other beats on both cost and p95 wait, cheapest first.
+    pub front: Vec<Candidate>,
+    /// How many candidates were simulated.
+    pub tried: usize,
+    /// Whether those were all there are.
+    pub is_exhaustive: bool,
+    pub(crate) objective: Objective,
+    /// How many candidates each veto ruled out.
+    pub(crate) vetoed: Vec<(Veto, usize)>,
+}
+
+/// Searches for the least cost, or the fewest node-hours where a price is missing.
+///
+/// A candidate never wins if it leaves runnable tasks unfinished, loses a task that the
+/// baseline finishes, or ends with more nodes than the baseline. The search uses every core,
+/// and gives the same answer on any number of them.
+#[derive(Clone, Debug)]
+pub struct Tuner<'a> {
+    simulation: Simulation<'a>,
+    source: Source,
+    axes: Vec<Axis>,
+    intervals: Option<Vec<Duration>>,
+    conditions: Vec<Condition>,
+    budget: usize,
+}
+
+impl<'a> Tuner<'a> {
+    /// A search of this formula's constants. It is seeded by the simulation's seed.
+    pub fn new(simulation: Simulation<'a>, formula: &str) -> Self {
+        Self::of_source(simulation, Source::plain(formula))
+    }
+
+    pub(crate) fn of_source(simulation: Simulation<'a>, source: Source) -> Self {
+        Self { simulation, source, axes: Vec::new(), intervals: None, conditions: Vec::new(), budget: DEFAULT_BUDGET }
+    }
+
+    /// Tries these values for a variable's first assignment.
+    #[must_use]
+    pub fn vary(mut self, name: &str, values: impl IntoIterator<Item = Setting>) -> Self {
+        self.axes.push(Axis { name: name.to_owned(), values: values.into_iter().take(MAX_CANDIDATES + 1).collect() });
+        self
+    }
+
+    /// Tries these evaluation intervals.
+    #[must_use]
+    pub fn vary_interval(self, intervals: impl IntoIterator<Item = Duration>) -> Self {
+        Self { intervals: Some(intervals.into_iter().take(MAX_CANDIDATES + 1).collect()), ..self }
+    }
+
+    /// Adds a condition that the best candidate must meet.
+    #[must_use]
+    pub fn require(mut self, condition: Condition) -> Self {
+        self.conditions.push(condition);
+        self
+    }
+
+    /// The most candidates to simulate, up to 100,000. A space within it is searched whole. Default 400.
+    #[must_use]
+    pub fn budget(self, budget: usize) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Runs the search.
+    pub fn run(&self) -> Result<Tuning, TuneError> {
+        self.run_watched(&|_| {})
+    }
+
+    /// `on_candidate` is called after each simulation, with the number that are planned.
+    pub(crate) fn run_watched(&self, on_candidate: &(impl Fn(usize) + Sync)) -> Result<Tuning, TuneError> {
+        let pool = &self.simulation.pool;
+        let formula = Formula::compile(self.source.text())?;
+        let space = Space::new(&self.source, &self.axes, self.intervals.as_deref(), pool, self.budget)?;
+        let plan = Plan::new(&self.simulation)?;
+        let summary = self.simulation.run(&formula)?;
+        let baseline = Candidate { values: space.baseline_values(), interval: pool.interval, formula: formula.text().to_owned(), summary };
+        let varied: Vec<_> = self.axes.iter().flat_map(|axis| self.source.places_of(&axis.name)).flatten().collect();
+        let ranking = Ranking { objective: Objective::new(&formula, pool, &varied), baseline: &baseline.summary, conditions: &self.conditions };
+        let planned = space.size().min(self.budget);
+        let score = |point: &Point| {
+            let summary = self.prepare(&space, point).and_then(|(formula, pool)| Ok(self.simulation.run_planned(&plan, &formula, &pool, &mut ())?));
+            on_candidate(planned);
+            ranking.score(summary.ok().as_ref())
+        };
+        let scored = search::search(&space.lengths(), self.budget, self.simulation.seed, |points| points.par_iter().with_max_len(1).map(score).collect());
+        let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
+            let (formula, pool) = self.prepare(&space, point)?;
+            let interval = pool.interval;
+            let summary = Simulation { pool, ..self.simulation.clone() }.run(&formula)?;
+            Ok(Candidate { values: space.values(point), interval, formula: formula.text().to_owned(), summary })
+        };
+        let leader = ranking::ranked(&scored).first().filter(|(_, score)| score.veto != Some(Veto::CannotRun)).map(|leader| (leader.1.wins(), candidate(leader)));
+        let (best, nearest_miss) = match leader {
+            Some((true, best)) => (Some(best?), None),
+            Some((false, nearest)) => (None, Some(nearest?)),
+            None => (None, None),
+        };
+        Ok(Tuning {
+            front: ranking::front(&scored).par_iter().map(candidate).collect::<Result<_, _>>()?,
+            vetoed: Veto::ALL.map(|veto| (veto, scored.values().filter(|score| score.veto == Some(veto)).count())).into(),
+            tried: scored.len(),
+            is_exhaustive: scored.len() == space.size(),
+            objective: ranking.objective,
+            best,
+            nearest_miss,
+            baseline,
+        })
+    }
+
+    fn prepare(&self, space: &Space, point: &Point) -> Result<(Formula, Pool), TuneError> {
+        let source = space::with_values(&self.source, &space.values(point)).map_err(TuneError::Space)?;
+        Ok((Formula::compile(source.text())?, Pool { interval: space.interval(point), ..self.simulation.pool.clone() }))
+    }
+}
+
+impl Candidate {
+    /// `source` with this candidate's values.
+    pub(crate) fn applied_to(&self, source: &Source) -> Result<Source, String> {
+        space::with_values(source, &self.values)
+    }
+}

@@ -1,0 +1,119 @@
+//! Which candidates may win, and which of them is better.
+
+use std::collections::BTreeMap;
+
+use super::space::Point;
+use crate::formula::diagnostic::Span;
+use crate::formula::types::{Kind, Place};
+use crate::formula::{Formula, NodeKind};
+use crate::pool::Pool;
+use crate::sim::{Condition, Summary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Objective {
+    Cost,
+    NodeHours,
+}
+
+impl Objective {
+    /// Cost needs a price for every kind of node that some candidate could ask for.
+    pub(super) fn new(formula: &Formula, pool: &Pool, varied: &[Span]) -> Self {
+        let tree = formula.tree();
+        let is_fixed_zero = |value: usize| {
+            let node = &tree.nodes[value];
+            node.kind == Kind::Literal && tree.double(value) == Some(0.0) && !varied.contains(&node.span)
+        };
+        let is_never_wanted = |kind: NodeKind| tree.assignments().all(|(_, place, value)| *place != Place::Target(kind) || is_fixed_zero(value));
+        let is_priced = NodeKind::BOTH.into_iter().all(|kind| pool.price_of(kind).is_some() || is_never_wanted(kind));
+        if is_priced && pool.price.or(pool.spot_price).is_some() { Objective::Cost } else { Objective::NodeHours }
+    }
+
+    pub(crate) fn of(self, summary: &Summary) -> f64 {
+        match self {
+            Objective::Cost => summary.cost.unwrap_or(f64::INFINITY),
+            Objective::NodeHours => summary.node_hours.total,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        if self == Objective::Cost { "cost" } else { "node-hours" }
+    }
+}
+
+/// Why a candidate can never win, however cheap it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Veto {
+    KeepsMoreNodes,
+    LosesTasks,
+    LeavesWork,
+    CannotRun,
+}
+
+impl Veto {
+    pub(super) const ALL: [Veto; 4] = [Veto::LeavesWork, Veto::LosesTasks, Veto::KeepsMoreNodes, Veto::CannotRun];
+
+    pub(crate) fn of(run: &Summary, baseline: &Summary) -> Option<Veto> {
+        let loses_tasks = baseline.detail.succeeded.iter().zip(&run.detail.succeeded).any(|(before, now)| before & !now != 0);
+        let vetoes = [(Veto::LeavesWork, run.detail.runnable_left > 0), (Veto::LosesTasks, loses_tasks), (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes)];
+        vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
+    }
+
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Veto::LeavesWork => "left runnable tasks unfinished",
+            Veto::LosesTasks => "failed tasks that the baseline finishes",
+            Veto::KeepsMoreNodes => "ended with more nodes than the baseline",
+            Veto::CannotRun => "passed a limit on formulas or simulations",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Score {
+    pub(super) veto: Option<Veto>,
+    /// How far it is from meeting the conditions.
+    miss: f64,
+    price: f64,
+    wait: f64,
+}
+
+impl Score {
+    pub(super) fn wins(&self) -> bool {
+        self.veto.is_none() && self.miss == 0.0
+    }
+}
+
+pub(super) struct Ranking<'a> {
+    pub(super) objective: Objective,
+    pub(super) baseline: &'a Summary,
+    pub(super) conditions: &'a [Condition],
+}
+
+impl Ranking<'_> {
+    pub(super) fn score(&self, run: Option<&Summary>) -> Score {
+        let Some(run) = run else { return Score { veto: Some(Veto::CannotRun), miss: 0.0, price: 0.0, wait: 0.0 } };
+        Score {
+            veto: Veto::of(run, self.baseline),
+            miss: self.conditions.iter().fold(0.0, |sum, condition| sum + condition.miss(run)),
+            price: self.objective.of(run),
+            wait: run.wait_seconds.map_or(0.0, |waits| waits.p95),
+        }
+    }
+}
+
+pub(super) type Scores = BTreeMap<Point, Score>;
+
+/// Best first. Among equals the lowest values lead, because the sort keeps the map's order.
+pub(super) fn ranked(scores: &Scores) -> Vec<(&Point, &Score)> {
+    let mut ranked: Vec<_> = scores.iter().collect();
+    ranked.sort_by(|(_, a), (_, b)| a.veto.cmp(&b.veto).then(a.miss.total_cmp(&b.miss)).then(a.price.total_cmp(&b.price)).then(a.wait.total_cmp(&b.wait)));
+    ranked
+}
+
+/// The candidates without a veto that no other beats on both price and wait, cheapest first.
+pub(super) fn front(scores: &Scores) -> Vec<(&Point, &Score)> {
+    let mut front: Vec<_> = scores.iter().filter(|(_, score)| score.veto.is_none()).collect();
+    front.sort_by(|(_, a), (_, b)| a.price.total_cmp(&b.price).then(a.wait.total_cmp(&b.wait)));
+    front.dedup_by(|dearer, cheaper| dearer.1.wait >= cheaper.1.wait);
+    front
+}

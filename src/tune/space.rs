@@ -1,0 +1,161 @@
+//! The values to try, and how they are written into a formula.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::{MAX_CANDIDATES, TuneError};
+use crate::base::time;
+use crate::base::words::{excerpt, grouped};
+use crate::formula::builtins::interval_expression;
+use crate::formula::source::Source;
+use crate::formula::types::{Constant, Kind, Place, Tree, Type};
+use crate::pool::Pool;
+
+/// A value for one of a formula's constants.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[non_exhaustive]
+pub enum Setting {
+    /// For a double.
+    Number(f64),
+    /// For a time interval.
+    Interval(Duration),
+}
+
+impl Setting {
+    fn expression(self) -> String {
+        match self {
+            Setting::Number(number) => number.to_string(),
+            Setting::Interval(length) => interval_expression(time::length(length)),
+        }
+    }
+
+    fn of_node(tree: &Tree, id: usize) -> Option<Setting> {
+        match tree.nodes[id].constant {
+            Some(Constant::Double(number)) => Some(Setting::Number(number)),
+            Some(Constant::Time(length)) if tree.nodes[id].ty == Type::Interval && length >= 0 => Some(Setting::Interval(time::duration(length))),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Setting::Number(number) => write!(f, "{number}"),
+            Setting::Interval(length) => f.write_str(&time::spoken(time::length(*length)).replace(' ', "")),
+        }
+    }
+}
+
+/// The value that `name` has in the formula as it stands, if that is a constant.
+fn current_value(source: &Source, tree: &Tree, name: &str) -> Result<Option<Setting>, String> {
+    let Some(place) = source.places_of(name)?.into_iter().next() else { return Ok(None) };
+    let in_formula = tree.nodes.iter().rposition(|node| node.span == place).and_then(|id| Setting::of_node(tree, id));
+    Ok(in_formula.or_else(|| source.text()[place].trim().parse().ok().map(Setting::Number)))
+}
+
+/// The names that can be varied: filled placeholders, and variables first assigned a plain constant.
+pub(crate) fn constants(source: &Source) -> Vec<(String, Setting)> {
+    let tree = Tree::analyse(source.text());
+    let filled = source.filled().iter().map(|(name, _)| name.as_str());
+    let assigned = tree.assignments().filter_map(|(id, place, value)| {
+        let span = &tree.nodes[value].span;
+        let is_derived = tree.nodes[..value].iter().chain([&tree.nodes[value]]).any(|node| node.kind == Kind::Variable && span.contains(&node.span.start));
+        let is_filled = source.filled().iter().any(|(_, filled)| span.contains(&filled.start));
+        (*place != Place::Nowhere && !is_derived && !is_filled).then(|| &tree.text[tree.nodes[id].focus.clone()])
+    });
+    let mut found: Vec<(String, Setting)> = Vec::new();
+    for name in filled.chain(assigned) {
+        if let Ok(Some(value)) = current_value(source, &tree, name)
+            && !found.iter().any(|(known, _)| known == name)
+        {
+            found.push((name.to_owned(), value));
+        }
+    }
+    found
+}
+
+pub(super) fn with_values(source: &Source, values: &[(String, Setting)]) -> Result<Source, String> {
+    let mut source = source.clone();
+    for (name, value) in values {
+        source.set(name, &value.expression())?;
+    }
+    Ok(source)
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Axis {
+    pub(super) name: String,
+    pub(super) values: Vec<Setting>,
+}
+
+/// A position on each axis, and last of all among the intervals.
+pub(super) type Point = Vec<usize>;
+
+pub(super) struct Space {
+    axes: Vec<Axis>,
+    baseline: Vec<Setting>,
+    intervals: Vec<Duration>,
+}
+
+impl Space {
+    pub(super) fn new(source: &Source, axes: &[Axis], intervals: Option<&[Duration]>, pool: &Pool, budget: usize) -> Result<Space, TuneError> {
+        let refuse = |message: String| Err(TuneError::Space(message));
+        let limit = grouped(MAX_CANDIDATES);
+        if !(1..=MAX_CANDIDATES).contains(&budget) {
+            return refuse(format!("the budget must be from 1 to {limit} candidates"));
+        }
+        let tree = Tree::analyse(source.text());
+        let mut space = Space { axes: axes.to_vec(), baseline: Vec::new(), intervals: intervals.map_or(vec![pool.interval], <[_]>::to_vec) };
+        for (index, axis) in space.axes.iter_mut().enumerate() {
+            let name = excerpt(&axis.name);
+            let Some(current) = current_value(source, &tree, &axis.name).map_err(TuneError::Space)? else {
+                return refuse(format!("`{name}` is not a constant number or interval, so it cannot be varied"));
+            };
+            if axes[..index].iter().any(|earlier| source.places_of(&earlier.name) == source.places_of(&axis.name)) {
+                return refuse(format!("`{name}` is varied twice"));
+            }
+            for value in &axis.values {
+                match (current, value) {
+                    (Setting::Number(_), Setting::Number(number)) if number.is_finite() => {}
+                    (Setting::Interval(_), Setting::Interval(_)) => {}
+                    (Setting::Number(_), _) => return refuse(format!("`{name}` is a number, and `{value}` is not")),
+                    _ => return refuse(format!("`{name}` is a time interval, so its values need a unit, as in `{value}m`")),
+                }
+            }
+            // In order, so that neighbours in the search are near in value.
+            axis.values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+            axis.values.dedup();
+            space.baseline.push(current);
+        }
+        space.intervals.sort_unstable();
+        space.intervals.dedup();
+        for &interval in &space.intervals {
+            Pool { interval, ..Pool::default() }.validate().map_err(|error| TuneError::Space(error.to_string()))?;
+        }
+        match space.lengths().iter().all(|length| (1..=MAX_CANDIDATES).contains(length)) {
+            true => Ok(space),
+            false => refuse(format!("each thing that is varied takes from 1 to {limit} values")),
+        }
+    }
+
+    pub(super) fn lengths(&self) -> Vec<usize> {
+        self.axes.iter().map(|axis| axis.values.len()).chain([self.intervals.len()]).collect()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.lengths().into_iter().fold(1, usize::saturating_mul)
+    }
+
+    pub(super) fn values(&self, point: &Point) -> Vec<(String, Setting)> {
+        self.axes.iter().zip(point).map(|(axis, &position)| (axis.name.clone(), axis.values[position])).collect()
+    }
+
+    pub(super) fn baseline_values(&self) -> Vec<(String, Setting)> {
+        self.axes.iter().map(|axis| axis.name.clone()).zip(self.baseline.iter().copied()).collect()
+    }
+
+    pub(super) fn interval(&self, point: &Point) -> Duration {
+        self.intervals[point[self.axes.len()]]
+    }
+}
