@@ -72,6 +72,6 @@ pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, I
 pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, NodeKind, Outcome, Targets, Value};
 pub use metrics::{History, Metric, SampleError};
 pub use pool::{
-    Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult, Timers, Unschedulable, Workload,
-    WorkloadError,
+    Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult,
+    Timers, Unschedulable, Workload, WorkloadError,
 };

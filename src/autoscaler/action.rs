@@ -112,7 +112,9 @@ impl fmt::Display for Reason {
         let spoken = |length: &Duration| time::spoken(time::length(*length));
         match self {
             Reason::ScaleUp { target, nodes } => write!(f, "the target is {target} and the pool had {nodes}"),
-            Reason::ScaleDown { target, nodes, option } => write!(f, "the target is {target} and the pool had {nodes} ({option})"),
+            Reason::ScaleDown { target, nodes, option } => {
+                write!(f, "the target is {target} and the pool had {nodes} ({option})")
+            }
             Reason::IdleTimeout(timeout) => write!(f, "above the target and idle for at least {}", spoken(timeout)),
             Reason::BootTimeout(timeout) => write!(f, "not ready within {}", spoken(timeout)),
             Reason::Retention(retention) => write!(f, "deallocated for {}", spoken(retention)),

@@ -18,7 +18,10 @@ pub(super) enum State {
     /// It will never be ready, but is counted and billed until it is removed.
     SetupFailed,
     Ready,
-    Draining { reason: Reason, keeps_data: bool },
+    Draining {
+        reason: Reason,
+        keeps_data: bool,
+    },
     Preempted,
     Deallocated,
 }
@@ -101,7 +104,15 @@ impl<I: Id> Fleet<I> {
     }
 
     pub(super) fn add(&mut self, id: I, kind: NodeKind, state: State, now: Ticks) {
-        let node = Node { kind, serial: self.next_serial, state, since: now, data_until: now, tasks: Vec::new(), used_slots: 0 };
+        let node = Node {
+            kind,
+            serial: self.next_serial,
+            state,
+            since: now,
+            data_until: now,
+            tasks: Vec::new(),
+            used_slots: 0,
+        };
         self.next_serial += 1;
         self.census.add(&node, 1);
         self.deadlines.list(&id, &node, true);
@@ -164,7 +175,9 @@ impl<I: Id> Deadlines<I> {
             _ if !node.tasks.is_empty() => None,
             State::Booting | State::SetupFailed => after(self.boot_timeout),
             State::Ready => after(self.idle_timeout),
-            State::Draining { keeps_data, .. } => after(self.idle_timeout.or(Some(0))).max(keeps_data.then_some(node.data_until)),
+            State::Draining { keeps_data, .. } => {
+                after(self.idle_timeout.or(Some(0))).max(keeps_data.then_some(node.data_until))
+            }
             State::Preempted => None,
             State::Deallocated => after(self.retention.or(Some(0))),
         };

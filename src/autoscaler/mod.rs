@@ -115,7 +115,12 @@ pub struct Autoscaler<I = String> {
 impl Autoscaler {
     /// An autoscaler that is given plain counts through [`set_metric`](Self::set_metric), and
     /// returns only targets. `existing` are the targets that the pool has now.
-    pub fn counting(formula: Formula, pool: Pool, now: DateTime<Utc>, existing: Targets) -> Result<Self, AutoscalerError> {
+    pub fn counting(
+        formula: Formula,
+        pool: Pool,
+        now: DateTime<Utc>,
+        existing: Targets,
+    ) -> Result<Self, AutoscalerError> {
         Ok(Self { targets: existing, ..Self::with_role(Role::Counting, formula, pool, time::instant(now))? })
     }
 }
@@ -248,7 +253,8 @@ impl<I: Id> Autoscaler<I> {
         let is_described = self.role != Role::Simulated;
         let (results, error) = match self.evaluator.run(&self.sampler.history, self.clock, self.targets) {
             Ok(outcome) => {
-                (self.targets, self.option, self.has_decided) = (outcome.targets(), outcome.deallocation_option(), true);
+                (self.targets, self.option, self.has_decided) =
+                    (outcome.targets(), outcome.deallocation_option(), true);
                 (is_described.then(|| outcome.to_string()), None)
             }
             Err(error) => (is_described.then(|| results_of_failure(self.targets)), Some(error)),
@@ -262,7 +268,12 @@ impl<I: Id> Autoscaler<I> {
 }
 
 /// The value of each metric that follows from the pool, its tasks and its nodes.
-fn derived_metrics<I: Id>(role: Role, pool: &Pool, counts: &TaskCounts, fleet: &Fleet<I>) -> impl Fn(Metric) -> Option<f64> {
+fn derived_metrics<I: Id>(
+    role: Role,
+    pool: &Pool,
+    counts: &TaskCounts,
+    fleet: &Fleet<I>,
+) -> impl Fn(Metric) -> Option<f64> {
     move |metric| {
         let census = &fleet.census;
         Some(match metric {
@@ -274,7 +285,10 @@ fn derived_metrics<I: Id>(role: Role, pool: &Pool, counts: &TaskCounts, fleet: &
             Metric::UsableNodeCount => census.usable as f64,
             Metric::SampleNodeCount => census.up as f64,
             Metric::CpuPercent if census.up == 0 => 0.0,
-            Metric::CpuPercent => (census.used_slots as f64 / (census.up as f64 * f64::from(pool.slots))).min(1.0) * pool.cpu_percent_scale,
+            Metric::CpuPercent => {
+                (census.used_slots as f64 / (census.up as f64 * f64::from(pool.slots))).min(1.0)
+                    * pool.cpu_percent_scale
+            }
             _ => return counts.value(metric),
         })
     }

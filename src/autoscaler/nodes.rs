@@ -23,7 +23,13 @@ impl<I: Id> Autoscaler<I> {
     ///
     /// Until an evaluation succeeds the targets include adopted nodes, so none is removed for
     /// lack of samples. Adopt existing tasks with `task_queued` and `task_started`.
-    pub fn adopt_node(&mut self, at: DateTime<Utc>, node: I, kind: NodeKind, state: Adopted) -> Result<(), AutoscalerError> {
+    pub fn adopt_node(
+        &mut self,
+        at: DateTime<Utc>,
+        node: I,
+        kind: NodeKind,
+        state: Adopted,
+    ) -> Result<(), AutoscalerError> {
         let state = match state {
             Adopted::Booting => State::Booting,
             Adopted::Ready => State::Ready,
@@ -48,7 +54,8 @@ impl<I: Id> Autoscaler<I> {
     /// This many of the nodes that were asked for will not come. The next evaluation asks again.
     pub fn request_refused(&mut self, at: DateTime<Utc>, kind: NodeKind, count: u32) -> Result<(), AutoscalerError> {
         self.require_events()?;
-        let waiting = self.requests[kind as usize].waiting.checked_sub(count).ok_or(AutoscalerError::NotRequested(kind))?;
+        let waiting =
+            self.requests[kind as usize].waiting.checked_sub(count).ok_or(AutoscalerError::NotRequested(kind))?;
         self.advance(at);
         self.requests[kind as usize].waiting = waiting;
         Ok(())
@@ -56,7 +63,13 @@ impl<I: Id> Autoscaler<I> {
 
     /// A booting node can now run tasks.
     pub fn node_ready(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, State::Ready, |state| matches!(state, State::Booting | State::SetupFailed), "is not booting")
+        self.change_state(
+            at,
+            node,
+            State::Ready,
+            |state| matches!(state, State::Booting | State::SetupFailed),
+            "is not booting",
+        )
     }
 
     /// A booting node has failed to start. It counts toward the target until it is removed.
@@ -77,7 +90,9 @@ impl<I: Id> Autoscaler<I> {
         let tasks = self.requeue_tasks_of(node);
         match state {
             // It was on its way out, and with its tasks and data gone it has nothing to wait for.
-            State::Draining { reason, .. } => self.fleet.enter(node, State::Draining { reason, keeps_data: false }, self.clock),
+            State::Draining { reason, .. } => {
+                self.fleet.enter(node, State::Draining { reason, keeps_data: false }, self.clock)
+            }
             _ => self.fleet.enter(node, State::Preempted, self.clock),
         }
         Ok(tasks)
@@ -126,7 +141,14 @@ impl<I: Id> Autoscaler<I> {
         Ok(())
     }
 
-    fn change_state(&mut self, at: DateTime<Utc>, node: &I, to: State, is_allowed: fn(State) -> bool, otherwise: &'static str) -> Result<(), AutoscalerError> {
+    fn change_state(
+        &mut self,
+        at: DateTime<Utc>,
+        node: &I,
+        to: State,
+        is_allowed: fn(State) -> bool,
+        otherwise: &'static str,
+    ) -> Result<(), AutoscalerError> {
         let &Node { state, since, .. } = self.node(node)?;
         if state == to {
             return Err(AutoscalerError::Repeated(node.to_string()));

@@ -36,7 +36,9 @@ impl<I: Id> Autoscaler<I> {
             let (id, timers) = (id.clone(), self.pool.timers);
             match self.fleet.get(&id).map(|node| node.state) {
                 Some(State::Draining { reason, .. }) => self.stop(id, reason, actions),
-                Some(State::Deallocated) => self.delete(id, Reason::Retention(timers.retention.unwrap_or_default()), actions),
+                Some(State::Deallocated) => {
+                    self.delete(id, Reason::Retention(timers.retention.unwrap_or_default()), actions)
+                }
                 _ => self.delete(id, Reason::BootTimeout(timers.boot_timeout.unwrap_or_default()), actions),
             }
         }
@@ -68,7 +70,13 @@ impl<I: Id> Autoscaler<I> {
     }
 
     /// The first `count` nodes of a kind that `is_eligible`, by `key`.
-    fn first_nodes<K: Ord>(&self, kind: NodeKind, count: u32, is_eligible: fn(State) -> bool, key: fn(&Node<I>) -> K) -> Vec<I> {
+    fn first_nodes<K: Ord>(
+        &self,
+        kind: NodeKind,
+        count: u32,
+        is_eligible: fn(State) -> bool,
+        key: fn(&Node<I>) -> K,
+    ) -> Vec<I> {
         let eligible = self.fleet.iter().filter(|(_, node)| node.kind == kind && is_eligible(node.state));
         let mut nodes: Vec<(K, &I)> = eligible.map(|(id, node)| (key(node), id)).collect();
         if nodes.len() > count as usize {
@@ -87,11 +95,20 @@ impl<I: Id> Autoscaler<I> {
         let waiting = requests.waiting;
         let (target, nodes) = (self.targets.of(kind), self.counted(kind).saturating_add(waiting));
         // Draining nodes no longer count toward the target, but they still use quota.
-        let room = self.pool.quota_of(kind).saturating_sub(self.fleet.census.current[kind as usize] as u32).saturating_sub(waiting);
+        let room = self
+            .pool
+            .quota_of(kind)
+            .saturating_sub(self.fleet.census.current[kind as usize] as u32)
+            .saturating_sub(waiting);
         let mut missing = target.saturating_sub(nodes).min(room);
         let reason = Reason::ScaleUp { target, nodes };
         if missing > 0 && self.pool.timers.retention.is_some() {
-            for id in self.first_nodes(kind, missing, |state| state == State::Deallocated, |node| (Reverse(node.since), node.serial)) {
+            for id in self.first_nodes(
+                kind,
+                missing,
+                |state| state == State::Deallocated,
+                |node| (Reverse(node.since), node.serial),
+            ) {
                 self.fleet.enter(&id, State::Booting, self.clock);
                 actions.push(Action { order: Order::RestartNode(id), reason });
                 missing -= 1;
@@ -121,7 +138,9 @@ impl<I: Id> Autoscaler<I> {
     }
 
     fn remove(&mut self, id: I, reason: Reason, actions: &mut Vec<Action<I>>) {
-        let Some(node) = self.fleet.get(&id).filter(|node| node.state == State::Ready) else { return self.delete(id, reason, actions) };
+        let Some(node) = self.fleet.get(&id).filter(|node| node.state == State::Ready) else {
+            return self.delete(id, reason, actions);
+        };
         let keeps_data = self.option == DeallocationOption::RetainedData;
         if (!self.option.kills_tasks() && !node.tasks.is_empty()) || (keeps_data && node.data_until > self.clock) {
             self.fleet.update(&id, |node| node.state = State::Draining { reason, keeps_data });

@@ -20,7 +20,14 @@ pub(super) struct Sampler {
 
 impl Sampler {
     pub(super) fn new(now: Ticks, delay: Ticks) -> Self {
-        Self { history: History::new(), next: now + PERIOD, is_on: true, levels: [None; Metric::COUNT], kept: Vec::new(), delay }
+        Self {
+            history: History::new(),
+            next: now + PERIOD,
+            is_on: true,
+            levels: [None; Metric::COUNT],
+            kept: Vec::new(),
+            delay,
+        }
     }
 
     pub(super) fn keep_for(&mut self, formula: &Formula, only_what_it_reads: bool) {
@@ -28,9 +35,16 @@ impl Sampler {
             self.kept = formula.reads().to_vec();
             return;
         }
-        let longest = formula.reads().iter().map(|&(_, reach)| Reach { is_open: false, ..reach }.span()).fold(RETENTION, Ticks::max).min(MAX_SPAN);
-        let most = formula.reads().iter().map(|(_, reach)| reach.newest).fold(1, usize::max).min((longest / PERIOD) as usize);
-        self.kept = Metric::ALL.iter().map(|&metric| (metric, Reach { back: longest, newest: most, is_open: false })).collect();
+        let longest = formula
+            .reads()
+            .iter()
+            .map(|&(_, reach)| Reach { is_open: false, ..reach }.span())
+            .fold(RETENTION, Ticks::max)
+            .min(MAX_SPAN);
+        let most =
+            formula.reads().iter().map(|(_, reach)| reach.newest).fold(1, usize::max).min((longest / PERIOD) as usize);
+        self.kept =
+            Metric::ALL.iter().map(|&metric| (metric, Reach { back: longest, newest: most, is_open: false })).collect();
     }
 
     /// Takes every sample that is due by `time`, all of the same state.

@@ -69,7 +69,9 @@ struct SavedTask<I> {
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         FORMAT => Ok(FORMAT),
-        other => Err(D::Error::custom(format!("the saved state has format {other}, and this version of poolcast reads format {FORMAT}"))),
+        other => Err(D::Error::custom(format!(
+            "the saved state has format {other}, and this version of poolcast reads format {FORMAT}"
+        ))),
     }
 }
 
@@ -81,7 +83,8 @@ impl<I: Id + Serialize> Serialize for Autoscaler<I> {
 
 impl<'de, I: Id + Deserialize<'de>> Deserialize<'de> for Autoscaler<I> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::restore(Saved::deserialize(deserializer)?).map_err(|cause| D::Error::custom(format!("the saved state is damaged: {cause}")))
+        Self::restore(Saved::deserialize(deserializer)?)
+            .map_err(|cause| D::Error::custom(format!("the saved state is damaged: {cause}")))
     }
 }
 
@@ -89,7 +92,13 @@ impl<I: Id> Autoscaler<I> {
     fn save(&self) -> Saved<&I> {
         let mut nodes: Vec<_> = self.fleet.iter().collect();
         nodes.sort_unstable_by_key(|(_, node)| node.serial);
-        let nodes = nodes.into_iter().map(|(id, node)| SavedNode { id, kind: node.kind, state: node.state, since: node.since, data_until: node.data_until });
+        let nodes = nodes.into_iter().map(|(id, node)| SavedNode {
+            id,
+            kind: node.kind,
+            state: node.state,
+            since: node.since,
+            data_until: node.data_until,
+        });
         let mut tasks: Vec<_> = self.tasks.iter().collect();
         tasks.sort_unstable_by_key(|(id, _)| *id);
         let tasks = tasks.into_iter().map(|(id, TaskState { weight, placement })| SavedTask {
@@ -100,7 +109,8 @@ impl<I: Id> Autoscaler<I> {
             nodes: placement.nodes().iter().collect(),
         });
         let finished = |phase: Phase| (self.counts.tasks[phase as usize], self.counts.slots[phase as usize]);
-        let level = |metric: &Metric| Some((metric.name().to_owned(), self.sampler.levels[*metric as usize]?.to_string()));
+        let level =
+            |metric: &Metric| Some((metric.name().to_owned(), self.sampler.levels[*metric as usize]?.to_string()));
         let samples = |metric: &Metric| {
             let series = self.sampler.history.series(*metric);
             series.first_time().map(|_| (metric.name().to_owned(), series.save()))
@@ -131,16 +141,20 @@ impl<I: Id> Autoscaler<I> {
     }
 
     fn restore(saved: Saved<I>) -> Result<Self, Box<dyn std::error::Error>> {
-        let times = [saved.clock, saved.next_evaluation, saved.next_sample, saved.requests[0].since, saved.requests[1].since];
+        let times =
+            [saved.clock, saved.next_evaluation, saved.next_sample, saved.requests[0].since, saved.requests[1].since];
         let mut times = times.into_iter().chain(saved.nodes.iter().map(|node| node.since));
-        if !times.all(|time| (EARLIEST..=LATEST + 8 * DAY).contains(&time)) || saved.next_sample > saved.clock + PERIOD {
+        if !times.all(|time| (EARLIEST..=LATEST + 8 * DAY).contains(&time)) || saved.next_sample > saved.clock + PERIOD
+        {
             return Err("a time is out of range".into());
         }
         let role = if saved.takes_only_counts { Role::Counting } else { Role::Manager };
         let mut this = Self::with_role(role, Formula::compile(&saved.formula)?, saved.pool, saved.clock)?;
         this.evaluator = this.evaluator.seed(saved.seed).after_runs(saved.evaluations);
-        (this.next_evaluation, this.sampler.next, this.sampler.is_on) = (saved.next_evaluation, saved.next_sample, saved.is_sampling);
-        (this.has_decided, this.targets, this.option, this.requests) = (saved.has_decided, saved.targets, saved.deallocation_option, saved.requests);
+        (this.next_evaluation, this.sampler.next, this.sampler.is_on) =
+            (saved.next_evaluation, saved.next_sample, saved.is_sampling);
+        (this.has_decided, this.targets, this.option, this.requests) =
+            (saved.has_decided, saved.targets, saved.deallocation_option, saved.requests);
         for (phase, totals) in [(Phase::Succeeded, saved.succeeded), (Phase::Failed, saved.failed)] {
             (this.counts.tasks[phase as usize], this.counts.slots[phase as usize]) = totals;
         }
@@ -149,7 +163,8 @@ impl<I: Id> Autoscaler<I> {
                 return Err(format!("node `{}` stands twice", node.id).into());
             }
             this.fleet.add(node.id.clone(), node.kind, node.state, node.since);
-            this.fleet.update(&node.id, |restored| restored.data_until = node.data_until.clamp(EARLIEST, Ticks::MAX / 2));
+            this.fleet
+                .update(&node.id, |restored| restored.data_until = node.data_until.clamp(EARLIEST, Ticks::MAX / 2));
         }
         for task in saved.tasks {
             this.restore_task(task)?;
@@ -160,7 +175,8 @@ impl<I: Id> Autoscaler<I> {
             this.sampler.levels[metric(&name)? as usize] = Some(value.ok_or("a metric's value is no number")?);
         }
         for (name, series) in saved.samples {
-            *this.sampler.history.series_mut(metric(&name)?) = series.restore(saved.next_sample).ok_or("samples are out of order or out of range")?;
+            *this.sampler.history.series_mut(metric(&name)?) =
+                series.restore(saved.next_sample).ok_or("samples are out of order or out of range")?;
         }
         Ok(this)
     }

@@ -79,7 +79,13 @@ impl<I: Id> Autoscaler<I> {
 
     /// The same, for a task whose data has a retention time other than the pool's.
     #[inline]
-    pub fn task_finished_retaining(&mut self, at: DateTime<Utc>, task: &I, result: TaskResult, retention: Duration) -> Result<(), AutoscalerError> {
+    pub fn task_finished_retaining(
+        &mut self,
+        at: DateTime<Utc>,
+        task: &I,
+        result: TaskResult,
+        retention: Duration,
+    ) -> Result<(), AutoscalerError> {
         if self.task(task)?.placement.phase() == Phase::Queued {
             return Err(AutoscalerError::WrongState(task.to_string(), "has not started"));
         }
@@ -149,7 +155,8 @@ impl<I: Id> Autoscaler<I> {
 
     pub(super) fn requeue(&mut self, task: &I) {
         let Some(state) = self.tasks.get_mut(task) else { return };
-        let before = TaskState { weight: state.weight, placement: std::mem::replace(&mut state.placement, Placement::Queued) };
+        let before =
+            TaskState { weight: state.weight, placement: std::mem::replace(&mut state.placement, Placement::Queued) };
         self.release(task, &before, self.clock);
         self.counts.enter(Phase::Queued, before.weight);
     }

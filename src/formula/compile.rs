@@ -47,7 +47,11 @@ fn words(tree: &Tree) -> Vec<Word> {
             texts.insert(text);
         }
     }
-    let word = |text: &str| Word { text: text.to_owned(), time: dates::parse(text), option: DeallocationOption::from_word(text) };
+    let word = |text: &str| Word {
+        text: text.to_owned(),
+        time: dates::parse(text),
+        option: DeallocationOption::from_word(text),
+    };
     texts.into_iter().map(word).collect()
 }
 
@@ -57,8 +61,12 @@ fn reads(tree: &Tree) -> Vec<(Metric, Reach)> {
         let (Kind::Metric(metric) | Kind::Method(_, metric)) = node.kind else { continue };
         let reach = reads.entry(metric).or_insert(Reach::NEWEST_SAMPLE);
         match (tree.window(id), node.operands.first()) {
-            (Some(window), _) if let Some((_, oldest)) = tree.window_ages(window) => reach.back = reach.back.max(oldest),
-            (None, Some(&count)) if let Some(count) = tree.double(count) => reach.newest = reach.newest.max(count as usize),
+            (Some(window), _) if let Some((_, oldest)) = tree.window_ages(window) => {
+                reach.back = reach.back.max(oldest)
+            }
+            (None, Some(&count)) if let Some(count) = tree.double(count) => {
+                reach.newest = reach.newest.max(count as usize)
+            }
             (None, None) => {}
             _ => reach.is_open = true,
         }
@@ -151,7 +159,9 @@ impl Compiler {
                 Op::JumpIf { condition: to, is: logic == Logic::Or, next: 0 }
             }
             Kind::Conditional if node.operands[0] == id => match self.program.ops.last() {
-                Some(&Op::Compare { operator, to, left, right }) if to == own_register(id) && self.mode == Mode::Fast => {
+                Some(&Op::Compare { operator, to, left, right })
+                    if to == own_register(id) && self.mode == Mode::Fast =>
+                {
                     self.program.ops.pop();
                     self.program.origins.pop();
                     Op::JumpUnless { operator, left, right, next: 0 }
@@ -239,10 +249,18 @@ impl Compiler {
                 Arithmetic::Multiply => Op::Multiply { to, left, right },
                 Arithmetic::Divide => Op::Divide { to, left, right },
             },
-            (&Kind::Arithmetic(operator), [Type::Vector, _]) => Op::Elementwise { operator, to, left, right: self.argument(node.operands[1]) },
+            (&Kind::Arithmetic(operator), [Type::Vector, _]) => {
+                Op::Elementwise { operator, to, left, right: self.argument(node.operands[1]) }
+            }
             (&Kind::Arithmetic(operator), [Type::Double, _]) => Op::Scale { operator, to, length: right, factor: left },
             (&Kind::Arithmetic(operator), [_, Type::Double]) => Op::Scale { operator, to, length: left, factor: right },
-            (&Kind::Arithmetic(operator), _) => Op::Shift { operator, gives_timestamp: types.contains(&Type::Timestamp) && types[0] != types[1], to, left, right },
+            (&Kind::Arithmetic(operator), _) => Op::Shift {
+                operator,
+                gives_timestamp: types.contains(&Type::Timestamp) && types[0] != types[1],
+                to,
+                left,
+                right,
+            },
             (&Kind::Comparison(operator), [Type::Double, _]) => Op::Compare { operator, to, left, right },
             (&Kind::Comparison(operator), _) => Op::CompareIntegers { operator, to, left, right },
             (&Kind::Field(field), _) => Op::Field { field, to, from: left },
@@ -271,8 +289,12 @@ impl Compiler {
             }
             (Function::Aggregate(function), [Vector]) => Op::AggregateVector { function, to, from: left },
             (Function::Aggregate(function), _) => Op::Aggregate { function, to, list: self.list(id) },
-            (Function::Logarithm(function) | Function::Rounding(function), [Double]) => Op::Unary { function, to, from: left },
-            (Function::Logarithm(function) | Function::Rounding(function), _) => Op::Collect { function: Some(function), to, list: self.list(id) },
+            (Function::Logarithm(function) | Function::Rounding(function), [Double]) => {
+                Op::Unary { function, to, from: left }
+            }
+            (Function::Logarithm(function) | Function::Rounding(function), _) => {
+                Op::Collect { function: Some(function), to, list: self.list(id) }
+            }
             (Function::Vec, _) => Op::Collect { function: None, to, list: self.list(id) },
             (Function::Percentile, _) => Op::Percentile { to, vector: left, percent: right },
             (Function::Val, _) => Op::Element { to, vector: left, index: right },

@@ -1,9 +1,9 @@
 //! The compiled form of a formula: flat instructions over one register for each node.
 
+use super::DeallocationOption;
 use super::builtins::{Aggregate, Field, Unary};
 use super::syntax::{Arithmetic, Comparison, NodeId};
 use super::types::{Tree, Type, Window};
-use super::DeallocationOption;
 use crate::base::time::Ticks;
 use crate::metrics::{Metric, Reach};
 
@@ -57,52 +57,195 @@ pub(super) enum Step {
 /// `to` is the register written; other registers are read.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Op {
-    Add { to: Register, left: Register, right: Register },
-    Subtract { to: Register, left: Register, right: Register },
-    Multiply { to: Register, left: Register, right: Register },
-    Divide { to: Register, left: Register, right: Register },
-    Lesser { to: Register, left: Register, right: Register },
-    Greater { to: Register, left: Register, right: Register },
-    Negate { to: Register, from: Register },
-    Unary { function: Unary, to: Register, from: Register },
-    Truth { negated: bool, to: Register, from: Register },
-    Compare { operator: Comparison, to: Register, left: Register, right: Register },
+    Add {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Subtract {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Multiply {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Divide {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Lesser {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Greater {
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Negate {
+        to: Register,
+        from: Register,
+    },
+    Unary {
+        function: Unary,
+        to: Register,
+        from: Register,
+    },
+    Truth {
+        negated: bool,
+        to: Register,
+        from: Register,
+    },
+    Compare {
+        operator: Comparison,
+        to: Register,
+        left: Register,
+        right: Register,
+    },
     /// Times, and strings, which are numbered in sorted order.
-    CompareIntegers { operator: Comparison, to: Register, left: Register, right: Register },
-    Move { to: Register, from: Register },
-    MoveAndJump { to: Register, from: Register, next: Address },
-    JumpIf { condition: Register, is: bool, next: Address },
-    JumpUnless { operator: Comparison, left: Register, right: Register, next: Address },
+    CompareIntegers {
+        operator: Comparison,
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    Move {
+        to: Register,
+        from: Register,
+    },
+    MoveAndJump {
+        to: Register,
+        from: Register,
+        next: Address,
+    },
+    JumpIf {
+        condition: Register,
+        is: bool,
+        next: Address,
+    },
+    JumpUnless {
+        operator: Comparison,
+        left: Register,
+        right: Register,
+        next: Address,
+    },
 
-    Scale { operator: Arithmetic, to: Register, length: Register, factor: Register },
-    Shift { operator: Arithmetic, gives_timestamp: bool, to: Register, left: Register, right: Register },
-    NegateInterval { to: Register, from: Register },
-    Field { field: Field, to: Register, from: Register },
-    ParseTime { to: Register, from: Register },
-    CheckOption { from: Register },
-    Random { to: Register },
+    Scale {
+        operator: Arithmetic,
+        to: Register,
+        length: Register,
+        factor: Register,
+    },
+    Shift {
+        operator: Arithmetic,
+        gives_timestamp: bool,
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    NegateInterval {
+        to: Register,
+        from: Register,
+    },
+    Field {
+        field: Field,
+        to: Register,
+        from: Register,
+    },
+    ParseTime {
+        to: Register,
+        from: Register,
+    },
+    CheckOption {
+        from: Register,
+    },
+    Random {
+        to: Register,
+    },
 
-    Aggregate { function: Aggregate, to: Register, list: List },
-    AggregateVector { function: Aggregate, to: Register, from: Register },
+    Aggregate {
+        function: Aggregate,
+        to: Register,
+        list: List,
+    },
+    AggregateVector {
+        function: Aggregate,
+        to: Register,
+        from: Register,
+    },
     /// `min` or `max` of a double and a vector, in that order.
-    Extend { is_max: bool, to: Register, first: Register, vector: Register },
+    Extend {
+        is_max: bool,
+        to: Register,
+        first: Register,
+        vector: Register,
+    },
     /// Flattens a list, applying a function to each element if there is one.
-    Collect { function: Option<Unary>, to: Register, list: List },
-    Wrap { to: Register, from: Register },
-    Elementwise { operator: Arithmetic, to: Register, left: Register, right: Argument },
-    Percentile { to: Register, vector: Register, percent: Register },
-    Element { to: Register, vector: Register, index: Register },
+    Collect {
+        function: Option<Unary>,
+        to: Register,
+        list: List,
+    },
+    Wrap {
+        to: Register,
+        from: Register,
+    },
+    Elementwise {
+        operator: Arithmetic,
+        to: Register,
+        left: Register,
+        right: Argument,
+    },
+    Percentile {
+        to: Register,
+        vector: Register,
+        percent: Register,
+    },
+    Element {
+        to: Register,
+        vector: Register,
+        index: Register,
+    },
 
-    Present { metric: Metric, to: Register },
-    Newest { metric: Metric, to: Register, count: Register },
-    Window { metric: Metric, to: Register, bounds: [Bound; 2], demand: Register },
-    Percent { metric: Metric, to: Register, bounds: [Bound; 2] },
-    Count { metric: Metric, to: Register },
-    FirstTime { metric: Metric, to: Register },
+    Present {
+        metric: Metric,
+        to: Register,
+    },
+    Newest {
+        metric: Metric,
+        to: Register,
+        count: Register,
+    },
+    Window {
+        metric: Metric,
+        to: Register,
+        bounds: [Bound; 2],
+        demand: Register,
+    },
+    Percent {
+        metric: Metric,
+        to: Register,
+        bounds: [Bound; 2],
+    },
+    Count {
+        metric: Metric,
+        to: Register,
+    },
+    FirstTime {
+        metric: Metric,
+        to: Register,
+    },
 
     /// Notes a step of the run for `--explain`.
     Trace(Step),
-    Fail { problem: u16 },
+    Fail {
+        problem: u16,
+    },
     Exit(Exit),
 }
 

@@ -29,7 +29,11 @@ impl Mapped {
 
     /// Text that stands for a part of the host, such as a decoded escape.
     pub(crate) fn standing_for(text: &str, origin: Span) -> Self {
-        Self { text: text.to_owned(), origins: vec![(origin.start as u32, origin.end as u32); text.len()], ..Self::default() }
+        Self {
+            text: text.to_owned(),
+            origins: vec![(origin.start as u32, origin.end as u32); text.len()],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -48,7 +52,12 @@ impl Mapped {
     }
 
     pub(crate) fn slice(&self, span: Span) -> Self {
-        Self { text: self.text[span.clone()].to_owned(), origins: self.origins[span].to_vec(), filled: Vec::new(), sealed: self.sealed.clone() }
+        Self {
+            text: self.text[span.clone()].to_owned(),
+            origins: self.origins[span].to_vec(),
+            filled: Vec::new(),
+            sealed: self.sealed.clone(),
+        }
     }
 
     pub(crate) fn push(&mut self, more: Mapped) {
@@ -61,9 +70,11 @@ impl Mapped {
 
     /// The part of the host behind a span of the text.
     pub(crate) fn origin(&self, span: &Span) -> Span {
-        let end_before = |offset: usize| offset.checked_sub(1).and_then(|last| self.origins.get(last)).map(|origin| origin.1);
+        let end_before =
+            |offset: usize| offset.checked_sub(1).and_then(|last| self.origins.get(last)).map(|origin| origin.1);
         let start_of = |offset: usize| self.origins.get(offset).map(|origin| origin.0);
-        let start = if span.is_empty() { end_before(span.start).or(start_of(0)) } else { start_of(span.start) }.unwrap_or(0);
+        let start =
+            if span.is_empty() { end_before(span.start).or(start_of(0)) } else { start_of(span.start) }.unwrap_or(0);
         start as usize..end_before(span.end).unwrap_or(0).max(start) as usize
     }
 
@@ -77,7 +88,9 @@ impl Mapped {
             }
             is_after || (filled.end <= span.start && *filled != span)
         });
-        self.filled.extend(value.filled.into_iter().map(|(name, inner)| (name, span.start + inner.start..span.start + inner.end)));
+        self.filled.extend(
+            value.filled.into_iter().map(|(name, inner)| (name, span.start + inner.start..span.start + inner.end)),
+        );
         self.text.replace_range(span.clone(), &value.text);
         self.origins.splice(span, value.origins);
     }
@@ -149,13 +162,17 @@ impl Source {
         tokens.retain(|token| token.kind != TokenKind::Comment);
         let mut holes = placeholders(text, &tokens);
         holes.extend(self.filled().iter().map(|(name, span)| (name.as_str(), span.clone())));
-        let mut spans: Vec<Span> = holes.iter().filter(|(hole, _)| answers_to(hole, name)).map(|(_, span)| span.clone()).collect();
+        let mut spans: Vec<Span> =
+            holes.iter().filter(|(hole, _)| answers_to(hole, name)).map(|(_, span)| span.clone()).collect();
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|later, earlier| later.start < earlier.end);
         if !spans.is_empty() {
             return Ok(spans);
         }
-        let assignments: Vec<(&str, Span)> = tokens.split(|token| token.kind == TokenKind::Semicolon).filter_map(|statement| assignment(text, statement)).collect();
+        let assignments: Vec<(&str, Span)> = tokens
+            .split(|token| token.kind == TokenKind::Semicolon)
+            .filter_map(|statement| assignment(text, statement))
+            .collect();
         // A shell eats `$`, so `limit` also finds `$limit`.
         let exact = assignments.iter().find(|(assigned, _)| *assigned == name);
         match exact.or_else(|| assignments.iter().find(|(assigned, _)| assigned.strip_prefix('$') == Some(name))) {

@@ -109,10 +109,8 @@ impl Metric {
     }
 
     fn spellings() -> impl Iterator<Item = (&'static str, Metric)> {
-        let aliases = [
-            ("CurrentDedicated", Self::CurrentDedicatedNodes),
-            ("CurrentLowPriority", Self::CurrentLowPriorityNodes),
-        ];
+        let aliases =
+            [("CurrentDedicated", Self::CurrentDedicatedNodes), ("CurrentLowPriority", Self::CurrentLowPriorityNodes)];
         Self::ALL.iter().map(|&metric| (metric.name(), metric)).chain(aliases)
     }
 

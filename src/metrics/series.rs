@@ -185,7 +185,9 @@ impl Series {
         let mut runs: Vec<(Ticks, u32, f64)> = Vec::new();
         for (time, value) in self.samples() {
             match runs.last_mut() {
-                Some((start, count, same)) if *same == value && *start + Ticks::from(*count) * PERIOD == time => *count += 1,
+                Some((start, count, same)) if *same == value && *start + Ticks::from(*count) * PERIOD == time => {
+                    *count += 1
+                }
                 _ => runs.push((time, 1, value)),
             }
         }
@@ -214,7 +216,8 @@ impl SavedSeries {
         let is_plausible = total <= 4 * MAX_SPAN / PERIOD
             && self.forgotten <= ((LATEST - EARLIEST) / PERIOD) as u64
             && self.first_time.is_none_or(|time| (EARLIEST..=LATEST).contains(&time));
-        let mut series = is_plausible.then(|| Series { first_time: self.first_time, freed: self.forgotten, ..Series::default() })?;
+        let mut series =
+            is_plausible.then(|| Series { first_time: self.first_time, freed: self.forgotten, ..Series::default() })?;
         let mut earliest = EARLIEST;
         for (start, count, value) in self.runs {
             let value: f64 = value.parse().ok().filter(|value: &f64| value.is_finite())?;

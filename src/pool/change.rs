@@ -61,7 +61,8 @@ fn suit_every_chunk(test: &FitTest, needs: &Needs, mut index: usize, mut shape: 
             index = index.min(change.needs.chunks().len() - 1);
         }
         let Some((next, chunk)) = test.first_homeless_chunk(&change.needs) else { return Some(change) };
-        let failures: Vec<Vec<usize>> = (0..test.shapes.len()).map(|shape| test.failures(&chunk, shape).collect()).collect();
+        let failures: Vec<Vec<usize>> =
+            (0..test.shapes.len()).map(|shape| test.failures(&chunk, shape).collect()).collect();
         (index, shape) = (next, by_closeness(test, &chunk, &failures)[0]);
     }
     None
@@ -99,9 +100,16 @@ impl Change {
         }
     }
 
-    fn relax_pbs(&mut self, mut pbs: Pbs, index: usize, requirement: &Requirement, replacement: Option<Requirement>) -> String {
+    fn relax_pbs(
+        &mut self,
+        mut pbs: Pbs,
+        index: usize,
+        requirement: &Requirement,
+        replacement: Option<Requirement>,
+    ) -> String {
         let mut common = self.needs.common().to_vec();
-        let select = if pbs.chunks.len() > 1 { format!("chunk {} of the select", index + 1) } else { "the select".to_owned() };
+        let select =
+            if pbs.chunks.len() > 1 { format!("chunk {} of the select", index + 1) } else { "the select".to_owned() };
         let replace = |list: &mut Vec<Requirement>, new: Option<Requirement>| {
             list.retain(|other| other.resource != requirement.resource);
             list.extend(new);
@@ -112,8 +120,13 @@ impl Change {
                 "ask for a single chunk".to_owned()
             }
             (Origin::JobWide { .. } | Origin::UngroupedAbsent, new) => {
-                let step = new.as_ref().map_or(format!("drop -l {}", requirement.setting()), |new| format!("add -l {}", new.setting()));
-                replace(&mut common, new.map(|new| Requirement { origin: Origin::JobWide { queue: pbs.queue.clone() }, ..new }));
+                let step = new
+                    .as_ref()
+                    .map_or(format!("drop -l {}", requirement.setting()), |new| format!("add -l {}", new.setting()));
+                replace(
+                    &mut common,
+                    new.map(|new| Requirement { origin: Origin::JobWide { queue: pbs.queue.clone() }, ..new }),
+                );
                 step
             }
             (origin, Some(new)) if new.resource != UNGROUPED => {

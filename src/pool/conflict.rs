@@ -34,7 +34,8 @@ impl Conflict {
     }
 
     pub(super) fn find(test: &FitTest, needs: &Needs, index: usize, chunk: &Chunk) -> Conflict {
-        let failures: Vec<Vec<usize>> = (0..test.shapes.len()).map(|shape| test.failures(chunk, shape).collect()).collect();
+        let failures: Vec<Vec<usize>> =
+            (0..test.shapes.len()).map(|shape| test.failures(chunk, shape).collect()).collect();
         let members = smallest_hitting_set(&failures);
         let requirements: Vec<Requirement> = members.iter().map(|&member| chunk.requirements[member].clone()).collect();
         let ranked = by_closeness(test, chunk, &failures);
@@ -66,7 +67,8 @@ impl std::error::Error for Conflict {}
 /// The fewest requirements among which every shape fails at least one.
 fn smallest_hitting_set(failures: &[Vec<usize>]) -> Vec<usize> {
     let distinct: BTreeSet<&[usize]> = failures.iter().map(Vec::as_slice).collect();
-    let mut minimal: Vec<usize> = distinct.iter().copied().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect();
+    let mut minimal: Vec<usize> =
+        distinct.iter().copied().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect();
     for position in (0..minimal.len()).rev() {
         let dropped = minimal.remove(position);
         if first_missed(&distinct, &minimal).is_some() {
@@ -111,7 +113,11 @@ pub(super) fn by_closeness(test: &FitTest, chunk: &Chunk, failures: &[Vec<usize>
         let mismatch = if requirement.resource == UNGROUPED { 0.0 } else { 1.0 };
         requirement.value.amount().zip(offered).map_or(mismatch, |(needed, offered)| 1.0 - offered / needed)
     };
-    let distances: Vec<f64> = failures.iter().enumerate().map(|(shape, failed)| failed.iter().map(|&index| shortfall(shape, &chunk.requirements[index])).sum()).collect();
+    let distances: Vec<f64> = failures
+        .iter()
+        .enumerate()
+        .map(|(shape, failed)| failed.iter().map(|&index| shortfall(shape, &chunk.requirements[index])).sum())
+        .collect();
     let mut shapes: Vec<usize> = (0..failures.len()).collect();
     shapes.sort_by(|&a, &b| failures[a].len().cmp(&failures[b].len()).then(distances[a].total_cmp(&distances[b])));
     shapes
@@ -120,7 +126,9 @@ pub(super) fn by_closeness(test: &FitTest, chunk: &Chunk, failures: &[Vec<usize>
 fn headline(test: &FitTest, requirements: &[Requirement]) -> String {
     let only = match requirements {
         [only] => only,
-        [first, second] if first.resource == second.resource => return "two of its requirements contradict each other".to_owned(),
+        [first, second] if first.resource == second.resource => {
+            return "two of its requirements contradict each other".to_owned();
+        }
         _ => return format!("no bucket meets {} of its requirements together", requirements.len()),
     };
     let offers: Vec<&Quantity> = test.shapes.iter().filter_map(|shape| shape.has(&only.resource)).collect();
@@ -140,7 +148,9 @@ fn headline(test: &FitTest, requirements: &[Requirement]) -> String {
 fn what_fails(chunk: &Chunk, failed: &[usize], members: &[usize]) -> String {
     match (failed, members.iter().position(|member| failed == [*member])) {
         (_, Some(_)) if members.len() == 1 => "fails only that".to_owned(),
-        (_, Some(position)) if let Some(ordinal) = ["first", "second", "third", "fourth"].get(position) => format!("fails only the {ordinal}"),
+        (_, Some(position)) if let Some(ordinal) = ["first", "second", "third", "fourth"].get(position) => {
+            format!("fails only the {ordinal}")
+        }
         _ => format!("fails {}", listed(failed.iter().map(|&index| chunk.requirements[index].setting()), 6)),
     }
 }
@@ -149,7 +159,9 @@ fn other_buckets(chunk: &Chunk, failures: &[Vec<usize>], members: &[usize], clos
     let mut counts = vec![0_usize; chunk.requirements.len()];
     for (_, failed) in failures.iter().enumerate().filter(|(shape, _)| *shape != closest) {
         let mut outside = failed.iter().filter(|index| !members.contains(index));
-        if let Some(&index) = outside.clone().find(|&&index| chunk.requirements[index].resource != UNGROUPED).or(outside.next()) {
+        if let Some(&index) =
+            outside.clone().find(|&&index| chunk.requirements[index].resource != UNGROUPED).or(outside.next())
+        {
             counts[index] += 1;
         }
     }

@@ -81,11 +81,17 @@ impl Job {
             };
             (shape, consumables(test, shape).into_iter().map(asked).collect())
         };
-        let piece = |chunk: &Chunk| Piece { count: chunk.count.into(), homes: test.homes(chunk).map(|shape| takes(chunk, shape)).collect() };
+        let piece = |chunk: &Chunk| Piece {
+            count: chunk.count.into(),
+            homes: test.homes(chunk).map(|shape| takes(chunk, shape)).collect(),
+        };
         let pieces: Vec<Piece> = needs.chunks().iter().map(piece).collect();
         let whole_nodes = needs.instances > 1;
         let (scatter, exclusive) = needs.pbs().map_or((whole_nodes, whole_nodes), |pbs| (pbs.scatter, pbs.exclusive));
-        let is_grouped = pieces.iter().flat_map(|piece| &piece.homes).all(|(shape, _)| test.shapes[*shape].bucket.placement_group.is_some());
+        let is_grouped = pieces
+            .iter()
+            .flat_map(|piece| &piece.homes)
+            .all(|(shape, _)| test.shapes[*shape].bucket.placement_group.is_some());
         pieces.iter().all(|piece| !piece.homes.is_empty()).then_some(Job { pieces, scatter, exclusive, is_grouped })
     }
 }
@@ -155,10 +161,13 @@ impl Packer {
     fn attempt(&mut self, job: &Job, group: Option<usize>) -> bool {
         let mut attempt = Attempt::default();
         let is_placed = job.pieces.iter().all(|piece| {
-            let mut homes: Vec<&(usize, Room)> = piece.homes.iter().filter(|(shape, _)| group.is_none_or(|group| group == *shape)).collect();
+            let mut homes: Vec<&(usize, Room)> =
+                piece.homes.iter().filter(|(shape, _)| group.is_none_or(|group| group == *shape)).collect();
             if job.is_grouped && group.is_none() {
                 // No group takes the whole job, but each chunk's copies stay together.
-                let roomy = homes.iter().copied().find(|(shape, takes)| self.openable(*shape).saturating_mul(per_node(job, &self.stock[*shape].empty, takes)) >= piece.count);
+                let roomy = homes.iter().copied().find(|(shape, takes)| {
+                    self.openable(*shape).saturating_mul(per_node(job, &self.stock[*shape].empty, takes)) >= piece.count
+                });
                 homes = roomy.into_iter().collect();
             }
             self.place_piece(job, piece.count, &homes, &mut attempt)
@@ -166,7 +175,13 @@ impl Packer {
         if !is_placed {
             attempt.opened.iter().for_each(|&(shape, count)| self.open(shape, -(count as i64)));
         }
-        let returned = if !is_placed { attempt.borrowed } else if job.exclusive { Vec::new() } else { attempt.held };
+        let returned = if !is_placed {
+            attempt.borrowed
+        } else if job.exclusive {
+            Vec::new()
+        } else {
+            attempt.held
+        };
         for Nodes { shape, room, count } in returned {
             *self.stock[shape].shared.entry(room).or_default() += count;
         }
@@ -197,7 +212,8 @@ impl Packer {
         }
         for (shape, takes) in homes.iter().copied() {
             if left > 0 {
-                let nodes = Nodes { shape: *shape, room: self.stock[*shape].empty.clone(), count: self.openable(*shape) };
+                let nodes =
+                    Nodes { shape: *shape, room: self.stock[*shape].empty.clone(), count: self.openable(*shape) };
                 let used = fill(job, &nodes, takes, &mut left, &mut attempt.held);
                 self.open(*shape, used as i64);
                 attempt.opened.push((*shape, used));
@@ -209,7 +225,9 @@ impl Packer {
     fn openable(&self, shape: usize) -> u64 {
         let stock = &self.stock[shape];
         // The margin absorbs rounding in the sum of shares.
-        let by_quota = stock.array_capacity.map_or(u64::MAX, |capacity| ((1.0 - self.quota_used[stock.array]) * f64::from(capacity) + 1e-3) as u64);
+        let by_quota = stock
+            .array_capacity
+            .map_or(u64::MAX, |capacity| ((1.0 - self.quota_used[stock.array]) * f64::from(capacity) + 1e-3) as u64);
         by_quota.min(stock.available - stock.opened)
     }
 

@@ -73,13 +73,18 @@ impl FitTest {
         }
         let homes: BTreeSet<usize> = needs.chunks().iter().flat_map(|chunk| self.homes(chunk)).collect();
         let unjudged = self.unjudged(needs, homes.iter().copied());
-        Fit { conflict: None, buckets: homes.into_iter().filter(|&home| self.shapes[home].is_bucket).collect(), unjudged }
+        Fit {
+            conflict: None,
+            buckets: homes.into_iter().filter(|&home| self.shapes[home].is_bucket).collect(),
+            unjudged,
+        }
     }
 
     fn unjudged(&self, needs: &Needs, shapes: impl Iterator<Item = usize> + Clone) -> Vec<Requirement> {
         let mut unjudged: Vec<Requirement> = Vec::new();
         for requirement in needs.chunks().into_iter().flat_map(|chunk| chunk.requirements) {
-            let is_unknown = shapes.clone().any(|shape| self.verdict(&requirement, &self.shapes[shape]) == Verdict::Unknown);
+            let is_unknown =
+                shapes.clone().any(|shape| self.verdict(&requirement, &self.shapes[shape]) == Verdict::Unknown);
             if is_unknown && !unjudged.contains(&requirement) {
                 unjudged.push(requirement);
             }
@@ -98,7 +103,8 @@ impl FitTest {
 
     /// The positions of the requirements that a shape fails.
     pub(super) fn failures(&self, chunk: &Chunk, shape: usize) -> impl Iterator<Item = usize> {
-        (0..chunk.requirements.len()).filter(move |&index| self.verdict(&chunk.requirements[index], &self.shapes[shape]) == Verdict::Failed)
+        (0..chunk.requirements.len())
+            .filter(move |&index| self.verdict(&chunk.requirements[index], &self.shapes[shape]) == Verdict::Failed)
     }
 
     pub(super) fn verdict(&self, requirement: &Requirement, shape: &Shape) -> Verdict {

@@ -95,7 +95,9 @@ pub(crate) enum Origin {
     /// The task has several instances.
     Instances,
     Select,
-    JobWide { queue: Arc<str> },
+    JobWide {
+        queue: Arc<str>,
+    },
     /// A chunk's part of a job-wide total.
     Share,
     /// The sum over chunks that must share one node.
@@ -163,7 +165,9 @@ impl fmt::Display for Requirement {
             (CPUS, &Quantity::Count(slots), Origin::Task) => write!(f, "needs {}", counted(slots as u64, "slot")),
             (UNGROUPED, Quantity::Flag(true), _) => f.write_str("must not be in a placement group"),
             (UNGROUPED, Quantity::Flag(false), _) => f.write_str("must be in a placement group"),
-            (name, value @ (Quantity::Count(_) | Quantity::Size(_)), _) => write!(f, "needs {} of at least {value}", excerpt(name)),
+            (name, value @ (Quantity::Count(_) | Quantity::Size(_)), _) => {
+                write!(f, "needs {} of at least {value}", excerpt(name))
+            }
             (name, value, _) => write!(f, "needs {} to be {value}", excerpt(name)),
         }
     }
@@ -251,20 +255,31 @@ impl Needs {
     /// The chunks, each with every requirement that applies to it.
     pub(crate) fn chunks(&self) -> Vec<Chunk> {
         let mut chunks = self.pbs().map_or_else(
-            || vec![Chunk { count: self.instances, requirements: vec![Requirement::new(CPUS, Quantity::Count(self.slots.into()), Origin::Task)] }],
+            || {
+                vec![Chunk {
+                    count: self.instances,
+                    requirements: vec![Requirement::new(CPUS, Quantity::Count(self.slots.into()), Origin::Task)],
+                }]
+            },
             |pbs| pbs.chunks.clone(),
         );
         let grouping = self.grouping_rule();
         for Chunk { requirements, .. } in &mut chunks {
             let own = requirements.len();
             for common in self.common() {
-                if !requirements[..own].iter().any(|own| own.resource == common.resource) && Some(common) != grouping.as_ref() {
+                if !requirements[..own].iter().any(|own| own.resource == common.resource)
+                    && Some(common) != grouping.as_ref()
+                {
                     requirements.push(common.clone());
                 }
             }
             requirements.splice(0..0, grouping.clone());
             if self.instances > 1 {
-                requirements.push(Requirement::new("instances", Quantity::Count(self.instances.into()), Origin::Instances));
+                requirements.push(Requirement::new(
+                    "instances",
+                    Quantity::Count(self.instances.into()),
+                    Origin::Instances,
+                ));
             }
         }
         chunks

@@ -154,11 +154,18 @@ impl Pool {
     }
 
     pub(crate) fn validate(&self) -> Result<(), SettingError> {
-        let require = |setting, holds: bool, allowed: &str| holds.then_some(()).ok_or_else(|| SettingError { setting, allowed: allowed.to_owned() });
+        let require = |setting, holds: bool, allowed: &str| {
+            holds.then_some(()).ok_or_else(|| SettingError { setting, allowed: allowed.to_owned() })
+        };
         let within = |setting, value: f64, low: u32, high: u32| {
             require(setting, (low.into()..=high.into()).contains(&value), &format!("from {low} to {}", grouped(high)))
         };
-        within("slots", self.slots.into(), 1, if self.buckets.is_empty() { MAX_BATCH_SLOTS } else { MAX_BUCKET_SLOTS })?;
+        within(
+            "slots",
+            self.slots.into(),
+            1,
+            if self.buckets.is_empty() { MAX_BATCH_SLOTS } else { MAX_BUCKET_SLOTS },
+        )?;
         within("quota", self.quota.into(), 0, MAX_QUOTA)?;
         within("spot_quota", self.spot_quota.into(), 0, MAX_QUOTA)?;
         within("max_task_retry_count", self.max_task_retry_count.into(), 0, MAX_RETRIES)?;
@@ -170,7 +177,11 @@ impl Pool {
         require("buckets", self.buckets.len() <= MAX_BUCKETS, &format!("at most {}", grouped(MAX_BUCKETS)))?;
         let intervals = Duration::from_secs(30)..=Duration::from_hours(168);
         let is_whole = self.interval.subsec_nanos() == 0;
-        require("interval", intervals.contains(&self.interval) && is_whole, "whole seconds, from 30 seconds to 168 hours")?;
+        require(
+            "interval",
+            intervals.contains(&self.interval) && is_whole,
+            "whole seconds, from 30 seconds to 168 hours",
+        )?;
         require("sample_delay", self.sample_delay <= Duration::from_hours(24), "at most a day")?;
         require("boot_timeout", self.timers.boot_timeout != Some(Duration::ZERO), "longer than zero")
     }

@@ -50,7 +50,11 @@ impl Shape {
             (slots, _) => Some(format!("Batch runs such a task only on nodes with 1 slot, and these have {slots}")),
         };
         let available = Some(pool.quota.saturating_add(pool.spot_quota));
-        Shape { bucket: Bucket { node_array: "pool".to_owned(), available, resources, ..Bucket::default() }, is_bucket: false, single_node_only }
+        Shape {
+            bucket: Bucket { node_array: "pool".to_owned(), available, resources, ..Bucket::default() },
+            is_bucket: false,
+            single_node_only,
+        }
     }
 
     fn of_bucket(bucket: &Bucket) -> Shape {
@@ -76,8 +80,13 @@ impl Shape {
         let Bucket { node_array, vm_size, placement_group, available, .. } = &self.bucket;
         let size = (!vm_size.is_empty()).then(|| excerpt(vm_size));
         let group = placement_group.as_ref().map(|group| format!("group {}", excerpt(group)));
-        let details: Vec<String> = [size, group, available.map(|count| format!("{count} available"))].into_iter().flatten().collect();
-        if details.is_empty() { excerpt(node_array) } else { format!("{} ({})", excerpt(node_array), details.join(", ")) }
+        let details: Vec<String> =
+            [size, group, available.map(|count| format!("{count} available"))].into_iter().flatten().collect();
+        if details.is_empty() {
+            excerpt(node_array)
+        } else {
+            format!("{} ({})", excerpt(node_array), details.join(", "))
+        }
     }
 }
 

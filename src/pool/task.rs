@@ -150,7 +150,12 @@ impl Task {
     }
 
     /// Sets what a record says of the task's run. Any two of the three give the third.
-    pub(crate) fn with_record(self, start: Option<Ticks>, end: Option<Ticks>, run_time: Option<Ticks>) -> Result<Self, &'static str> {
+    pub(crate) fn with_record(
+        self,
+        start: Option<Ticks>,
+        end: Option<Ticks>,
+        run_time: Option<Ticks>,
+    ) -> Result<Self, &'static str> {
         let run_time = run_time.or_else(|| Some(end? - start?));
         if run_time.is_some_and(|run_time| run_time < 0) || start.zip(end).is_some_and(|(start, end)| end < start) {
             return Err("it ends before it starts");
@@ -194,6 +199,7 @@ impl Task {
 
     pub(crate) fn shift(&mut self, by: Ticks) {
         self.submit += by;
-        (self.start, self.end) = (Recorded::new(self.start().map(|start| start + by)), Recorded::new(self.end().map(|end| end + by)));
+        (self.start, self.end) =
+            (Recorded::new(self.start().map(|start| start + by)), Recorded::new(self.end().map(|end| end + by)));
     }
 }

@@ -100,7 +100,8 @@ impl Workload {
             let other = &self.tasks[(*prerequisite)? as usize];
             other.end().filter(|_| other.result == TaskResult::Succeeded)
         };
-        let ready = self.prerequisites(index).iter().try_fold(task.submit, |ready, other| Some(ready.max(succeeded(other)?)));
+        let ready =
+            self.prerequisites(index).iter().try_fold(task.submit, |ready, other| Some(ready.max(succeeded(other)?)));
         // A task that did start was ready by then, whatever became of its dependencies' records.
         ready.filter(|_| !task.is_held).into_iter().chain(task.start()).min()
     }
@@ -119,7 +120,9 @@ impl Workload {
             let copy = |index: usize| {
                 let mut task = self.tasks[index].clone();
                 let mut positions = self.prerequisites(index as u32).iter();
-                task.retain_dependencies(|_| positions.next().copied().flatten().is_none_or(|other| range.contains(&(other as usize))));
+                task.retain_dependencies(|_| {
+                    positions.next().copied().flatten().is_none_or(|other| range.contains(&(other as usize)))
+                });
                 task
             };
             Workload::new(range.clone().map(copy).collect())
@@ -153,9 +156,11 @@ impl Workload {
 
     /// Which tasks can be reached by running only those that `passes` lets release their dependents.
     pub(crate) fn reachable(&self, counts_unknown: bool, passes: impl Fn(u32) -> bool) -> Vec<bool> {
-        let blockers = |index: u32| self.prerequisites(index).iter().filter(|other| counts_unknown || other.is_some()).count();
+        let blockers =
+            |index: u32| self.prerequisites(index).iter().filter(|other| counts_unknown || other.is_some()).count();
         let mut waiting: Vec<usize> = (0..self.tasks.len() as u32).map(blockers).collect();
-        let mut free: Vec<u32> = self.dependents.keys().copied().filter(|&index| waiting[index as usize] == 0).collect();
+        let mut free: Vec<u32> =
+            self.dependents.keys().copied().filter(|&index| waiting[index as usize] == 0).collect();
         while let Some(index) = free.pop() {
             for &dependent in self.dependents(index).iter().filter(|_| passes(index)) {
                 waiting[dependent as usize] -= 1;

@@ -32,7 +32,9 @@ impl Feed {
     pub(super) fn fill(&self, series: &mut Series, filled: Option<Ticks>, now: Ticks, needed_from: Ticks) {
         match self {
             Feed::Samples(recorded) => {
-                recorded.samples_between(filled.unwrap_or(Ticks::MIN), now).for_each(|(time, value)| series.push(time, value));
+                recorded
+                    .samples_between(filled.unwrap_or(Ticks::MIN), now)
+                    .for_each(|(time, value)| series.push(time, value));
             }
             Feed::Steps(steps) => {
                 let after = filled.map_or(steps.origin, |filled| filled.max(steps.origin));
@@ -57,16 +59,19 @@ impl Feed {
             (Feed::Samples(recorded), other) | (other, Feed::Samples(recorded)) => {
                 let mut sum = Series::default();
                 for (time, value) in recorded.samples() {
-                    if let Some(total) = other.value_at(time).map(|part| value + part).filter(|total| total.is_finite()) {
+                    if let Some(total) = other.value_at(time).map(|part| value + part).filter(|total| total.is_finite())
+                    {
                         sum.push(time, total);
                     }
                 }
                 Feed::Samples(sum)
             }
             (Feed::Steps(first), Feed::Steps(second)) => {
-                let mut times: Vec<Ticks> = first.changes.iter().chain(&second.changes).map(|change| change.0).collect();
+                let mut times: Vec<Ticks> =
+                    first.changes.iter().chain(&second.changes).map(|change| change.0).collect();
                 times.sort_unstable();
-                let changes = times.into_iter().map(|time| (time, first.value_at(time) + second.value_at(time))).collect();
+                let changes =
+                    times.into_iter().map(|time| (time, first.value_at(time) + second.value_at(time))).collect();
                 Feed::Steps(Steps { origin: first.origin.max(second.origin), changes })
             }
         }

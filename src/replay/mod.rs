@@ -26,7 +26,12 @@ pub(crate) struct Replay {
 
 impl Replay {
     /// `first` is the time of the first evaluation, and `anchor` that of a list's last sample.
-    pub(crate) fn new(evaluator: Evaluator, recording: &Recording, first: Ticks, anchor: Ticks) -> Result<Self, RecordingError> {
+    pub(crate) fn new(
+        evaluator: Evaluator,
+        recording: &Recording,
+        first: Ticks,
+        anchor: Ticks,
+    ) -> Result<Self, RecordingError> {
         let feeds = recording.feeds(evaluator.formula().reads(), first, anchor)?;
         let has_slots = feeds.iter().any(|(metric, ..)| *metric == Metric::TaskSlotsPerNode);
         Ok(Self {

@@ -69,7 +69,12 @@ impl Recording {
         self.tasks.iter_mut().for_each(|tasks| tasks.shift(by));
     }
 
-    pub(super) fn feeds(&self, reads: &[(Metric, Reach)], first: Ticks, anchor: Ticks) -> Result<Vec<(Metric, Reach, Feed)>, RecordingError> {
+    pub(super) fn feeds(
+        &self,
+        reads: &[(Metric, Reach)],
+        first: Ticks,
+        anchor: Ticks,
+    ) -> Result<Vec<(Metric, Reach, Feed)>, RecordingError> {
         let feeds = Feeds { recording: self, first, anchor, moves: OnceCell::new() };
         let mut found = Vec::new();
         for &(metric, reach) in reads {

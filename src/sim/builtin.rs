@@ -29,11 +29,16 @@ impl BuiltIn {
     /// The tasks that this seed gives.
     pub fn workload(self, seed: u64) -> Workload {
         let mut chance = Chance::new(seed, STREAM);
-        let mut arrivals = match self {
-            BuiltIn::Burst => (0..500).map(|index| 9.0 * HOUR + if index == 0 { 0.0 } else { 300.0 * chance.unit() }).collect(),
-            BuiltIn::Steady => poisson(&mut chance, 24, |_| 60.0),
-            BuiltIn::Daily => poisson(&mut chance, 7 * 24, |hour| if hour < 5 * 24 && (8..18).contains(&(hour % 24)) { 120.0 } else { 4.0 }),
-        };
+        let mut arrivals =
+            match self {
+                BuiltIn::Burst => {
+                    (0..500).map(|index| 9.0 * HOUR + if index == 0 { 0.0 } else { 300.0 * chance.unit() }).collect()
+                }
+                BuiltIn::Steady => poisson(&mut chance, 24, |_| 60.0),
+                BuiltIn::Daily => poisson(&mut chance, 7 * 24, |hour| {
+                    if hour < 5 * 24 && (8..18).contains(&(hour % 24)) { 120.0 } else { 4.0 }
+                }),
+            };
         arrivals.sort_by(f64::total_cmp);
         let task = |(number, arrival): (u32, f64)| {
             let run_time = Duration::from_secs(120 + chance.exponential(480.0) as u64);

@@ -33,7 +33,8 @@ const FIGURES: &[Figure] = &[
     ("skipped_tasks", |run| Some(run.skipped_tasks as f64)),
 ];
 
-const OPERATORS: [(&str, Comparison); 3] = [("<=", Comparison::LessOrEqual), (">=", Comparison::GreaterOrEqual), ("==", Comparison::Equal)];
+const OPERATORS: [(&str, Comparison); 3] =
+    [("<=", Comparison::LessOrEqual), (">=", Comparison::GreaterOrEqual), ("==", Comparison::Equal)];
 
 /// A bound on one figure of a [`Summary`], parsed from `KEY<=N`, `KEY>=N` or `KEY==N`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,8 +77,10 @@ impl FromStr for Condition {
     type Err = ConditionError;
 
     fn from_str(text: &str) -> Result<Self, ConditionError> {
-        let split = OPERATORS.iter().enumerate().find_map(|(operator, (symbol, _))| Some((operator, text.split_once(symbol)?)));
-        let (operator, (key, bound)) = split.ok_or_else(|| ConditionError("write it as `KEY<=N`, `KEY>=N` or `KEY==N`, in quotes".to_owned()))?;
+        let split =
+            OPERATORS.iter().enumerate().find_map(|(operator, (symbol, _))| Some((operator, text.split_once(symbol)?)));
+        let (operator, (key, bound)) =
+            split.ok_or_else(|| ConditionError("write it as `KEY<=N`, `KEY>=N` or `KEY==N`, in quotes".to_owned()))?;
         let (key, keys) = (key.trim(), || FIGURES.iter().map(|figure| figure.0));
         let figure = keys().position(|known| known == key).ok_or_else(|| {
             let hint = Some(suggestion(key, keys())).filter(|hint| !hint.is_empty());
@@ -85,7 +88,8 @@ impl FromStr for Condition {
             ConditionError(format!("a summary has no figure `{}`{hint}", excerpt(key)))
         })?;
         let number = bound.trim().parse().ok().filter(|bound: &f64| bound.is_finite());
-        let bound = number.ok_or_else(|| ConditionError(format!("`{}` is not a number; times are in seconds", excerpt(bound))))?;
+        let bound = number
+            .ok_or_else(|| ConditionError(format!("`{}` is not a number; times are in seconds", excerpt(bound))))?;
         Ok(Condition { figure, operator, bound })
     }
 }

@@ -33,7 +33,12 @@ fn spent(bill: Bill, pool: &Pool) -> String {
 }
 
 /// `other` is the same run in the other mode of counting.
-pub(super) fn unschedulable(simulation: &Simulation<'_>, plan: &Plan, summary: &Summary, other: Option<&Summary>) -> Finding {
+pub(super) fn unschedulable(
+    simulation: &Simulation<'_>,
+    plan: &Plan,
+    summary: &Summary,
+    other: Option<&Summary>,
+) -> Finding {
     let pool = &simulation.pool;
     let example = plan.with_role(simulation.workload.tasks(), Role::Unschedulable).next().and_then(|task| {
         let conflict = pool.fit(&task.needs).conflict?;
@@ -43,7 +48,11 @@ pub(super) fn unschedulable(simulation: &Simulation<'_>, plan: &Plan, summary: &
     let effect = match (pool.unschedulable, other) {
         (_, None) => "Azure counts such tasks, and may keep nodes for them for ever.".to_owned(),
         (Unschedulable::Count, Some(other)) => {
-            format!("They are counted here, as on Azure: the run spends {}, against {} with them left out.", total(summary), total(other))
+            format!(
+                "They are counted here, as on Azure: the run spends {}, against {} with them left out.",
+                total(summary),
+                total(other)
+            )
         }
         (_, Some(other)) => {
             let difference = other.node_hours.total - summary.node_hours.total;
@@ -60,7 +69,10 @@ pub(super) fn unschedulable(simulation: &Simulation<'_>, plan: &Plan, summary: &
         }
     };
     let count = counted(summary.tasks.unschedulable, "task");
-    let message = format!("{count} can never run. {} {effect} Make them smaller, or send them to a pool that fits them.", example.unwrap_or_default());
+    let message = format!(
+        "{count} can never run. {} {effect} Make them smaller, or send them to a pool that fits them.",
+        example.unwrap_or_default()
+    );
     Finding { rule: "unschedulable", message }
 }
 
@@ -94,10 +106,22 @@ fn evaluations_failed<O>(world: &World<'_, O>) -> Option<String> {
 
 fn stalled<O>(world: &World<'_, O>) -> Option<String> {
     let ledger = &world.ledger;
-    let runnable = world.workload.tasks().iter().zip(&world.tasks).zip(&world.plan.roles).filter(|(_, role)| matches!(role, Role::Runs(_)));
-    let mut waiting = runnable.filter(|((_, progress), _)| progress.stage == Stage::NeverStarted).map(|((task, progress), _)| (task, progress.since));
+    let runnable = world
+        .workload
+        .tasks()
+        .iter()
+        .zip(&world.tasks)
+        .zip(&world.plan.roles)
+        .filter(|(_, role)| matches!(role, Role::Runs(_)));
+    let mut waiting = runnable
+        .filter(|((_, progress), _)| progress.stage == Stage::NeverStarted)
+        .map(|((task, progress), _)| (task, progress.since));
     let (last_activity, bill_then) = ledger.last_activity;
-    let gave_up = format!("The run gave up after {} in which no task arrived or ended, and which billed {}.", spoken(world.now - last_activity), spent(ledger.bill.since(bill_then), world.pool));
+    let gave_up = format!(
+        "The run gave up after {} in which no task arrived or ended, and which billed {}.",
+        spoken(world.now - last_activity),
+        spent(ledger.bill.since(bill_then), world.pool)
+    );
     let Some((first, since)) = waiting.next() else {
         let left = world.queue.len() + ledger.state.running;
         let is_stuck = left > 0 && !world.has_fixed_duration;
@@ -122,9 +146,15 @@ fn cause_of_stall<O>(world: &World<'_, O>, first: &Task) -> String {
     } else if target == 0 {
         "The target was 0 at the end: make the formula ask for a whole node whenever a task waits.".to_owned()
     } else if ledger.failed_nodes > 0 {
-        format!("{} failed to start and still counted toward the target: set a `boot_timeout`.", counted(ledger.failed_nodes, "node"))
+        format!(
+            "{} failed to start and still counted toward the target: set a `boot_timeout`.",
+            counted(ledger.failed_nodes, "node")
+        )
     } else if first.needs.instances > nodes.max(1) {
-        format!("It needs {} nodes at once and the pool had {nodes}: raise the cap or the quota.", first.needs.instances)
+        format!(
+            "It needs {} nodes at once and the pool had {nodes}: raise the cap or the quota.",
+            first.needs.instances
+        )
     } else {
         format!("The target was {target} at the end: raise it or the quota, or let the run go on for longer.")
     }
@@ -138,9 +168,13 @@ fn nodes_left<O>(world: &World<'_, O>) -> Option<String> {
     }
     let daily = Bill(ledger.state.nodes.map(|nodes| i128::from(nodes) * i128::from(24 * HOUR)));
     let advice = match ledger.state.targets.total() {
-        0 if ledger.draining_nodes > 0 => "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`.",
+        0 if ledger.draining_nodes > 0 => {
+            "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`."
+        }
         0 => "The target is 0, so they only wait for their timers: shorten those.",
-        _ if ledger.unschedulable > 0 && world.pool.unschedulable == Unschedulable::Count => "Delete the tasks that can never run.",
+        _ if ledger.unschedulable > 0 && world.pool.unschedulable == Unschedulable::Count => {
+            "Delete the tasks that can never run."
+        }
         _ => "Let the target fall to 0 when no task is pending.",
     };
     let (since, bill_then) = ledger.last_activity;
@@ -158,7 +192,8 @@ fn quota_reached<O>(world: &World<'_, O>) -> Option<String> {
     let (ledger, first) = (&world.ledger, world.ledger.over_quota.first?);
     let excess = |kind: NodeKind| {
         let (target, quota) = (ledger.highest_targets[kind as usize], world.pool.quota_of(kind));
-        (target > quota).then(|| format!("the {kind} target reached {} against a quota of {}", grouped(target), grouped(quota)))
+        (target > quota)
+            .then(|| format!("the {kind} target reached {} against a quota of {}", grouped(target), grouped(quota)))
     };
     Some(format!(
         "From {}, {}. The pool was held at its quota for {}, and billed {} meanwhile. Cap the target, or raise the quota.",
@@ -171,7 +206,11 @@ fn quota_reached<O>(world: &World<'_, O>) -> Option<String> {
 
 fn time_mismatch(plan: &Plan, formula: &Formula) -> Option<String> {
     let date = formula.fixed_dates().into_iter().find(|&date| date > plan.earliest_end || date < plan.start - DAY)?;
-    let distance = if date < plan.start { format!("{} before", spoken(plan.start - date)) } else { format!("{} after", spoken(date - plan.earliest_end)) };
+    let distance = if date < plan.start {
+        format!("{} before", spoken(plan.start - date))
+    } else {
+        format!("{} after", spoken(date - plan.earliest_end))
+    };
     Some(format!(
         "The formula's date {} lies {distance} the workload, which is submitted from {} to {}, so these figures may not show what it does around that date. \
          Move the workload there with `--start {}`.",

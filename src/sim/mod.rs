@@ -61,7 +61,10 @@ pub enum SimulationError {
     #[error("the run would last more than 5 years, which is the limit; give it a shorter duration or more nodes")]
     TooLong,
     /// Nodes booted more than five million times.
-    #[error("nodes booted more than {} times, which is the limit; the formula may be growing and shrinking the pool without end", grouped(MAX_BOOTS))]
+    #[error(
+        "nodes booted more than {} times, which is the limit; the formula may be growing and shrinking the pool without end",
+        grouped(MAX_BOOTS)
+    )]
     TooManyBoots,
 }
 
@@ -104,7 +107,11 @@ impl<'a> Simulation<'a> {
         self.run_observed(formula, &mut EventLog(log))
     }
 
-    pub(crate) fn run_observed(&self, formula: &Formula, observer: &mut impl Observer) -> Result<Summary, SimulationError> {
+    pub(crate) fn run_observed(
+        &self,
+        formula: &Formula,
+        observer: &mut impl Observer,
+    ) -> Result<Summary, SimulationError> {
         let plan = Plan::new(self)?;
         let mut summary = self.run_planned(&plan, formula, &self.pool, observer)?;
         if summary.tasks.unschedulable > 0 {
@@ -119,7 +126,13 @@ impl<'a> Simulation<'a> {
     }
 
     /// One run, without the `unschedulable` finding. `pool` may differ from the plan's in anything but fit.
-    pub(crate) fn run_planned(&self, plan: &Plan, formula: &Formula, pool: &Pool, observer: &mut impl Observer) -> Result<Summary, SimulationError> {
+    pub(crate) fn run_planned(
+        &self,
+        plan: &Plan,
+        formula: &Formula,
+        pool: &Pool,
+        observer: &mut impl Observer,
+    ) -> Result<Summary, SimulationError> {
         let mut world = World::new(self, plan, formula, pool, observer)?;
         world.run(self.duration.map(time::length))?;
         Ok(world.into_summary(formula))

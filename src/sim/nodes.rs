@@ -58,7 +58,9 @@ impl<O: Observer> World<'_, O> {
         if state == State::Ready {
             self.free.insert(index, free);
         }
-        let recount = |count: &mut u32, holds: fn(State) -> bool| *count = *count + u32::from(holds(state)) - u32::from(holds(node.state));
+        let recount = |count: &mut u32, holds: fn(State) -> bool| {
+            *count = *count + u32::from(holds(state)) - u32::from(holds(node.state))
+        };
         recount(&mut ledger.state.nodes[node.kind as usize], |state| state != State::Off);
         recount(&mut ledger.failed_nodes, |state| state == State::Failed);
         recount(&mut ledger.draining_nodes, |state| state == State::Draining);

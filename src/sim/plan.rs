@@ -57,13 +57,15 @@ impl Plan {
             }
         };
         let roles: Vec<Role> = tasks.iter().map(&mut role).collect();
-        let mut arriving = tasks.iter().zip(&roles).filter(|(_, role)| **role != Role::Skipped).map(|(task, _)| task.submit);
+        let mut arriving =
+            tasks.iter().zip(&roles).filter(|(_, role)| **role != Role::Skipped).map(|(task, _)| task.submit);
         let start = arriving.next().ok_or(SimulationError::NoTasks)?;
         let last_submission = arriving.next_back().unwrap_or(start);
         if simulation.duration.is_some_and(|duration| time::length(duration) > MAX_SPAN) {
             return Err(SimulationError::TooLong);
         }
-        let mut plan = Plan { roles, sizes, start, last_submission, earliest_end: last_submission, longest_run: 0, work: 0.0 };
+        let mut plan =
+            Plan { roles, sizes, start, last_submission, earliest_end: last_submission, longest_run: 0, work: 0.0 };
         plan.measure_work(simulation);
         Ok(plan)
     }
@@ -71,14 +73,20 @@ impl Plan {
     fn measure_work(&mut self, simulation: &Simulation<'_>) {
         let (pool, tasks) = (&simulation.pool, simulation.workload.tasks());
         let horizon = simulation.duration.map_or(Ticks::MAX, |duration| self.start + time::length(duration));
-        let succeeds = |index: u32| matches!(self.roles[index as usize], Role::Runs(_)) && tasks[index as usize].result == TaskResult::Succeeded;
+        let succeeds = |index: u32| {
+            matches!(self.roles[index as usize], Role::Runs(_)) && tasks[index as usize].result == TaskResult::Succeeded
+        };
         let can_run = simulation.workload.reachable(true, succeeds);
         let mut slot_ticks = 0.0;
         for ((task, role), can_run) in tasks.iter().zip(&self.roles).zip(can_run) {
             let (Role::Runs(line), Some(run_time)) = (*role, task.run_ticks()) else { continue };
             self.longest_run = self.longest_run.max(run_time);
             self.earliest_end = self.earliest_end.max(task.submit + run_time);
-            let retries = if task.result == TaskResult::Failed { task.retries.map_or(pool.max_task_retry_count, u32::from) } else { 0 };
+            let retries = if task.result == TaskResult::Failed {
+                task.retries.map_or(pool.max_task_retry_count, u32::from)
+            } else {
+                0
+            };
             let busy = (run_time * Ticks::from(retries + 1)).min(horizon.saturating_sub(task.submit)).max(0);
             let size = self.sizes[line as usize];
             slot_ticks += if can_run { busy as f64 * f64::from(size.slots) * f64::from(size.instances) } else { 0.0 };

@@ -26,7 +26,11 @@ pub(super) struct Queue {
 
 impl Queue {
     pub(super) fn new(sizes: &[Size]) -> Self {
-        Self { lines: sizes.iter().map(|_| Line::default()).collect(), heads: sizes.iter().map(|&size| (size, NOBODY)).collect(), length: 0 }
+        Self {
+            lines: sizes.iter().map(|_| Line::default()).collect(),
+            heads: sizes.iter().map(|&size| (size, NOBODY)).collect(),
+            length: 0,
+        }
     }
 
     pub(super) fn len(&self) -> u32 {

@@ -11,7 +11,8 @@ use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks};
 use crate::formula::{Formula, FormulaError};
 
 /// The upper end of each bin of waits but the last.
-pub(crate) const WAIT_BINS: [Ticks; 10] = [0, 30 * SECOND, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY];
+pub(crate) const WAIT_BINS: [Ticks; 10] =
+    [0, 30 * SECOND, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY];
 
 /// What a run cost, how long tasks waited, and what went wrong. It serializes as
 /// `simulate --format json` prints it.
@@ -134,7 +135,9 @@ impl<O: Observer> World<'_, O> {
         let [dedicated, spot] = ledger.bill.0;
         let mut wait_counts = [0; WAIT_BINS.len() + 1];
         ledger.waits.iter().for_each(|&wait| wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1);
-        let bits = |tasks: &[super::tasks::Progress]| tasks.iter().rev().fold(0, |bits, task| bits << 1 | u64::from(task.stage == Stage::Succeeded));
+        let bits = |tasks: &[super::tasks::Progress]| {
+            tasks.iter().rev().fold(0, |bits, task| bits << 1 | u64::from(task.stage == Stage::Succeeded))
+        };
         Summary {
             tasks: TaskTotals {
                 submitted: ledger.submitted,
@@ -146,7 +149,12 @@ impl<O: Observer> World<'_, O> {
             },
             wait_seconds: waits(&mut ledger.waits),
             makespan_seconds: ledger.last_finish.map(|finish| time::seconds(finish - self.plan.start)),
-            node_hours: NodeHours { total: ledger.bill.hours(), dedicated: hours(dedicated), low_priority: hours(spot), idle: hours(dedicated + spot - ledger.busy) },
+            node_hours: NodeHours {
+                total: ledger.bill.hours(),
+                dedicated: hours(dedicated),
+                low_priority: hours(spot),
+                idle: hours(dedicated + spot - ledger.busy),
+            },
             cost: ledger.bill.cost(self.pool),
             peak_nodes: ledger.peak_nodes,
             final_nodes: ledger.state.nodes.iter().sum(),
@@ -169,6 +177,7 @@ impl<O: Observer> World<'_, O> {
 fn waits(waits: &mut [Ticks]) -> Option<Waits> {
     let max = time::seconds(*waits.iter().max()?);
     let mean = waits.iter().map(|&wait| i128::from(wait)).sum::<i128>() as f64 / waits.len() as f64 / SECOND as f64;
-    let mut percentile = |percent: usize| time::seconds(*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1);
+    let mut percentile =
+        |percent: usize| time::seconds(*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1);
     Some(Waits { mean, p50: percentile(50), p95: percentile(95), max })
 }

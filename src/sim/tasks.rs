@@ -31,7 +31,14 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(dependencies: usize) -> Self {
-        Self { since: 0, epoch: Epoch::default(), node: 0, unmet_dependencies: dependencies as u32, retries_used: 0, stage: Stage::Blocked }
+        Self {
+            since: 0,
+            epoch: Epoch::default(),
+            node: 0,
+            unmet_dependencies: dependencies as u32,
+            retries_used: 0,
+            stage: Stage::Blocked,
+        }
     }
 }
 
@@ -54,7 +61,10 @@ impl<'a, O: Observer> World<'a, O> {
     #[inline]
     fn release_if_ready(&mut self, task: u32) -> Outcome {
         let progress = &mut self.tasks[task as usize];
-        if progress.unmet_dependencies == 0 && task < self.next_arrival && self.plan.roles[task as usize] != Role::Skipped {
+        if progress.unmet_dependencies == 0
+            && task < self.next_arrival
+            && self.plan.roles[task as usize] != Role::Skipped
+        {
             (progress.stage, progress.since) = (Stage::NeverStarted, self.now);
             self.autoscaler.task_queued(self.at, task, &self.task(task).needs)?;
             self.enqueue(task);
@@ -121,7 +131,12 @@ impl<'a, O: Observer> World<'a, O> {
         let several = if size.instances > 1 { self.spreads.remove(&task) } else { None };
         for &node in several.as_deref().unwrap_or(&only) {
             self.change_load(node, |used| used - size.slots);
-            self.observer.node_event(self.now, node, EventKind::TaskFinished, About::Task(self.task(task).id(), fate, order));
+            self.observer.node_event(
+                self.now,
+                node,
+                EventKind::TaskFinished,
+                About::Task(self.task(task).id(), fate, order),
+            );
             if order.is_some() {
                 let share = i128::from(ran_for) * i128::from(size.slots) / i128::from(self.pool.slots);
                 self.ledger.kills.lost.0[self.nodes[node as usize].kind as usize] += share;
@@ -134,14 +149,21 @@ impl<'a, O: Observer> World<'a, O> {
     #[inline]
     pub(super) fn end_attempt(&mut self, index: u32) -> Outcome {
         let (task, progress) = (self.task(index), &mut self.tasks[index as usize]);
-        if task.result == TaskResult::Failed && u32::from(progress.retries_used) < task.retries.map_or(self.pool.max_task_retry_count, u32::from) {
+        if task.result == TaskResult::Failed
+            && u32::from(progress.retries_used) < task.retries.map_or(self.pool.max_task_retry_count, u32::from)
+        {
             progress.retries_used += 1;
             self.stop(index, "failed and will be retried", None);
             self.ledger.note_activity();
             self.enqueue(index);
             return Ok(self.autoscaler.task_requeued(self.at, &index)?);
         }
-        self.autoscaler.task_finished_retaining(self.at, &index, task.result, task.retention().unwrap_or(self.pool.task_retention))?;
+        self.autoscaler.task_finished_retaining(
+            self.at,
+            &index,
+            task.result,
+            task.retention().unwrap_or(self.pool.task_retention),
+        )?;
         if task.result == TaskResult::Failed {
             self.stop(index, "failed", None);
             self.note_finish(task.result);

@@ -55,7 +55,13 @@ pub(super) struct World<'a, O> {
 }
 
 impl<'a, O: Observer> World<'a, O> {
-    pub(super) fn new(simulation: &Simulation<'a>, plan: &'a Plan, formula: &Formula, pool: &'a Pool, observer: &'a mut O) -> Result<Self, SimulationError> {
+    pub(super) fn new(
+        simulation: &Simulation<'a>,
+        plan: &'a Plan,
+        formula: &Formula,
+        pool: &'a Pool,
+        observer: &'a mut O,
+    ) -> Result<Self, SimulationError> {
         let (workload, seed, now) = (simulation.workload, simulation.seed, plan.start);
         let mut world = World {
             workload,
@@ -67,7 +73,9 @@ impl<'a, O: Observer> World<'a, O> {
             at: time::date_time(now),
             events: Events::default(),
             next_arrival: 0,
-            tasks: (0..workload.tasks().len() as u32).map(|task| Progress::new(workload.prerequisites(task).len())).collect(),
+            tasks: (0..workload.tasks().len() as u32)
+                .map(|task| Progress::new(workload.prerequisites(task).len()))
+                .collect(),
             queue: Queue::new(&plan.sizes),
             spreads: FxHashMap::default(),
             nodes: Vec::new(),
@@ -167,7 +175,8 @@ impl<'a, O: Observer> World<'a, O> {
             Happening::TaskEnds if self.tasks[subject as usize].epoch == epoch => self.end_attempt(subject),
             Happening::TaskEnds => Ok(()),
             Happening::GapBegins | Happening::GapEnds => {
-                self.open_gaps = if happening == Happening::GapBegins { self.open_gaps + 1 } else { self.open_gaps - 1 };
+                self.open_gaps =
+                    if happening == Happening::GapBegins { self.open_gaps + 1 } else { self.open_gaps - 1 };
                 self.autoscaler.set_sampling(self.at, self.open_gaps == 0);
                 Ok(())
             }
@@ -183,7 +192,11 @@ impl<'a, O: Observer> World<'a, O> {
         ledger.evaluations += 1;
         ledger.state.targets = targets;
         ledger.stuck.note(evaluation.error.is_some(), self.now, ledger.bill);
-        ledger.over_quota.note(NodeKind::BOTH.iter().any(|&kind| targets.of(kind) > self.pool.quota_of(kind)), self.now, ledger.bill);
+        ledger.over_quota.note(
+            NodeKind::BOTH.iter().any(|&kind| targets.of(kind) > self.pool.quota_of(kind)),
+            self.now,
+            ledger.bill,
+        );
         ledger.highest_targets = NodeKind::BOTH.map(|kind| ledger.highest_targets[kind as usize].max(targets.of(kind)));
         if let Some(error) = evaluation.error {
             ledger.failed_evaluations += 1;

@@ -152,23 +152,39 @@ impl<'a> Tuner<'a> {
         let space = Space::new(&self.source, &self.axes, self.intervals.as_deref(), pool, self.budget)?;
         let plan = Plan::new(&self.simulation)?;
         let summary = self.simulation.run(&formula)?;
-        let baseline = Candidate { values: space.baseline_values(), interval: pool.interval, formula: formula.text().to_owned(), summary };
+        let baseline = Candidate {
+            values: space.baseline_values(),
+            interval: pool.interval,
+            formula: formula.text().to_owned(),
+            summary,
+        };
         let varied: Vec<_> = self.axes.iter().flat_map(|axis| self.source.places_of(&axis.name)).flatten().collect();
-        let ranking = Ranking { objective: Objective::new(&formula, pool, &varied), baseline: &baseline.summary, conditions: &self.conditions };
+        let ranking = Ranking {
+            objective: Objective::new(&formula, pool, &varied),
+            baseline: &baseline.summary,
+            conditions: &self.conditions,
+        };
         let planned = space.size().min(self.budget);
         let score = |point: &Point| {
-            let summary = self.prepare(&space, point).and_then(|(formula, pool)| Ok(self.simulation.run_planned(&plan, &formula, &pool, &mut ())?));
+            let summary = self
+                .prepare(&space, point)
+                .and_then(|(formula, pool)| Ok(self.simulation.run_planned(&plan, &formula, &pool, &mut ())?));
             on_candidate(planned);
             ranking.score(summary.ok().as_ref())
         };
-        let scored = search::search(&space.lengths(), self.budget, self.simulation.seed, |points| points.par_iter().with_max_len(1).map(score).collect());
+        let scored = search::search(&space.lengths(), self.budget, self.simulation.seed, |points| {
+            points.par_iter().with_max_len(1).map(score).collect()
+        });
         let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
             let (formula, pool) = self.prepare(&space, point)?;
             let interval = pool.interval;
             let summary = Simulation { pool, ..self.simulation.clone() }.run(&formula)?;
             Ok(Candidate { values: space.values(point), interval, formula: formula.text().to_owned(), summary })
         };
-        let leader = ranking::ranked(&scored).first().filter(|(_, score)| score.veto != Some(Veto::CannotRun)).map(|leader| (leader.1.wins(), candidate(leader)));
+        let leader = ranking::ranked(&scored)
+            .first()
+            .filter(|(_, score)| score.veto != Some(Veto::CannotRun))
+            .map(|leader| (leader.1.wins(), candidate(leader)));
         let (best, nearest_miss) = match leader {
             Some((true, best)) => (Some(best?), None),
             Some((false, nearest)) => (None, Some(nearest?)),
@@ -176,7 +192,9 @@ impl<'a> Tuner<'a> {
         };
         Ok(Tuning {
             front: ranking::front(&scored).par_iter().map(candidate).collect::<Result<_, _>>()?,
-            vetoed: Veto::ALL.map(|veto| (veto, scored.values().filter(|score| score.veto == Some(veto)).count())).into(),
+            vetoed: Veto::ALL
+                .map(|veto| (veto, scored.values().filter(|score| score.veto == Some(veto)).count()))
+                .into(),
             tried: scored.len(),
             is_exhaustive: scored.len() == space.size(),
             objective: ranking.objective,

@@ -23,7 +23,9 @@ impl Objective {
             let node = &tree.nodes[value];
             node.kind == Kind::Literal && tree.double(value) == Some(0.0) && !varied.contains(&node.span)
         };
-        let is_never_wanted = |kind: NodeKind| tree.assignments().all(|(_, place, value)| *place != Place::Target(kind) || is_fixed_zero(value));
+        let is_never_wanted = |kind: NodeKind| {
+            tree.assignments().all(|(_, place, value)| *place != Place::Target(kind) || is_fixed_zero(value))
+        };
         let is_priced = NodeKind::BOTH.into_iter().all(|kind| pool.price_of(kind).is_some() || is_never_wanted(kind));
         if is_priced && pool.price.or(pool.spot_price).is_some() { Objective::Cost } else { Objective::NodeHours }
     }
@@ -53,8 +55,13 @@ impl Veto {
     pub(super) const ALL: [Veto; 4] = [Veto::LeavesWork, Veto::LosesTasks, Veto::KeepsMoreNodes, Veto::CannotRun];
 
     pub(crate) fn of(run: &Summary, baseline: &Summary) -> Option<Veto> {
-        let loses_tasks = baseline.detail.succeeded.iter().zip(&run.detail.succeeded).any(|(before, now)| before & !now != 0);
-        let vetoes = [(Veto::LeavesWork, run.detail.runnable_left > 0), (Veto::LosesTasks, loses_tasks), (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes)];
+        let loses_tasks =
+            baseline.detail.succeeded.iter().zip(&run.detail.succeeded).any(|(before, now)| before & !now != 0);
+        let vetoes = [
+            (Veto::LeavesWork, run.detail.runnable_left > 0),
+            (Veto::LosesTasks, loses_tasks),
+            (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes),
+        ];
         vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
     }
 
@@ -106,7 +113,13 @@ pub(super) type Scores = BTreeMap<Point, Score>;
 /// Best first. Among equals the lowest values lead, because the sort keeps the map's order.
 pub(super) fn ranked(scores: &Scores) -> Vec<(&Point, &Score)> {
     let mut ranked: Vec<_> = scores.iter().collect();
-    ranked.sort_by(|(_, a), (_, b)| a.veto.cmp(&b.veto).then(a.miss.total_cmp(&b.miss)).then(a.price.total_cmp(&b.price)).then(a.wait.total_cmp(&b.wait)));
+    ranked.sort_by(|(_, a), (_, b)| {
+        a.veto
+            .cmp(&b.veto)
+            .then(a.miss.total_cmp(&b.miss))
+            .then(a.price.total_cmp(&b.price))
+            .then(a.wait.total_cmp(&b.wait))
+    });
     ranked
 }
 

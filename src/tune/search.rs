@@ -26,7 +26,8 @@ pub(super) fn search(lengths: &[usize], budget: usize, seed: u64, score: impl Fn
     let mut chance = Chance::new(seed, STREAM);
     let mut scores = Scores::new();
     while scores.len() < budget {
-        let wanted = if scores.is_empty() { budget.div_ceil(3) } else { BATCH.max(budget / 50).min(budget - scores.len()) };
+        let wanted =
+            if scores.is_empty() { budget.div_ceil(3) } else { BATCH.max(budget / 50).min(budget - scores.len()) };
         let centres: Vec<&Point> = centres(&scores, &mut chance);
         let reach = 0.3 * (1.0 - scores.len() as f64 / budget as f64);
         let mut batch = BTreeSet::new();

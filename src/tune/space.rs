@@ -32,7 +32,9 @@ impl Setting {
     fn of_node(tree: &Tree, id: usize) -> Option<Setting> {
         match tree.nodes[id].constant {
             Some(Constant::Double(number)) => Some(Setting::Number(number)),
-            Some(Constant::Time(length)) if tree.nodes[id].ty == Type::Interval && length >= 0 => Some(Setting::Interval(time::duration(length))),
+            Some(Constant::Time(length)) if tree.nodes[id].ty == Type::Interval && length >= 0 => {
+                Some(Setting::Interval(time::duration(length)))
+            }
             _ => None,
         }
     }
@@ -60,7 +62,10 @@ pub(crate) fn constants(source: &Source) -> Vec<(String, Setting)> {
     let filled = source.filled().iter().map(|(name, _)| name.as_str());
     let assigned = tree.assignments().filter_map(|(id, place, value)| {
         let span = &tree.nodes[value].span;
-        let is_derived = tree.nodes[..value].iter().chain([&tree.nodes[value]]).any(|node| node.kind == Kind::Variable && span.contains(&node.span.start));
+        let is_derived = tree.nodes[..value]
+            .iter()
+            .chain([&tree.nodes[value]])
+            .any(|node| node.kind == Kind::Variable && span.contains(&node.span.start));
         let is_filled = source.filled().iter().any(|(_, filled)| span.contains(&filled.start));
         (*place != Place::Nowhere && !is_derived && !is_filled).then(|| &tree.text[tree.nodes[id].focus.clone()])
     });
@@ -99,14 +104,24 @@ pub(super) struct Space {
 }
 
 impl Space {
-    pub(super) fn new(source: &Source, axes: &[Axis], intervals: Option<&[Duration]>, pool: &Pool, budget: usize) -> Result<Space, TuneError> {
+    pub(super) fn new(
+        source: &Source,
+        axes: &[Axis],
+        intervals: Option<&[Duration]>,
+        pool: &Pool,
+        budget: usize,
+    ) -> Result<Space, TuneError> {
         let refuse = |message: String| Err(TuneError::Space(message));
         let limit = grouped(MAX_CANDIDATES);
         if !(1..=MAX_CANDIDATES).contains(&budget) {
             return refuse(format!("the budget must be from 1 to {limit} candidates"));
         }
         let tree = Tree::analyse(source.text());
-        let mut space = Space { axes: axes.to_vec(), baseline: Vec::new(), intervals: intervals.map_or(vec![pool.interval], <[_]>::to_vec) };
+        let mut space = Space {
+            axes: axes.to_vec(),
+            baseline: Vec::new(),
+            intervals: intervals.map_or(vec![pool.interval], <[_]>::to_vec),
+        };
         for (index, axis) in space.axes.iter_mut().enumerate() {
             let name = excerpt(&axis.name);
             let Some(current) = current_value(source, &tree, &axis.name).map_err(TuneError::Space)? else {
@@ -120,7 +135,11 @@ impl Space {
                     (Setting::Number(_), Setting::Number(number)) if number.is_finite() => {}
                     (Setting::Interval(_), Setting::Interval(_)) => {}
                     (Setting::Number(_), _) => return refuse(format!("`{name}` is a number, and `{value}` is not")),
-                    _ => return refuse(format!("`{name}` is a time interval, so its values need a unit, as in `{value}m`")),
+                    _ => {
+                        return refuse(format!(
+                            "`{name}` is a time interval, so its values need a unit, as in `{value}m`"
+                        ));
+                    }
                 }
             }
             // In order, so that neighbours in the search are near in value.

@@ -50,10 +50,12 @@ impl Standing {
 
 pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: Timers) -> (Verdict, String) {
     let is_deletion = kind == EventKind::Deleted;
-    let outsider = format!("so something other than this policy {} it", if is_deletion { "deleted" } else { "stopped" });
+    let outsider =
+        format!("so something other than this policy {} it", if is_deletion { "deleted" } else { "stopped" });
     let unexplained = |evidence: &str| (Verdict::Unexplained, format!("{evidence}, {outsider}"));
     let unknown = |gap: &str| (Verdict::Unknown, format!("cannot be judged: {gap}"));
-    let skipped_retention = timers.retention.filter(|retention| is_deletion && standing.stage == Stage::Up && !retention.is_zero());
+    let skipped_retention =
+        timers.retention.filter(|retention| is_deletion && standing.stage == Stage::Up && !retention.is_zero());
     let lasted = now - standing.since;
     let (verdict, evidence) = match (standing.stage, standing.timer(timers)) {
         (Stage::Gone, _) => return unknown("it had already been deleted"),
@@ -62,21 +64,32 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             return unknown("the log has no earlier row for this node");
         }
         (stage, Some((rule, timer))) if lasted >= timer => {
-            let aside = if stage == Stage::Booting && timers.retention.is_some() { "; it never became ready, so retention does not apply" } else { "" };
+            let aside = if stage == Stage::Booting && timers.retention.is_some() {
+                "; it never became ready, so retention does not apply"
+            } else {
+                ""
+            };
             (Verdict::Explained(rule), format!("{}{aside}", progress(stage, lasted, timer)))
         }
         (Stage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
         (stage, _) if stage != Stage::Stopped && timers.idle_timeout.is_none() => {
             (Verdict::Explained("scale_down"), "with no idle timeout, the pool may shrink at any time".to_owned())
         }
-        (stage, Some(_)) if !standing.is_exact => return unknown(&format!("the log does not show since when it was {}", stage.word())),
-        (stage, Some((_, timer))) => return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), time::spoken(timer - lasted))),
+        (stage, Some(_)) if !standing.is_exact => {
+            return unknown(&format!("the log does not show since when it was {}", stage.word()));
+        }
+        (stage, Some((_, timer))) => {
+            return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), time::spoken(timer - lasted)));
+        }
         (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
         (Stage::Preempted, None) => return unexplained("it was preempted, and no timer runs then"),
         (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
     };
     match skipped_retention {
-        Some(retention) => unexplained(&format!("{evidence}, but it was not kept stopped for {} first", in_words(time::length(retention)))),
+        Some(retention) => unexplained(&format!(
+            "{evidence}, but it was not kept stopped for {} first",
+            in_words(time::length(retention))
+        )),
         None => (verdict, evidence),
     }
 }

@@ -26,7 +26,9 @@ impl<'a> Life<'a> {
         for _ in rows {
             let boot_is_pending = left[..=EventKind::Ready as usize].iter().any(|&count| count > 0);
             let mut kinds = EventKind::ALL.into_iter().filter(|&kind| left[kind as usize] > 0);
-            let sensible = kinds.clone().find(|&kind| self.can_follow(kind) && !(kind == EventKind::TaskStarted && boot_is_pending));
+            let sensible = kinds
+                .clone()
+                .find(|&kind| self.can_follow(kind) && !(kind == EventKind::TaskStarted && boot_is_pending));
             let Some(kind) = sensible.or(kinds.next()) else { return };
             left[kind as usize] -= 1;
             self.apply(rows[0].0, kind);
@@ -84,7 +86,9 @@ impl<'a> Life<'a> {
             && let Some((_, timer)) = self.standing.timer(effective)
         {
             let seconds = time::seconds(timer);
-            message += &format!("; but CycleCloud ignores `{rule}` where it is written and uses {seconds} s, which would explain it");
+            message += &format!(
+                "; but CycleCloud ignores `{rule}` where it is written and uses {seconds} s, which would explain it"
+            );
         }
         let event = NodeEvent::new(time::date_time(now), self.node, kind);
         self.audit.removals.push(Removal { event, verdict, message });
@@ -97,7 +101,12 @@ impl<'a> Life<'a> {
         if now - due > 2 * time::length(self.pool.interval) {
             let until = if is_end_of_log { "when the log ends, at" } else { "until" };
             let excuse = if stage == Stage::Up { ", unless the pool's target still wanted it" } else { "" };
-            let message = format!("still {} {until} {}, {} past its {rule}{excuse}", stage.word(), time::moment(now), time::spoken(now - due));
+            let message = format!(
+                "still {} {until} {}, {} past its {rule}{excuse}",
+                stage.word(),
+                time::moment(now),
+                time::spoken(now - due)
+            );
             self.audit.overstays.push(Overstay { node: self.node.to_owned(), rule, message });
         }
     }

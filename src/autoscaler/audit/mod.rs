@@ -161,8 +161,12 @@ pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
     if !times().is_sorted() {
         audit.gaps.push("the rows are out of order, and were sorted by time".to_owned());
     }
-    if pool.timers.idle_timeout.is_some() && !events.iter().any(|event| matches!(event.kind, EventKind::TaskStarted | EventKind::TaskFinished)) {
-        audit.gaps.push("the log has no task events, so idle time is counted from `ready` and may be too long".to_owned());
+    if pool.timers.idle_timeout.is_some()
+        && !events.iter().any(|event| matches!(event.kind, EventKind::TaskStarted | EventKind::TaskFinished))
+    {
+        audit
+            .gaps
+            .push("the log has no task events, so idle time is counted from `ready` and may be too long".to_owned());
     }
     audit
 }

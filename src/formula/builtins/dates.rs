@@ -38,5 +38,6 @@ pub(crate) fn bad_time(text: &str, span: Span) -> Problem {
     } else {
         "write it like `2026-03-02T09:00:00Z` or `Mon, 02 Mar 2026 09:00:00 GMT`"
     };
-    Problem::new(ProblemKind::BadTime, span, format!("`{}` is not a time that a formula accepts", excerpt(text))).help(help)
+    Problem::new(ProblemKind::BadTime, span, format!("`{}` is not a time that a formula accepts", excerpt(text)))
+        .help(help)
 }

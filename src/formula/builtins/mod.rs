@@ -123,7 +123,11 @@ pub(crate) const FUNCTIONS: &[Builtin<Function>] = &[
 ];
 
 pub(crate) const METHODS: &[Builtin<Method>] = &[
-    ("GetSample", Method::GetSample, "GetSample(count), or GetSample(TimeInterval_Minute * 5 [, other bound] [, percent])"),
+    (
+        "GetSample",
+        Method::GetSample,
+        "GetSample(count), or GetSample(TimeInterval_Minute * 5 [, other bound] [, percent])",
+    ),
     ("GetSamplePercent", Method::GetSamplePercent, "GetSamplePercent(TimeInterval_Minute * 5 [, other bound])"),
     ("Count", Method::Count, "Count()"),
     ("HistoryBeginTime", Method::HistoryBeginTime, "HistoryBeginTime()"),

@@ -70,8 +70,18 @@ fn samples(program: &Program, scratch: &Scratch, history: &History, id: NodeId) 
     let Kind::Method(_, metric) = tree.nodes[id].kind else { return None };
     let Some(window) = tree.window(id) else {
         let asked = scratch.double(program.homes[tree.nodes[id].operands[0]]).trunc();
-        return Some(Detail::Newest { call, present: history.series(metric).newest(asked as usize, scratch.visible()).len(), asked });
+        return Some(Detail::Newest {
+            call,
+            present: history.series(metric).newest(asked as usize, scratch.visible()).len(),
+            asked,
+        });
     };
     let window = scratch.window(history, metric, program.bounds(window));
-    Some(Detail::Window { call, after: window.after, through: window.through, present: window.samples.len(), expected: window.expected() })
+    Some(Detail::Window {
+        call,
+        after: window.after,
+        through: window.through,
+        present: window.samples.len(),
+        expected: window.expected(),
+    })
 }

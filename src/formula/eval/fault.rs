@@ -14,8 +14,16 @@ use crate::metrics::Metric;
 pub(super) enum Fault {
     /// The run reached a mistake that the type check had found.
     Problem(usize),
-    TooFewSamples { metric: Metric, wanted: f64, received: f64 },
-    BadTarget { kind: NodeKind, value: f64, end: NodeId },
+    TooFewSamples {
+        metric: Metric,
+        wanted: f64,
+        received: f64,
+    },
+    BadTarget {
+        kind: NodeKind,
+        value: f64,
+        end: NodeId,
+    },
     BadTime(usize),
     BadOption(usize),
     BadCount(f64),
@@ -41,8 +49,12 @@ impl Fault {
             Fault::BadOption(word) => bad_option(&program.words[word].text, operand(0)),
             Fault::BadCount(count) => bad_count(count, span),
             Fault::BadPercentile(percent) => bad_percentile(percent, operand(1)),
-            Fault::BadIndex(index, length) => bad_value(format!("index {} is outside a vector of {}", Value::Double(index), counted(length, "element")))
-                .help("indexes start at 0; test `len(…)` first, because a young pool has few samples"),
+            Fault::BadIndex(index, length) => bad_value(format!(
+                "index {} is outside a vector of {}",
+                Value::Double(index),
+                counted(length, "element")
+            ))
+            .help("indexes start at 0; test `len(…)` first, because a young pool has few samples"),
             Fault::UnequalLengths(left, right) => bad_value(format!("the vectors have {left} and {right} elements"))
                 .help("reduce each to a number first, with `avg` or `max`"),
             Fault::TimeOverflow => bad_value("the time is out of range or not a number".to_owned())
@@ -64,7 +76,9 @@ fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, receive
     let (whole_wanted, received) = (wanted.trunc(), received.trunc());
     let message = format!("this window of `{metric}` holds {received}% of its samples, and demands {whole_wanted}%");
     Problem::new(ProblemKind::TooFewSamples, tree.nodes[id].focus.clone(), message)
-        .in_azure_words(format!("Insufficient data from data set: {metric} wanted {whole_wanted}%, received {received}%"))
+        .in_azure_words(format!(
+            "Insufficient data from data set: {metric} wanted {whole_wanted}%, received {received}%"
+        ))
         .help(format!("guard it: `{metric}.GetSamplePercent({bounds}) < {wanted} ? max(0, {metric}.GetSample(1)) : …`"))
 }
 

@@ -115,7 +115,13 @@ pub(super) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     #[inline]
-    pub(super) fn start(program: &'a Program, scratch: &'a mut Scratch, history: &'a History, now: Ticks, existing: Targets) -> Self {
+    pub(super) fn start(
+        program: &'a Program,
+        scratch: &'a mut Scratch,
+        history: &'a History,
+        now: Ticks,
+        existing: Targets,
+    ) -> Self {
         let targets = NodeKind::BOTH.map(|kind| f64::from(existing.of(kind)).to_bits());
         scratch.registers[..=NOW.into()].copy_from_slice(&[targets[0], targets[1], now as u64]);
         scratch.elements.clear();
@@ -145,8 +151,12 @@ impl<'a> Machine<'a> {
                 Op::Negate { to, from } => (to, (-s.double(from)).to_bits()),
                 Op::Unary { function, to, from } => (to, function.apply(s.double(from)).to_bits()),
                 Op::Truth { negated, to, from } => (to, truth((s.double(from) == 0.0) == negated).to_bits()),
-                Op::Compare { operator, to, left, right } => (to, truth(operator.holds(s.double(left), s.double(right))).to_bits()),
-                Op::CompareIntegers { operator, to, left, right } => (to, truth(operator.holds(s.ticks(left), s.ticks(right))).to_bits()),
+                Op::Compare { operator, to, left, right } => {
+                    (to, truth(operator.holds(s.double(left), s.double(right))).to_bits())
+                }
+                Op::CompareIntegers { operator, to, left, right } => {
+                    (to, truth(operator.holds(s.ticks(left), s.ticks(right))).to_bits())
+                }
                 Op::Move { to, from } => (to, s.bits(from)),
                 Op::MoveAndJump { to, from, next } => {
                     self.address = usize::from(next) - 1;
@@ -161,10 +171,13 @@ impl<'a> Machine<'a> {
                     continue;
                 }
 
-                Op::Scale { operator, to, length, factor } => (to, scale(operator, s.ticks(length), s.double(factor)).ok_or(Fault::TimeOverflow)? as u64),
-                Op::Shift { operator, gives_timestamp, to, left, right } => {
-                    (to, shift(operator, s.ticks(left), s.ticks(right), gives_timestamp).ok_or(Fault::TimeOverflow)? as u64)
+                Op::Scale { operator, to, length, factor } => {
+                    (to, scale(operator, s.ticks(length), s.double(factor)).ok_or(Fault::TimeOverflow)? as u64)
                 }
+                Op::Shift { operator, gives_timestamp, to, left, right } => (
+                    to,
+                    shift(operator, s.ticks(left), s.ticks(right), gives_timestamp).ok_or(Fault::TimeOverflow)? as u64,
+                ),
                 Op::NegateInterval { to, from } => (to, -s.ticks(from) as u64),
                 Op::Field { field, to, from } => (to, field.of(s.ticks(from)).to_bits()),
                 Op::ParseTime { to, from } => (to, self.time(s.bits(from) as usize)? as u64),
@@ -175,7 +188,9 @@ impl<'a> Machine<'a> {
                 }
                 Op::Random { to } => (to, chance.get_or_insert_with(|| Chance::new(s.seed, s.runs)).unit().to_bits()),
 
-                Op::Aggregate { function, to, list } => (to, self.aggregate(function, self.program.list(list))?.to_bits()),
+                Op::Aggregate { function, to, list } => {
+                    (to, self.aggregate(function, self.program.list(list))?.to_bits())
+                }
                 Op::AggregateVector { function, to, from } => (to, self.aggregate_vector(function, from)?.to_bits()),
                 Op::Extend { is_max, to, first, vector } => (to, self.extend(is_max, first, vector)?.to_bits()),
                 Op::Collect { function, to, list } => (to, self.collect(function, self.program.list(list))?.0),
@@ -186,18 +201,25 @@ impl<'a> Machine<'a> {
 
                 Op::Present { metric, to } => (to, self.present(metric).to_bits()),
                 Op::Newest { metric, to, count } => {
-                    let count = Some(s.double(count)).filter(|count| *count >= 0.0).ok_or(Fault::BadCount(s.double(count)))?;
+                    let count =
+                        Some(s.double(count)).filter(|count| *count >= 0.0).ok_or(Fault::BadCount(s.double(count)))?;
                     (to, self.view(metric, self.history.series(metric).newest(count as usize, s.visible()))?.0)
                 }
                 Op::Window { metric, to, bounds, demand } => {
                     let window = s.window(self.history, metric, bounds);
                     if window.percent() < s.double(demand) {
-                        return Err(Fault::TooFewSamples { metric, wanted: s.double(demand), received: window.percent() });
+                        return Err(Fault::TooFewSamples {
+                            metric,
+                            wanted: s.double(demand),
+                            received: window.percent(),
+                        });
                     }
                     (to, self.view(metric, window.samples)?.0)
                 }
                 Op::Percent { metric, to, bounds } => (to, s.window(self.history, metric, bounds).percent().to_bits()),
-                Op::Count { metric, to } => (to, (self.history.series(metric).count_through(s.visible()) as f64).to_bits()),
+                Op::Count { metric, to } => {
+                    (to, (self.history.series(metric).count_through(s.visible()) as f64).to_bits())
+                }
                 Op::FirstTime { metric, to } => {
                     let first = self.history.series(metric).first_time().filter(|&first| first <= s.visible());
                     (to, first.unwrap_or(s.ticks(NOW)) as u64)
@@ -210,7 +232,10 @@ impl<'a> Machine<'a> {
                 }
                 Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
                 Op::Exit(exit) => {
-                    let targets = Targets::new(self.target(exit, NodeKind::Dedicated)?, self.target(exit, NodeKind::LowPriority)?);
+                    let targets = Targets::new(
+                        self.target(exit, NodeKind::Dedicated)?,
+                        self.target(exit, NodeKind::LowPriority)?,
+                    );
                     return Ok(Ending { exit, targets });
                 }
             };

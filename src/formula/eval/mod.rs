@@ -50,12 +50,22 @@ impl Evaluator {
     ///
     /// A failure leaves the pool's targets as they are.
     #[inline]
-    pub fn evaluate<'a>(&'a mut self, history: &'a History, now: DateTime<Utc>, existing: Targets) -> Result<Outcome<'a>, FormulaError> {
+    pub fn evaluate<'a>(
+        &'a mut self,
+        history: &'a History,
+        now: DateTime<Utc>,
+        existing: Targets,
+    ) -> Result<Outcome<'a>, FormulaError> {
         self.run(history, time::instant(now), existing)
     }
 
     #[inline]
-    pub(crate) fn run<'a>(&'a mut self, history: &'a History, now: Ticks, existing: Targets) -> Result<Outcome<'a>, FormulaError> {
+    pub(crate) fn run<'a>(
+        &'a mut self,
+        history: &'a History,
+        now: Ticks,
+        existing: Targets,
+    ) -> Result<Outcome<'a>, FormulaError> {
         let program = &self.formula.program;
         let ending = Machine::start(program, &mut self.scratch, history, now, existing).run();
         match ending {

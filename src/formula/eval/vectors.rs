@@ -68,7 +68,9 @@ impl Machine<'_> {
     }
 
     fn length(&self, list: &[Argument]) -> usize {
-        list.iter().map(|argument| if argument.is_vector { self.scratch.vector(argument.register).len() } else { 1 }).sum()
+        list.iter()
+            .map(|argument| if argument.is_vector { self.scratch.vector(argument.register).len() } else { 1 })
+            .sum()
     }
 
     fn aggregate_of_nothing(&mut self) -> f64 {
@@ -85,7 +87,8 @@ impl Machine<'_> {
         }
         let (scratch, history) = (&*self.scratch, self.history);
         let values = list.iter().flat_map(|argument| {
-            let vector = if argument.is_vector { scratch.vector(argument.register).values(scratch, history) } else { &[] };
+            let vector =
+                if argument.is_vector { scratch.vector(argument.register).values(scratch, history) } else { &[] };
             vector.iter().copied().chain((!argument.is_vector).then(|| scratch.double(argument.register)))
         });
         Ok(function.of(values, count))
@@ -126,7 +129,9 @@ impl Machine<'_> {
             let (vector, double) = (self.scratch.vector(argument.register), self.scratch.double(argument.register));
             match vector.metric() {
                 _ if !argument.is_vector => self.scratch.elements.push(double),
-                Some(metric) => self.scratch.elements.extend_from_slice(&self.history.series(metric).values()[vector.range()]),
+                Some(metric) => {
+                    self.scratch.elements.extend_from_slice(&self.history.series(metric).values()[vector.range()])
+                }
                 None => self.scratch.elements.extend_from_within(vector.range()),
             }
         }
@@ -148,14 +153,23 @@ impl Machine<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn elementwise(&mut self, operator: Arithmetic, left: Register, right: Argument) -> Result<Vector, Fault> {
+    pub(super) fn elementwise(
+        &mut self,
+        operator: Arithmetic,
+        left: Register,
+        right: Argument,
+    ) -> Result<Vector, Fault> {
         let (left_length, others) = (self.scratch.vector(left).len(), self.scratch.vector(right.register));
         if right.is_vector && others.len() != left_length {
             return Err(Fault::UnequalLengths(left_length, others.len()));
         }
         let result = self.collect(None, &[Argument { register: left, is_vector: true }])?;
         for (index, position) in result.range().enumerate() {
-            let other = if right.is_vector { others.values(self.scratch, self.history)[index] } else { self.scratch.double(right.register) };
+            let other = if right.is_vector {
+                others.values(self.scratch, self.history)[index]
+            } else {
+                self.scratch.double(right.register)
+            };
             self.scratch.elements[position] = operator.apply(self.scratch.elements[position], other);
         }
         Ok(result)
@@ -168,7 +182,11 @@ impl Machine<'_> {
         }
         self.count_read(self.scratch.vector(register).len())?;
         let copy = self.append(&[Argument { register, is_vector: true }]);
-        let value = if copy.is_empty() { self.aggregate_of_nothing() } else { lists::percentile(&mut self.scratch.elements[copy.clone()], percent) };
+        let value = if copy.is_empty() {
+            self.aggregate_of_nothing()
+        } else {
+            lists::percentile(&mut self.scratch.elements[copy.clone()], percent)
+        };
         self.scratch.elements.truncate(copy.start);
         Ok(value)
     }

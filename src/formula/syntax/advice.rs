@@ -32,10 +32,8 @@ pub(super) fn syntax_error(text: &str, tokens: &[Token], offset: usize) -> Probl
         };
         let missing = problem(&found.span, format!("expected {missing} before `{}`", spelling(found)));
         return match found.kind {
-            Kind::Assign if let Some(operator) = previous => missing.help(format!(
-                "there is no `{}=`: write the assignment or comparison in full",
-                spelling(operator)
-            )),
+            Kind::Assign if let Some(operator) = previous => missing
+                .help(format!("there is no `{}=`: write the assignment or comparison in full", spelling(operator))),
             Kind::Operator if spelling(found) == "+" => missing.help("there is no unary `+` and no `++`"),
             _ => missing.help(SHELL),
         };
@@ -43,17 +41,24 @@ pub(super) fn syntax_error(text: &str, tokens: &[Token], offset: usize) -> Probl
     let starts_statement = tokens.get(index + 1).is_some_and(|next| next.kind == Kind::Assign)
         || text[previous.span.end..found.span.start].contains('\n');
     match (found.kind, innermost_open(before)) {
-        (Kind::Assign, _) => unexpected.help("compare with `==`; only a name at the start of a statement can be assigned"),
+        (Kind::Assign, _) => {
+            unexpected.help("compare with `==`; only a name at the start of a statement can be assigned")
+        }
         (Kind::Close | Kind::Comma, Some(open)) if open.kind == Kind::Question => unfinished(text, before),
         (Kind::Close, _) => unexpected.help("it closes nothing: remove it, or add its `(`"),
         (Kind::Comma, _) => unexpected.help("statements end with `;`, and decimals are written with `.`"),
         (Kind::Colon, _) => unexpected.help("a `:` belongs to a `?`, as in `condition ? a : b`"),
-        (Kind::Name, _) if matches!(spelling(found).to_lowercase().as_str(), "and" | "or") => unexpected.help("write `&&` or `||`"),
+        (Kind::Name, _) if matches!(spelling(found).to_lowercase().as_str(), "and" | "or") => {
+            unexpected.help("write `&&` or `||`")
+        }
         (Kind::Name, None) if starts_statement => {
             let end = previous.span.end;
-            problem(&(end..end), format!("missing `;` after `{}`", spelling(previous))).help("end each statement with `;`")
+            problem(&(end..end), format!("missing `;` after `{}`", spelling(previous)))
+                .help("end each statement with `;`")
         }
-        (Kind::Name, Some(_)) if tokens.get(index + 1).is_some_and(|next| next.kind == Kind::Assign) => unfinished(text, before),
+        (Kind::Name, Some(_)) if tokens.get(index + 1).is_some_and(|next| next.kind == Kind::Assign) => {
+            unfinished(text, before)
+        }
         _ => unexpected.help(format!("an operator, `,` or `;` must follow `{}`", spelling(previous))),
     }
 }
@@ -62,8 +67,12 @@ fn unfinished(text: &str, tokens: &[Token]) -> Problem {
     let last = &tokens[tokens.len() - 1];
     match innermost_open(tokens).filter(|_| last.kind.ends_a_value() || last.kind == Kind::Open) {
         Some(open) if open.kind == Kind::Open => problem(&open.span, "this `(` is never closed").help("add a `)`"),
-        Some(open) => problem(&open.span, "this `?` has no `:`").help("both branches are required: `condition ? a : b`"),
-        None => problem(&last.span, format!("the statement ends after `{}`", excerpt(&text[last.span.clone()]))).help(SHELL),
+        Some(open) => {
+            problem(&open.span, "this `?` has no `:`").help("both branches are required: `condition ? a : b`")
+        }
+        None => {
+            problem(&last.span, format!("the statement ends after `{}`", excerpt(&text[last.span.clone()]))).help(SHELL)
+        }
     }
 }
 

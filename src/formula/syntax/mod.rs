@@ -58,12 +58,31 @@ pub(crate) enum Form {
     Hole,
     Negate(NodeId),
     Not(NodeId),
-    Infix { operator: Infix, symbol: Span, left: NodeId, right: NodeId },
+    Infix {
+        operator: Infix,
+        symbol: Span,
+        left: NodeId,
+        right: NodeId,
+    },
     Conditional([NodeId; 3]),
-    Call { name: Span, arguments: Vec<NodeId> },
-    Field { receiver: NodeId, name: Span },
-    Method { receiver: NodeId, name: Span, brackets: Span, arguments: Vec<NodeId> },
-    Assign { name: Span, value: NodeId },
+    Call {
+        name: Span,
+        arguments: Vec<NodeId>,
+    },
+    Field {
+        receiver: NodeId,
+        name: Span,
+    },
+    Method {
+        receiver: NodeId,
+        name: Span,
+        brackets: Span,
+        arguments: Vec<NodeId>,
+    },
+    Assign {
+        name: Span,
+        value: NodeId,
+    },
 }
 
 #[derive(Debug)]
@@ -83,9 +102,12 @@ pub(crate) struct Syntax {
 pub(crate) fn parse(text: &str) -> Syntax {
     let mut syntax = Syntax::default();
     if text.len() > MAX_BYTES {
-        let message = format!("the formula is {} bytes long, and the limit is {}", grouped(text.len()), grouped(MAX_BYTES));
+        let message =
+            format!("the formula is {} bytes long, and the limit is {}", grouped(text.len()), grouped(MAX_BYTES));
         let excess = text.floor_char_boundary(MAX_BYTES)..text.ceil_char_boundary(MAX_BYTES + 1);
-        syntax.problems.push(Problem::new(ProblemKind::Limit, excess, message).help("shorten names, and drop comments and indentation"));
+        syntax.problems.push(
+            Problem::new(ProblemKind::Limit, excess, message).help("shorten names, and drop comments and indentation"),
+        );
         return syntax;
     }
     let mut tokens = tokenize(text);

@@ -75,7 +75,9 @@ impl Builder<'_> {
         let mut value = 0;
         for pair in expression.into_inner() {
             match pair.as_rule() {
-                rule @ (Rule::negate | Rule::not) => waiting.push(Waiting::Prefix { rule, start: self.span(&pair).start }),
+                rule @ (Rule::negate | Rule::not) => {
+                    waiting.push(Waiting::Prefix { rule, start: self.span(&pair).start })
+                }
                 Rule::infix => {
                     let (level, operator) = infix(pair.as_str());
                     let left = self.reduce(&mut waiting, value, level);
@@ -88,14 +90,17 @@ impl Builder<'_> {
             }
         }
         match branches[..] {
-            [then, otherwise] => self.syntax.add(Form::Conditional([value, then, otherwise]), self.join(value, otherwise)),
+            [then, otherwise] => {
+                self.syntax.add(Form::Conditional([value, then, otherwise]), self.join(value, otherwise))
+            }
             _ => self.reduce(&mut waiting, value, PRECEDENCE.len()),
         }
     }
 
     /// Applies to `value` the waiting operators that bind at least as tightly as `loosest`.
     fn reduce(&mut self, waiting: &mut Vec<Waiting>, mut value: NodeId, loosest: usize) -> NodeId {
-        while let Some(next) = waiting.pop_if(|next| !matches!(next, Waiting::Infix { level, .. } if *level > loosest)) {
+        while let Some(next) = waiting.pop_if(|next| !matches!(next, Waiting::Infix { level, .. } if *level > loosest))
+        {
             value = match next {
                 Waiting::Prefix { rule, start } => {
                     let form = if rule == Rule::not { Form::Not(value) } else { Form::Negate(value) };
@@ -159,7 +164,8 @@ impl Builder<'_> {
 }
 
 fn infix(symbol: &str) -> (usize, Infix) {
-    let mut operators = PRECEDENCE.iter().enumerate().flat_map(|(level, row)| row.iter().map(move |entry| (level, entry)));
+    let mut operators =
+        PRECEDENCE.iter().enumerate().flat_map(|(level, row)| row.iter().map(move |entry| (level, entry)));
     let found = operators.find(|(_, entry)| entry.0 == symbol);
     found.map_or((0, PRECEDENCE[0][0].1), |(level, entry)| (level, entry.1))
 }

@@ -92,7 +92,8 @@ enum Level {
 /// Refuses a statement that would make the parser recurse too deeply.
 pub(super) fn check_nesting(text: &str, tokens: &[Token]) -> Result<(), Problem> {
     let mut levels = Vec::new();
-    let leave = |levels: &mut Vec<Level>, ended: &[Level]| while levels.pop_if(|level| ended.contains(level)).is_some() {};
+    let leave =
+        |levels: &mut Vec<Level>, ended: &[Level]| while levels.pop_if(|level| ended.contains(level)).is_some() {};
     let mut after_value = false;
     for token in tokens {
         match token.kind {
@@ -116,7 +117,8 @@ pub(super) fn check_nesting(text: &str, tokens: &[Token]) -> Result<(), Problem>
         }
         if levels.len() > MAX_NESTING {
             let message = format!("brackets, unary operators and `?:` nest more than {MAX_NESTING} deep");
-            return Err(Problem::new(ProblemKind::Limit, token.span.clone(), message).help("move the inner part into a variable"));
+            return Err(Problem::new(ProblemKind::Limit, token.span.clone(), message)
+                .help("move the inner part into a variable"));
         }
         after_value = token.kind.ends_a_value();
     }

@@ -11,15 +11,22 @@ use crate::formula::syntax::NodeId;
 use crate::metrics::PERIOD;
 
 pub(crate) fn bad_count(count: f64, span: Span) -> Problem {
-    Problem::new(ProblemKind::BadValue, span, format!("`GetSample` cannot take {count} samples")).help("ask for 0 or more")
+    Problem::new(ProblemKind::BadValue, span, format!("`GetSample` cannot take {count} samples"))
+        .help("ask for 0 or more")
 }
 
 pub(crate) fn bad_percentile(percent: f64, span: Span) -> Problem {
-    Problem::new(ProblemKind::BadValue, span, format!("there is no percentile {percent}")).help("percentiles run from 0 to 100")
+    Problem::new(ProblemKind::BadValue, span, format!("there is no percentile {percent}"))
+        .help("percentiles run from 0 to 100")
 }
 
 impl Checker<'_> {
-    fn builtin<T>(&self, table: &'static [Builtin<T>], span: &Span, what: &str) -> Result<&'static Builtin<T>, Problem> {
+    fn builtin<T>(
+        &self,
+        table: &'static [Builtin<T>],
+        span: &Span,
+        what: &str,
+    ) -> Result<&'static Builtin<T>, Problem> {
         let name = &self.text[span.clone()];
         builtins::find(table, name).ok_or_else(|| {
             let with_brackets = builtins::find(METHODS, name).map(|method| method.2);
@@ -60,10 +67,16 @@ impl Checker<'_> {
         };
         let doubles: Option<Vec<f64>> = arguments.iter().map(|&id| self.tree.double(id)).collect();
         let constant = match (function, doubles.as_deref(), arguments) {
-            (Function::Aggregate(aggregate), Some(values @ [_, ..]), _) => Some(Constant::Double(aggregate.of(values.iter().copied(), values.len()))),
-            (Function::Logarithm(unary) | Function::Rounding(unary), Some(&[value]), _) => Some(Constant::Double(unary.apply(value))),
+            (Function::Aggregate(aggregate), Some(values @ [_, ..]), _) => {
+                Some(Constant::Double(aggregate.of(values.iter().copied(), values.len())))
+            }
+            (Function::Logarithm(unary) | Function::Rounding(unary), Some(&[value]), _) => {
+                Some(Constant::Double(unary.apply(value)))
+            }
             (Function::Percentile, _, &[_, percent]) => match self.tree.double(percent) {
-                Some(value) if !(0.0..=100.0).contains(&value) => return Err(bad_percentile(value, self.span(percent))),
+                Some(value) if !(0.0..=100.0).contains(&value) => {
+                    return Err(bad_percentile(value, self.span(percent)));
+                }
                 _ => None,
             },
             (Function::Time, _, &[string]) => self.fixed_time(string),
@@ -105,8 +118,9 @@ impl Checker<'_> {
         }
         let Kind::Metric(metric) = self.tree.nodes[receiver].kind else {
             let message = format!("`{}` is no metric, so it has no samples", excerpt(&self.tree.quote(receiver)));
-            return Err(Problem::new(ProblemKind::Type, brackets.clone(), message)
-                .help(format!("call `{name}` directly on a metric, such as `$PendingTasks` or `$CurrentDedicatedNodes`")));
+            return Err(Problem::new(ProblemKind::Type, brackets.clone(), message).help(format!(
+                "call `{name}` directly on a metric, such as `$PendingTasks` or `$CurrentDedicatedNodes`"
+            )));
         };
         self.tree.nodes[receiver].kind = Kind::Inert;
         let types: Vec<Type> = arguments.iter().map(|&id| self.ty(id)).collect();
@@ -120,7 +134,11 @@ impl Checker<'_> {
             (Method::GetSamplePercent, 1 | 2, []) | (Method::Count, 0, []) => Double,
             (Method::HistoryBeginTime, 0, []) => Timestamp,
             (Method::GetSamplePeriod, 0, []) => Interval,
-            _ => return Err(self.wrong_arguments(name, arguments, brackets.clone()).help(format!("call it as `{usage}`"))),
+            _ => {
+                return Err(self
+                    .wrong_arguments(name, arguments, brackets.clone())
+                    .help(format!("call it as `{usage}`")));
+            }
         };
         let constant = (method == Method::GetSamplePeriod).then_some(Constant::Time(PERIOD));
         Ok(Typed::new(Kind::Method(method, metric), ty).folded(constant))

@@ -60,7 +60,10 @@ impl Checker<'_> {
 
     fn advice_for_unknown(&self, name: &str) -> String {
         if self.assigned.contains(&name) {
-            return format!("`{}` is read before it is assigned; variables do not last from one run to the next", excerpt(name));
+            return format!(
+                "`{}` is read before it is assigned; variables do not last from one run to the next",
+                excerpt(name)
+            );
         }
         if let Some((.., usage)) = builtins::find(FUNCTIONS, name) {
             return format!("it is a function: call it as `{usage}`");
@@ -81,7 +84,8 @@ impl Checker<'_> {
 
     pub(super) fn assign(&mut self, span: Span, value: NodeId) -> Checked {
         let name = &self.text[span.clone()];
-        let is_read_only = constant(name).is_some() || Metric::from_variable(name).is_some_and(|metric| !metric.is_extension());
+        let is_read_only =
+            constant(name).is_some() || Metric::from_variable(name).is_some_and(|metric| !metric.is_extension());
         let (key, place) = match target(name) {
             Some(kind) if name != kind.target_variable() && self.has_long_name[kind as usize] => (name, Place::Nowhere),
             Some(kind) => {
@@ -114,8 +118,12 @@ impl Checker<'_> {
                 return self.tree.problems.extend(problems);
             }
             (Place::Option, _) => bad_option(&self.tree.quote(value), self.span(value)),
-            (_, ty) => Problem::new(ProblemKind::Type, self.span(value), format!("`{name}` must be a double, not a {}", ty.name()))
-                .help(as_a_number(&self.tree, value)),
+            (_, ty) => Problem::new(
+                ProblemKind::Type,
+                self.span(value),
+                format!("`{name}` must be a double, not a {}", ty.name()),
+            )
+            .help(as_a_number(&self.tree, value)),
         };
         self.fail_after(value, problem);
     }

@@ -30,7 +30,8 @@ impl Checker<'_> {
                     Type::Vector => format!("write `{} * -1`", excerpt(&self.tree.quote(operand))),
                     _ => as_a_number(&self.tree, operand),
                 };
-                Err(Problem::new(ProblemKind::Type, span.clone(), format!("a {} cannot be negated", ty.name())).help(help))
+                Err(Problem::new(ProblemKind::Type, span.clone(), format!("a {} cannot be negated", ty.name()))
+                    .help(help))
             }
         }
     }
@@ -54,7 +55,10 @@ impl Checker<'_> {
     fn condition(&mut self, id: NodeId) -> Type {
         if !matches!(self.ty(id), Type::Double | Type::Never) {
             let message = format!("a condition must be a double, not a {}", self.ty(id).name());
-            self.fail_after(id, Problem::new(ProblemKind::Type, self.span(id), message).help(as_a_number(&self.tree, id)));
+            self.fail_after(
+                id,
+                Problem::new(ProblemKind::Type, self.span(id), message).help(as_a_number(&self.tree, id)),
+            );
         }
         self.ty(id)
     }
@@ -67,7 +71,8 @@ impl Checker<'_> {
             (first, second) if first == second => first,
             (first, second) => {
                 let message = format!("one branch is a {} and the other a {}", first.name(), second.name());
-                return Err(Problem::new(ProblemKind::Type, span.clone(), message).help("give both branches of `?:` the same type"));
+                return Err(Problem::new(ProblemKind::Type, span.clone(), message)
+                    .help("give both branches of `?:` the same type"));
             }
         };
         let constant = |id: NodeId| self.tree.nodes[id].constant.clone();
@@ -89,7 +94,8 @@ impl Checker<'_> {
             (Some(Constant::String(left)), Some(Constant::String(right))) => Some(operator.holds(left, right)),
             _ => None,
         };
-        Ok(Typed::new(Kind::Comparison(operator), Type::Double).folded(holds.map(|holds| Constant::Double(truth(holds)))))
+        Ok(Typed::new(Kind::Comparison(operator), Type::Double)
+            .folded(holds.map(|holds| Constant::Double(truth(holds)))))
     }
 
     pub(super) fn arithmetic(&self, operator: Arithmetic, left: NodeId, right: NodeId, symbol: &Span) -> Checked {
@@ -106,10 +112,16 @@ impl Checker<'_> {
         };
         // An overflow is left unfolded, to fail only a run that reaches it.
         let constant = match (&self.tree.nodes[left].constant, &self.tree.nodes[right].constant) {
-            (&Some(Constant::Double(left)), &Some(Constant::Double(right))) => Some(Constant::Double(operator.apply(left, right))),
+            (&Some(Constant::Double(left)), &Some(Constant::Double(right))) => {
+                Some(Constant::Double(operator.apply(left, right)))
+            }
             (&Some(Constant::Time(length)), &Some(Constant::Double(factor)))
-            | (&Some(Constant::Double(factor)), &Some(Constant::Time(length))) => scale(operator, length, factor).map(Constant::Time),
-            (&Some(Constant::Time(left)), &Some(Constant::Time(right))) => shift(operator, left, right, ty == Timestamp).map(Constant::Time),
+            | (&Some(Constant::Double(factor)), &Some(Constant::Time(length))) => {
+                scale(operator, length, factor).map(Constant::Time)
+            }
+            (&Some(Constant::Time(left)), &Some(Constant::Time(right))) => {
+                shift(operator, left, right, ty == Timestamp).map(Constant::Time)
+            }
             _ => None,
         };
         Ok(Typed::new(Kind::Arithmetic(operator), ty).folded(constant))
@@ -130,7 +142,8 @@ impl Checker<'_> {
             (Type::Double, ..) => as_a_number(&self.tree, right),
             _ => as_a_number(&self.tree, left),
         };
-        let message = format!("`{symbol}` does not work between a {} and a {}", self.ty(left).name(), self.ty(right).name());
+        let message =
+            format!("`{symbol}` does not work between a {} and a {}", self.ty(left).name(), self.ty(right).name());
         Problem::new(ProblemKind::Type, span.clone(), message).help(help)
     }
 }
