@@ -18,6 +18,12 @@ pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'
     nearest(word, candidates).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
+/// The same, or else every candidate.
+pub(crate) fn suggestion_or_list(word: &str, candidates: &[&str], plural: &str) -> String {
+    let hint = suggestion(word, candidates.iter().copied());
+    if hint.is_empty() { format!("; the {plural} are {}", candidates.join(", ")) } else { hint }
+}
+
 /// A name without the case, `$`, spaces and punctuation in which spellings of it differ.
 pub(crate) fn folded(name: &str) -> String {
     name.chars().filter(|&c| !is_filler(c)).flat_map(char::to_lowercase).collect()

@@ -106,7 +106,7 @@ pub(crate) struct Source {
 }
 
 /// Terraform's `var.limit` also answers to `limit`.
-fn answers_to(written: &str, name: &str) -> bool {
+pub(crate) fn answers_to(written: &str, name: &str) -> bool {
     written == name || written.strip_prefix("var.").or(written.strip_prefix("local.")) == Some(name)
 }
 

@@ -1,1 +1,102 @@
-//! x
+//! Readers for the files that users have. Each takes text, and recognises the format by content.
+//!
+//! ```
+//! use poolcast::input::{read_pool, read_tasks};
+//!
+//! let pool = read_pool("slots = 4")?.value;
+//! let tasks = read_tasks("id,submit,requiredSlots\nbig,2026-03-02 09:00,8", &pool)?.value;
+//! assert!(pool.fit(tasks[0].needs()).conflict.is_some());
+//! # Ok::<(), poolcast::input::InputError>(())
+//! ```
+
+mod events;
+mod hosts;
+mod json;
+pub(crate) mod pools;
+pub(crate) mod samples;
+mod table;
+pub(crate) mod tasks;
+pub(crate) mod values;
+
+use std::fmt;
+
+pub use events::read_node_events;
+
+use crate::metrics::History;
+use crate::pool::{Pool, Task};
+
+/// Why a text cannot be read. It never quotes a value from a pool or configuration file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InputError {
+    line: Option<usize>,
+    pub(crate) message: String,
+}
+
+impl InputError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { line: None, message: message.into() }
+    }
+
+    pub(crate) fn at(line: usize, message: impl Into<String>) -> Self {
+        Self { line: Some(line), message: message.into() }
+    }
+
+    /// The line at fault, from 1, if one is.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+}
+
+impl fmt::Display for InputError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "line {line}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for InputError {}
+
+/// What was read, and what a user should be told about it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parsed<T> {
+    /// What was read.
+    pub value: T,
+    /// Rows that were left out, columns that were ignored, and what was assumed.
+    pub notes: Vec<String>,
+}
+
+/// Reads our tasks CSV, Batch task JSON, a Nextflow trace, SWF, `sacct -P` or PBS `qstat -f`.
+///
+/// `pool` says which columns are resources, and how many slots a Nextflow task's memory takes.
+pub fn read_tasks(text: &str, pool: &Pool) -> Result<Parsed<Vec<Task>>, InputError> {
+    tasks::read(text, pool).map(|file| Parsed { value: file.tasks, notes: file.notes })
+}
+
+/// Reads our samples CSV, or Azure's reply to the `poolcast probe` formula.
+pub fn read_samples(text: &str) -> Result<Parsed<History>, InputError> {
+    samples::read(text).map(|file| Parsed { value: file.history, notes: file.notes })
+}
+
+/// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, CycleCloud's
+/// `autoscale.json` or its bucket list.
+pub fn read_pool(text: &str) -> Result<Parsed<Pool>, InputError> {
+    let found = pools::choose(pools::read(text, &pools::Context::default())?, None)?;
+    let mut description = pools::Description::default();
+    description.apply(&found, None)?;
+    Ok(Parsed { value: description.pool, notes: [found.warnings, found.notes].concat() })
+}
+
+/// The lines of a text, numbered from 1, each with its byte offset.
+fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
+    text.split_inclusive('\n').zip(1..).scan(0, |offset, (line, number)| {
+        let start = std::mem::replace(offset, *offset + line.len());
+        Some((number, start, line.trim_end_matches(['\r', '\n'])))
+    })
+}
+
+fn require_content(text: &str) -> Result<(), InputError> {
+    if text.trim().is_empty() { Err(InputError::new("the file is empty")) } else { Ok(()) }
+}

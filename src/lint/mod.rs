@@ -1,1 +1,166 @@
-//! x
+//! Finds a formula's mistakes without a pool or samples.
+//!
+//! ```
+//! use poolcast::{Pool, lint};
+//!
+//! let found = lint::check("$TargetDedicatedNodes = min(50, max($PendingTasks.GetSample(1)))", &Pool::default());
+//! assert!(found.iter().any(|diagnostic| diagnostic.rule == "empty-samples"));
+//! ```
+
+mod allow;
+mod analysis;
+mod errors;
+mod range;
+mod rules;
+mod trial;
+
+use std::fmt;
+
+pub(crate) use trial::Witness;
+
+use crate::formula::Formula;
+use crate::formula::NodeKind;
+use crate::formula::diagnostic::Span;
+use crate::formula::source::Source;
+use crate::formula::syntax::NodeId;
+use crate::formula::types::{Kind, Place, Tree};
+use crate::metrics::Metric;
+use crate::pool::Pool;
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Azure refuses the formula, or fails a run that gets there.
+    Error,
+    /// Azure accepts it, and it probably does not do what was meant.
+    Warning,
+    /// Harmless, but worth knowing.
+    Note,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        })
+    }
+}
+
+/// One thing that is wrong with a formula, or worth knowing of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The rule's name, such as `unguarded-sample`.
+    pub rule: &'static str,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// What is wrong.
+    pub message: String,
+    /// What to change.
+    pub help: Option<String>,
+    pub(crate) span: Span,
+    /// The evaluations that show it.
+    pub(crate) witnesses: Vec<Witness>,
+}
+
+/// Every error in a formula, or if it has none, its warnings and notes, in order of place.
+///
+/// Of `pool`, the slots and the sample delay matter.
+pub fn check(formula: &str, pool: &Pool) -> Vec<Diagnostic> {
+    check_source(&Source::plain(formula), pool)
+}
+
+pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
+    let findings: Vec<(&Rule, Finding)> = match Formula::compile(source.text()) {
+        Ok(formula) if formula.tree().problems.is_empty() => {
+            let (subject, allowed) =
+                (Subject { source, formula: &formula, tree: formula.tree(), pool }, allow::allowed(source.text()));
+            let active = rules::ALL.iter().filter(|rule| !allowed.iter().any(|(name, _)| *name == rule.name));
+            active.flat_map(|&rule| (rule.check)(&subject).into_iter().map(move |finding| (rule, finding))).collect()
+        }
+        Ok(formula) => errors::of(formula.tree(), source),
+        Err(_) => errors::of(&Tree::analyse(source.text()), source),
+    };
+    let diagnostic = |(rule, Finding { span, message, help, witnesses }): (&Rule, Finding)| {
+        let (line, column) = source.locate(&span);
+        Diagnostic { rule: rule.name, severity: rule.severity, line, column, message, help, span, witnesses }
+    };
+    let mut diagnostics: Vec<Diagnostic> = findings.into_iter().map(diagnostic).collect();
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.line, diagnostic.column));
+    diagnostics
+}
+
+/// A rule and its page of the manual.
+pub(crate) struct Rule {
+    pub(crate) name: &'static str,
+    pub(crate) severity: Severity,
+    pub(crate) summary: &'static str,
+    /// Why it matters, and how to fix it.
+    pub(crate) explanation: &'static str,
+    /// A formula that raises it on a pool with 4 slots a node, and the same put right.
+    pub(crate) examples: [&'static str; 2],
+    check: fn(&Subject<'_>) -> Vec<Finding>,
+}
+
+pub(crate) fn all_rules() -> impl Iterator<Item = &'static Rule> {
+    errors::ALL.iter().chain(rules::ALL.iter().copied())
+}
+
+/// A formula without errors, as the rules see it.
+struct Subject<'a> {
+    source: &'a Source,
+    formula: &'a Formula,
+    tree: &'a Tree,
+    pool: &'a Pool,
+}
+
+impl Subject<'_> {
+    fn span(&self, id: NodeId) -> Span {
+        self.tree.nodes[id].span.clone()
+    }
+
+    fn ids(&self) -> std::ops::Range<NodeId> {
+        0..self.tree.nodes.len()
+    }
+
+    fn first(&self, kind: &Kind) -> Option<NodeId> {
+        self.tree.nodes.iter().position(|node| node.kind == *kind)
+    }
+
+    /// Each read of a metric, with or without a method.
+    fn reads(&self) -> impl Iterator<Item = (NodeId, Metric)> {
+        self.ids().filter_map(|id| match self.tree.nodes[id].kind {
+            Kind::Metric(metric) | Kind::Method(_, metric) => Some((id, metric)),
+            _ => None,
+        })
+    }
+
+    /// Where a target's name is last assigned.
+    fn target_span(&self, kind: NodeKind) -> Option<Span> {
+        self.tree.last_assignment(&Place::Target(kind)).map(|(id, _)| self.tree.nodes[id].focus.clone())
+    }
+}
+
+struct Finding {
+    span: Span,
+    message: String,
+    help: Option<String>,
+    witnesses: Vec<Witness>,
+}
+
+impl Finding {
+    fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: Some(help.into()), witnesses: Vec::new() }
+    }
+
+    fn shown_by(self, witnesses: impl Into<Vec<Witness>>) -> Self {
+        Self { witnesses: witnesses.into(), ..self }
+    }
+}

@@ -140,8 +140,8 @@ pub enum Fill {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{setting}` must be {allowed}")]
 pub struct SettingError {
-    pub(crate) setting: &'static str,
-    allowed: String,
+    setting: &'static str,
+    pub(crate) allowed: String,
 }
 
 impl Pool {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::feed::{Feed, Steps};
 use super::task_steps::{self, Move};
 use crate::base::time::{self, MAX_SPAN, Ticks};
-use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach};
+use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series};
 use crate::pool::{Pool, Workload};
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +67,28 @@ impl Recording {
         self.samples_span = self.samples_span.map(|(oldest, newest)| (oldest + by, newest + by));
         self.created = self.created.map(|created| created + by);
         self.tasks.iter_mut().for_each(|tasks| tasks.shift(by));
+    }
+
+    /// A metric at each sample time from `first` through `last`, NaN where it is missing.
+    pub(crate) fn values(&self, metric: Metric, first: Ticks, last: Ticks, anchor: Ticks) -> Option<Vec<(Ticks, f64)>> {
+        let mut series = Series::default();
+        Feeds { recording: self, first, anchor, moves: OnceCell::new() }.choose(metric)?.fill(
+            &mut series,
+            Some(first - PERIOD),
+            last,
+            first,
+        );
+        let at = |time: Ticks| {
+            (time, series.samples_between(time - PERIOD, time).last().map_or(f64::NAN, |sample| sample.1))
+        };
+        Some((first..=last).step_by(PERIOD as usize).map(at).collect())
+    }
+
+    /// Whether stated or recorded samples stand in for a task metric that the task list would give.
+    pub(crate) fn overrides_tasks(&self) -> bool {
+        Metric::ALL
+            .iter()
+            .any(|&metric| metric.counts_tasks() && self.source(metric).is_some_and(|source| source < Source::Tasks))
     }
 
     pub(super) fn feeds(

@@ -4,12 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Summary;
-use crate::base::words::{excerpt, suggestion};
+use crate::base::words::{excerpt, suggestion_or_list};
 use crate::formula::syntax::Comparison;
 
 type Figure = (&'static str, fn(&Summary) -> Option<f64>);
 
-const FIGURES: &[Figure] = &[
+pub(crate) const FIGURES: &[Figure] = &[
     ("tasks.submitted", |run| Some(run.tasks.submitted as f64)),
     ("tasks.succeeded", |run| Some(run.tasks.succeeded as f64)),
     ("tasks.failed", |run| Some(run.tasks.failed as f64)),
@@ -83,8 +83,7 @@ impl FromStr for Condition {
             split.ok_or_else(|| ConditionError("write it as `KEY<=N`, `KEY>=N` or `KEY==N`, in quotes".to_owned()))?;
         let (key, keys) = (key.trim(), || FIGURES.iter().map(|figure| figure.0));
         let figure = keys().position(|known| known == key).ok_or_else(|| {
-            let hint = Some(suggestion(key, keys())).filter(|hint| !hint.is_empty());
-            let hint = hint.unwrap_or_else(|| format!("; the figures are {}", keys().collect::<Vec<_>>().join(", ")));
+            let hint = suggestion_or_list(key, &keys().collect::<Vec<_>>(), "figures");
             ConditionError(format!("a summary has no figure `{}`{hint}", excerpt(key)))
         })?;
         let number = bound.trim().parse().ok().filter(|bound: &f64| bound.is_finite());

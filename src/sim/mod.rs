@@ -31,6 +31,7 @@ mod world;
 use std::time::Duration;
 
 pub use builtin::BuiltIn;
+pub(crate) use condition::FIGURES;
 pub use condition::{Condition, ConditionError};
 pub(crate) use plan::Plan;
 pub(crate) use summary::WAIT_BINS;

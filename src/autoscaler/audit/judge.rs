@@ -79,7 +79,11 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             return unknown(&format!("the log does not show since when it was {}", stage.word()));
         }
         (stage, Some((_, timer))) => {
-            return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), time::spoken(timer - lasted)));
+            return unexplained(&format!(
+                "{} ({} early)",
+                progress(stage, lasted, timer),
+                time::spoken(timer - lasted)
+            ));
         }
         (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
         (Stage::Preempted, None) => return unexplained("it was preempted, and no timer runs then"),

@@ -88,6 +88,11 @@ impl Evaluator {
         self
     }
 
+    /// Makes the next run draw as a first one does.
+    pub(crate) fn rewind(&mut self) {
+        self.scratch.runs = 0;
+    }
+
     /// Replaces the NaN that an aggregate of nothing gives, to see what that NaN causes.
     pub(crate) fn with_empty_value(mut self, value: f64) -> Self {
         self.scratch.empty_value = value;

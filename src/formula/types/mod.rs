@@ -16,9 +16,9 @@ use crate::base::time::Ticks;
 use crate::metrics::Metric;
 
 pub(crate) use calls::{bad_count, bad_percentile};
-pub(crate) use names::{bad_option, target_names};
+pub(crate) use names::bad_option;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Double,
     Vector,
@@ -51,7 +51,7 @@ pub(crate) enum Constant {
 }
 
 /// Where an assignment puts its value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Variable(String),
     Target(NodeKind),
@@ -60,7 +60,7 @@ pub(crate) enum Place {
     Nowhere,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Literal,
     /// Computes nothing: a mistake, or the metric before a method's dot.

@@ -11,7 +11,7 @@ use crate::formula::{DeallocationOption, NodeKind};
 use crate::metrics::Metric;
 
 /// Every spelling of the two targets.
-pub(crate) fn target_names() -> impl Iterator<Item = (&'static str, NodeKind)> {
+fn target_names() -> impl Iterator<Item = (&'static str, NodeKind)> {
     NodeKind::BOTH.into_iter().flat_map(|kind| {
         let long = kind.target_variable();
         [(long, kind), (long.trim_end_matches("Nodes"), kind)]

@@ -1,0 +1,11 @@
+//! A file for each command.
+
+pub(super) mod audit;
+pub(super) mod check;
+pub(super) mod compare;
+pub(super) mod eval;
+pub(super) mod probe;
+pub(super) mod replay;
+pub(super) mod simulate;
+pub(super) mod tune;
+pub(super) mod why;

@@ -1,0 +1,144 @@
+//! Reading files within a limit, and replacing them whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use tempfile::TempPath;
+
+use super::console::{Console, Failure};
+
+/// The most mebibytes of tasks, samples or events, and of a formula or pool file.
+pub(super) const DATA_LIMIT: u64 = 1_024;
+pub(super) const SETTINGS_LIMIT: u64 = 8;
+
+pub(super) fn name_of(path: &Path) -> String {
+    if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+impl Console {
+    /// `-` is standard input.
+    pub(super) fn read(&mut self, path: &Path, limit: u64) -> Result<String, Failure> {
+        let identity = fs::canonicalize(path).unwrap_or(path.to_owned());
+        if path == "-" && self.inputs.contains(&identity) {
+            return Err(Failure::usage("`-` is given twice, and standard input can be read only once"));
+        }
+        self.inputs.push(identity);
+        read_text(path, limit).map_err(|error| Failure::usage(format!("{}: {error}", name_of(path))))
+    }
+
+    /// Checks now that a file can be written later, and that it is no other file of this command.
+    pub(super) fn output(&mut self, path: Option<&Path>) -> Result<Option<Output>, Failure> {
+        let Some(output) = path.map(Output::new).transpose()? else { return Ok(None) };
+        if output.is_replaced && self.inputs.contains(&output.target) {
+            return Err(Failure::usage(format!(
+                "{} is named twice in this command, and writing it would lose what it holds",
+                output.name
+            )));
+        }
+        self.inputs.push(output.target.clone());
+        Ok(Some(output))
+    }
+}
+
+pub(super) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let (source, size): (Box<dyn Read>, u64) =
+        if path == "-" { (Box::new(io::stdin()), 0) } else { (Box::new(File::open(path)?), fs::metadata(path)?.len()) };
+    let too_large = || io::Error::other(format!("it is larger than {limit} MiB, which is the limit"));
+    let mut text = String::with_capacity(if size > limit << 20 { return Err(too_large()) } else { size as usize + 1 });
+    let mut decoder = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(source)
+        .take((limit << 20) + 1);
+    let outcome = decoder.read_to_string(&mut text);
+    if decoder.limit() == 0 { Err(too_large()) } else { outcome.map(|_| text) }
+}
+
+pub(super) struct Output {
+    name: String,
+    target: PathBuf,
+    /// False for a device or a pipe, which can only be written to.
+    is_replaced: bool,
+}
+
+/// A file that takes its place only once it is committed.
+pub(super) struct Draft {
+    file: File,
+    temporary: Option<TempPath>,
+}
+
+impl Output {
+    pub(super) fn new(path: &Path) -> Result<Self, Failure> {
+        let existing = fs::metadata(path).ok();
+        let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+        let target = fs::canonicalize(path)
+            .or_else(|_| Ok::<_, io::Error>(fs::canonicalize(directory)?.join(path.file_name().unwrap_or_default())));
+        let is_replaced = existing.as_ref().is_none_or(|existing| existing.is_file() || existing.is_dir())
+            && !path.starts_with("/dev/fd")
+            && path != "/dev/stdout";
+        let output = Self {
+            name: path.display().to_string(),
+            target: target.ok().filter(|_| is_replaced).unwrap_or(path.to_owned()),
+            is_replaced,
+        };
+        if is_replaced {
+            existing
+                .map(|_| File::options().append(true).open(path))
+                .transpose()
+                .map_err(|error| output.failure(&error))?;
+            output.draft()?;
+        }
+        Ok(output)
+    }
+
+    fn failure(&self, error: &io::Error) -> Failure {
+        // The temporary file's name means nothing to the user.
+        Failure::usage(format!(
+            "cannot write {}: {}",
+            self.name,
+            error.to_string().split(" at path ").next().unwrap_or_default()
+        ))
+    }
+
+    pub(super) fn draft(&self) -> Result<Draft, Failure> {
+        let open = || {
+            let Some(directory) = self.target.parent().filter(|_| self.is_replaced) else {
+                return Ok(Draft { file: File::options().append(true).open(&self.target)?, temporary: None });
+            };
+            let (file, temporary) = tempfile::Builder::new()
+                .prefix(".poolcast")
+                .make_in(directory, |path| File::create_new(path))?
+                .into_parts();
+            fs::metadata(&self.target).map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+            Ok(Draft { file, temporary: Some(temporary) })
+        };
+        open().map_err(|error: io::Error| self.failure(&error))
+    }
+
+    pub(super) fn commit(&self, draft: io::Result<Draft>) -> Result<(), Failure> {
+        let place = |Draft { file, temporary }| {
+            temporary.map_or(Ok(()), |temporary| file.sync_all().and_then(|()| Ok(temporary.persist(&self.target)?)))
+        };
+        match draft.and_then(place) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(self.failure(&error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn write(&self, text: &str) -> Result<(), Failure> {
+        let mut draft = self.draft()?;
+        self.commit(draft.write_all(text.as_bytes()).map(|()| draft))
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

@@ -1,0 +1,86 @@
+//! The values of `--vary`: lists and ranges of numbers or durations.
+
+use std::time::Duration;
+
+use super::options::parse_pair;
+use crate::base::time::{self, MINUTE, SECOND};
+use crate::base::words::{excerpt, grouped};
+use crate::input::values;
+use crate::tune::{MAX_CANDIDATES, Setting};
+
+pub(super) fn parse_axis(text: &str) -> Result<(String, Vec<Setting>), String> {
+    let (name, values) = parse_pair(text).map_err(|_| "write it as NAME=1..50 or NAME=2,4,8, without a `$`")?;
+    Ok((name, parse_values(&values)?))
+}
+
+fn parse_values(text: &str) -> Result<Vec<Setting>, String> {
+    let item =
+        |item: &str| item.split_once("..").map_or_else(|| Ok(vec![setting(item)?]), |(first, rest)| range(first, rest));
+    Ok(text.split(',').map(item).collect::<Result<Vec<_>, String>>()?.concat())
+}
+
+pub(super) fn intervals(values: &[Setting]) -> Vec<Duration> {
+    let interval = |value: &Setting| match *value {
+        Setting::Interval(length) => length,
+        Setting::Number(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+    };
+    values.iter().map(interval).collect()
+}
+
+fn setting(text: &str) -> Result<Setting, String> {
+    let duration = |_| values::duration(text).map(|length| Setting::Interval(time::duration(length)));
+    values::number(text)
+        .map(Setting::Number)
+        .or_else(duration)
+        .map_err(|_| format!("`{}` is neither a number nor a duration such as `5m`", excerpt(text)))
+}
+
+/// Both ends are included. Without a step it goes by the last decimal place written, or by minutes.
+fn range(first: &str, rest: &str) -> Result<Vec<Setting>, String> {
+    let (last, step) = rest.split_once(':').map_or((rest, None), |(last, step)| (last, Some(step)));
+    let decimals = [Some(first), Some(last), step]
+        .into_iter()
+        .flatten()
+        .filter_map(|text| Some(text.trim().split_once('.')?.1.len()))
+        .max();
+    // Counting in whole units of the last place keeps 0.1 + 0.2 from becoming 0.30000000000000004.
+    let scale = 10_f64.powi(decimals.unwrap_or(0).min(9) as i32);
+    let (first, last, step) = (setting(first)?, setting(last)?, step.map(setting).transpose()?);
+    let is_time = matches!(first, Setting::Interval(_));
+    let units = |value: Setting| match value {
+        Setting::Number(number) if !is_time => Ok((number * scale).round() as i64),
+        Setting::Interval(length) if is_time => Ok(time::length(length)),
+        _ => Err("a range mixes a number and a duration; give each part a unit, as in `5m..30m`"),
+    };
+    let (first, last) = (units(first)?, units(last)?);
+    let usual_step = if is_time {
+        [MINUTE, 30 * SECOND].into_iter().find(|unit| first % unit == 0 && last % unit == 0).unwrap_or(SECOND)
+    } else {
+        1
+    };
+    let step = step.map_or(Ok(usual_step), units)?;
+    if first > last || step <= 0 {
+        return Err("a range runs upward, in steps above 0, as in `1..50` or `10..200:10`".to_owned());
+    } else if last.abs_diff(first) / step as u64 >= MAX_CANDIDATES as u64 {
+        return Err(format!(
+            "a range has more than {} values, which is the limit; give it a step, as in `0..1000000:1000`",
+            grouped(MAX_CANDIDATES)
+        ));
+    }
+    let value = |units: i64| {
+        if is_time { Setting::Interval(time::duration(units)) } else { Setting::Number(units as f64 / scale) }
+    };
+    Ok((first..=last).step_by(step as usize).map(value).collect())
+}
+
+/// A range around a constant's present value.
+pub(super) fn suggestion(name: &str, value: Setting) -> String {
+    let values = match value {
+        Setting::Number(number) if number.fract() != 0.0 => {
+            [0.5, 0.75, 1.0, 1.25, 1.5].map(|factor| crate::Value::Double(number * factor).to_string()).join(",")
+        }
+        Setting::Number(number) => format!("{}..{}", number.min(1.0), (2.0 * number).clamp(8.0, 10_000.0)),
+        Setting::Interval(length) => format!("1m..{}m", (length.as_secs() / 30).clamp(10, 10_000)),
+    };
+    format!("{}={values}", name.trim_start_matches('$'))
+}

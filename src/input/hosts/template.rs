@@ -1,0 +1,221 @@
+//! The tree that every host format is parsed into, and the part of its expressions that can be
+//! worked out offline.
+
+use rustc_hash::FxHashMap;
+
+use super::MAX_DEPTH;
+use crate::formula::diagnostic::Span;
+use crate::formula::source::{Mapped, answers_to};
+use crate::formula::syntax::MAX_BYTES;
+use crate::input::json::is_same_key;
+
+/// Members that parsers add for a resource's own name and type. No file can spell them.
+pub(super) const LABEL: &str = "\0label";
+pub(super) const KIND: &str = "\0kind";
+
+/// Steps and bytes after which variables that multiply each other are given up on.
+const FUEL: usize = 10_000;
+const LONGEST_TEXT: usize = 16 * MAX_BYTES;
+
+pub(super) enum Value {
+    Text(Mapped),
+    Object(Vec<(String, Value)>),
+    List(Vec<Value>),
+    /// A variable and its members, joined by dots.
+    Reference(String, Span),
+    /// Interpolation is a call of `concat`.
+    Call {
+        function: String,
+        arguments: Vec<Value>,
+        span: Span,
+    },
+    Unknown(Span),
+}
+
+impl Value {
+    pub(super) fn call(function: &str, arguments: Vec<Value>, span: Span) -> Value {
+        Value::Call { function: function.to_lowercase(), arguments, span }
+    }
+
+    pub(super) fn word(text: &str) -> Value {
+        Value::Text(Mapped::standing_for(text, 0..0))
+    }
+
+    pub(super) fn member(&self, key: &str) -> Option<&Value> {
+        let Value::Object(members) = self else { return None };
+        members.iter().find(|(name, _)| is_same_key(name, key)).map(|(_, value)| value)
+    }
+
+    pub(super) fn literal(&self) -> Option<&str> {
+        if let Value::Text(text) = self { Some(text.text()) } else { None }
+    }
+
+    fn span(&self) -> Span {
+        match self {
+            Value::Text(text) => text.origin(&(0..text.text().len())),
+            Value::Reference(_, span) | Value::Call { span, .. } | Value::Unknown(span) => span.clone(),
+            Value::Object(_) | Value::List(_) => 0..0,
+        }
+    }
+
+    pub(super) fn offset(&self) -> usize {
+        self.span().start
+    }
+}
+
+pub(super) struct Template {
+    pub(super) body: Value,
+    pub(super) variables: FxHashMap<String, Value>,
+    /// Those from other files, whose places mean nothing in this one.
+    pub(super) foreign_variables: FxHashMap<String, Value>,
+}
+
+pub(super) struct Resolver<'a> {
+    host: &'a str,
+    template: &'a Template,
+    values: &'a [(String, String)],
+    pub(super) used_values: Vec<String>,
+    fuel: usize,
+    depth: usize,
+    is_in_other_file: bool,
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn new(host: &'a str, template: &'a Template, values: &'a [(String, String)]) -> Self {
+        Self { host, template, values, used_values: Vec::new(), fuel: FUEL, depth: 0, is_in_other_file: false }
+    }
+
+    /// A variable's value, and whether it stands in another file.
+    fn definition(&self, name: &str) -> Option<(&'a Value, bool)> {
+        let mut cuts = name.match_indices('.').map(|(dot, _)| dot).chain([name.len()]);
+        cuts.find_map(|cut| {
+            let own = self.template.variables.get(&name[..cut]);
+            let root = own.or(self.template.foreign_variables.get(&name[..cut]))?;
+            Some((name[cut..].split('.').skip(1).try_fold(root, Value::member)?, own.is_none()))
+        })
+    }
+
+    pub(super) fn members(&self, value: &'a Value) -> &'a [(String, Value)] {
+        match value {
+            Value::Object(members) => members,
+            Value::Reference(name, _) if let Some((Value::Object(members), false)) = self.definition(name) => members,
+            _ => &[],
+        }
+    }
+
+    /// The text, with a placeholder for each part that cannot be worked out. `None` if that is all of it.
+    pub(super) fn text(&mut self, value: &Value) -> Option<Mapped> {
+        self.fuel = self.fuel.checked_sub(1).filter(|_| self.depth < MAX_DEPTH)?;
+        self.depth += 1;
+        let text = match value {
+            Value::Text(text) => Some(text.clone()),
+            Value::Reference(name, span) => self.reference(name, span),
+            Value::Call { function, arguments, span } => self.call(function, arguments, span),
+            Value::Object(_) | Value::List(_) | Value::Unknown(_) => None,
+        };
+        self.depth -= 1;
+        text.filter(|text| text.text().len() <= LONGEST_TEXT || matches!(value, Value::Text(_)))
+    }
+
+    pub(super) fn known_text(&mut self, value: &Value) -> Option<String> {
+        self.text(value).map(|text| text.text().to_owned()).filter(|text| !text.contains("${"))
+    }
+
+    fn reference(&mut self, name: &str, span: &Span) -> Option<Mapped> {
+        if let Some((given, value)) = self.values.iter().rfind(|(given, _)| answers_to(name, given)) {
+            self.used_values.push(given.clone());
+            return Some(Mapped::standing_for(value, span.clone()));
+        }
+        let (definition, is_foreign) = self.definition(name)?;
+        let outer = std::mem::replace(&mut self.is_in_other_file, is_foreign);
+        let text = self.text(definition);
+        self.is_in_other_file = outer;
+        let text = text.map(|text| if is_foreign { Mapped::standing_for(text.text(), span.clone()) } else { text })?;
+        // A variable that holds statements is a piece of the formula, not a value to set.
+        Some(if text.text().contains([';', '=']) || text.text().contains("${") { text } else { text.named(name) })
+    }
+
+    fn part(&mut self, value: &Value) -> Mapped {
+        self.text(value).unwrap_or_else(|| {
+            let written = self.host.get(value.span()).filter(|_| !self.is_in_other_file).unwrap_or_default();
+            let is_plain = (1..60).contains(&written.len())
+                && written.chars().all(|c| c.is_alphanumeric() || " ._*+-".contains(c));
+            let name = match value {
+                Value::Reference(name, _) => name,
+                Value::Call { arguments, .. } if let [Value::Reference(name, _)] = &arguments[..] => name,
+                _ if is_plain => written,
+                _ => "expression",
+            };
+            Mapped::standing_for(&format!("${{{name}}}"), value.span())
+        })
+    }
+
+    fn call(&mut self, function: &str, arguments: &[Value], span: &Span) -> Option<Mapped> {
+        match (function, arguments) {
+            ("concat", parts) => self.joined(parts, None),
+            ("join", [Value::List(parts), glue] | [glue, Value::List(parts)]) => {
+                let glue = self.text(glue)?;
+                self.joined(parts, Some(&glue))
+            }
+            ("string" | "tostring" | "int" | "tonumber" | "trim" | "trimspace" | "chomp", [only]) => self.text(only),
+            ("format", [pattern, values @ ..]) => self.format(pattern, values),
+            ("replace", [whole, old, new]) => {
+                let (whole, old, new) =
+                    (self.text(whole)?, self.known_text(old).filter(|old| !old.is_empty())?, self.part(new));
+                let places: Vec<usize> = whole.text().match_indices(&old).map(|(start, _)| start).collect();
+                self.spliced(whole, places.into_iter().map(|start| (start..start + old.len(), new.clone())))
+            }
+            ("add" | "sub" | "mul" | "div" | "/", [left, right]) => {
+                let [left, right]: [f64; 2] =
+                    [self.known_text(left)?.parse().ok()?, self.known_text(right)?.parse().ok()?];
+                let results = [
+                    ("add", left + right),
+                    ("sub", left - right),
+                    ("mul", left * right),
+                    ("div", (left / right).trunc()),
+                    ("/", left / right),
+                ];
+                let (_, result) = results.into_iter().find(|(name, result)| *name == function && result.is_finite())?;
+                Some(Mapped::standing_for(&result.to_string(), span.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    fn joined(&mut self, parts: &[Value], glue: Option<&Mapped>) -> Option<Mapped> {
+        let mut text = Mapped::default();
+        for (index, part) in parts.iter().enumerate() {
+            text.push(glue.filter(|_| index > 0).cloned().unwrap_or_default());
+            text.push(self.part(part));
+            (self.fuel > 0 && text.text().len() <= LONGEST_TEXT).then_some(())?;
+        }
+        Some(text)
+    }
+
+    /// ARM's `{0}`, and Terraform's `%d`, `%s` and `%v`.
+    fn format(&mut self, pattern: &Value, values: &[Value]) -> Option<Mapped> {
+        let pattern = self.text(pattern)?;
+        let values: Vec<Mapped> = values.iter().map(|value| self.part(value)).collect();
+        let mut in_turn = values.iter();
+        let hole = |(start, _): (usize, &str)| {
+            let rest = &pattern.text()[start..];
+            if ["%d", "%s", "%v"].iter().any(|verb| rest.starts_with(verb)) {
+                return Some((start..start + 2, in_turn.next()?.clone()));
+            }
+            let end = rest.bytes().take(5).position(|byte| byte == b'}').filter(|_| rest.starts_with('{'))?;
+            Some((start..start + end + 1, values.get(rest[1..end].parse::<usize>().ok()?)?.clone()))
+        };
+        self.spliced(pattern.clone(), pattern.text().match_indices(['{', '%']).filter_map(hole))
+    }
+
+    /// `edits` are in order, and do not overlap.
+    fn spliced(&mut self, mut text: Mapped, edits: impl Iterator<Item = (Span, Mapped)>) -> Option<Mapped> {
+        let before = text.text().len();
+        for (span, value) in edits {
+            let now = text.text().len();
+            self.fuel = self.fuel.checked_sub(1).filter(|_| now <= LONGEST_TEXT)?;
+            text.splice(span.start + now - before..span.end + now - before, value);
+        }
+        Some(text)
+    }
+}

@@ -1,0 +1,45 @@
+//! Puts a recording of another period on Azure's 30-second grid.
+
+use crate::base::time::{DAY, Ticks, spoken};
+use crate::metrics::{PERIOD, Series};
+
+pub(super) struct Grid {
+    /// The time of every row, in order.
+    rows: Vec<Ticks>,
+    /// The median time between rows.
+    step: Ticks,
+}
+
+impl Grid {
+    pub(super) fn new(rows: Vec<Ticks>) -> Self {
+        let mut steps: Vec<Ticks> = rows.array_windows().map(|[earlier, later]| later - earlier).collect();
+        // The lower median, because gaps only ever make steps longer.
+        let step = steps.len().checked_sub(1).map_or(PERIOD, |last| *steps.select_nth_unstable(last / 2).1);
+        Self { rows, step }
+    }
+
+    pub(super) fn note(&self) -> Option<String> {
+        let step = spoken(self.step);
+        (self.step != PERIOD).then(|| format!("the rows are usually {step} apart, so they were put on the 30 s grid: each value holds for {step}, and longer gaps stay gaps"))
+    }
+
+    pub(super) fn fill(&self, series: &mut Series, samples: impl Iterator<Item = (Ticks, f64)>) {
+        for (time, value) in samples {
+            if self.step == PERIOD {
+                series.push(time, value);
+            } else {
+                let first = time + (self.rows[0] - time).rem_euclid(PERIOD);
+                series.extend_grid(first, self.end_of(time) - 1, first, |_| value);
+            }
+        }
+    }
+
+    /// A row that comes a little late, as a script's rows do, leaves no gap.
+    fn end_of(&self, time: Ticks) -> Ticks {
+        match self.rows.get(self.rows.partition_point(|&row| row <= time)) {
+            Some(&next) if next - time <= self.step + self.step / 10 => next,
+            Some(_) => time + self.step,
+            None => time + self.step.min(DAY),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Recorded metrics.
+
+mod csv;
+mod grid;
+pub(crate) mod probe;
+
+use super::{InputError, json, require_content};
+use crate::base::time::Ticks;
+use crate::metrics::History;
+
+pub(crate) struct SampleFile {
+    pub(crate) history: History,
+    /// The times of the oldest and the newest row.
+    pub(crate) span: (Ticks, Ticks),
+    pub(crate) notes: Vec<String>,
+}
+
+pub(crate) fn read(text: &str) -> Result<SampleFile, InputError> {
+    require_content(text)?;
+    if json::is_json(text) { probe::read(text) } else { csv::read(text) }
+}

@@ -1,0 +1,265 @@
+//! Delimited text as people save it: any common separator, titles above the header, empty rows.
+
+use std::cell::OnceCell;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::values::{self, DateOrder, Decimal, Reading};
+use super::{InputError, numbered_lines};
+use crate::base::time::{SECOND, Ticks};
+use crate::base::words::{excerpt, folded, suggestion};
+
+const LAST_HEADER_LINE: usize = 50;
+const LONGEST_HEADER: usize = 100_000;
+/// The years 2000 to 2064, as a spreadsheet numbers days.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..60_000.0;
+
+/// A column's position, or `None` for an optional one that the table lacks.
+pub(super) type Column = Option<usize>;
+
+pub(super) struct Table<'a> {
+    /// From the header on.
+    text: &'a str,
+    pub(super) header_line: usize,
+    separator: u8,
+    has_quotes: bool,
+    pub(super) header: Vec<String>,
+    /// The header, folded.
+    pub(super) keys: Vec<String>,
+    decimal: OnceCell<Option<Decimal>>,
+    date_order: OnceCell<Option<DateOrder>>,
+    holds_day_numbers: OnceCell<bool>,
+}
+
+fn key(name: &str) -> String {
+    let name = folded(name);
+    ["(s)", "[s]", "(sec)", "(seconds)", "(utc)", "[utc]"]
+        .iter()
+        .find_map(|unit| name.strip_suffix(unit))
+        .unwrap_or(&name)
+        .to_owned()
+}
+
+impl<'a> Table<'a> {
+    /// The table whose header is the first line that `is_header` accepts, by its folded names.
+    pub(super) fn find(text: &'a str, is_header: impl Fn(&[String]) -> bool) -> Option<Self> {
+        let mut lines = numbered_lines(text).take(LAST_HEADER_LINE).filter(|(.., line)| line.len() <= LONGEST_HEADER);
+        lines.find_map(|(number, offset, line)| {
+            let tables =
+                b"|\t;,".iter().filter_map(|&separator| Self::headed(&text[offset..], number, line, separator));
+            tables.filter(|table| is_header(&table.keys)).max_by_key(|table| table.keys.len())
+        })
+    }
+
+    fn headed(text: &'a str, header_line: usize, line: &str, separator: u8) -> Option<Self> {
+        // `sacct` quotes nothing, so a quote in its output is text.
+        let has_quotes = separator != b'|' || line.contains('"');
+        let header = reader(line, separator, has_quotes).into_records().next()?.ok()?;
+        let header: Vec<String> = header.iter().map(|name| unpadded(name).to_owned()).collect();
+        let keys = header.iter().map(|name| key(name)).collect();
+        let (decimal, date_order, holds_day_numbers) = Default::default();
+        Some(Self { text, header_line, separator, has_quotes, header, keys, decimal, date_order, holds_day_numbers })
+    }
+
+    /// The first of these folded names that the header has.
+    pub(super) fn column(&self, names: &[&str]) -> Column {
+        names.iter().find_map(|name| self.keys.iter().position(|key| key == name))
+    }
+
+    pub(super) fn refuse_repeated_columns(&self, used: &[Column]) -> Result<(), InputError> {
+        match used.iter().flatten().find(|&&column| self.keys[column + 1..].contains(&self.keys[column])) {
+            Some(&column) => Err(InputError::at(
+                self.header_line,
+                format!("two columns are named `{}`", excerpt(&self.header[column])),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// A note for each named column that is not among `used`.
+    pub(super) fn notes_on_unused(&self, used: &[Column], what: &str, known: &[&str]) -> Vec<String> {
+        let unused =
+            self.header.iter().enumerate().filter(|(column, name)| !name.is_empty() && !used.contains(&Some(*column)));
+        unused
+            .map(|(_, name)| {
+                format!(
+                    "the column `{}` is no {what} and is ignored{}",
+                    excerpt(name),
+                    suggestion(name, known.iter().copied())
+                )
+            })
+            .collect()
+    }
+
+    /// Visits each row that holds data.
+    pub(super) fn each_row(&self, mut visit: impl FnMut(&Row<'_>) -> Result<(), InputError>) -> Result<(), InputError> {
+        let mut reader = reader(self.text, self.separator, self.has_quotes);
+        let mut record = StringRecord::new();
+        while reader.read_record(&mut record).map_err(|error| InputError::new(error.to_string()))? {
+            let (start, line) =
+                record.position().map_or((0, 1), |position| (position.byte() as usize, position.line() as usize));
+            let end = reader.position().byte() as usize;
+            let raw = &self.text.as_bytes()[start..end];
+            // The reader's position is from before the line ends that it skips.
+            let skipped =
+                raw.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).filter(|&&byte| byte == b'\n').count();
+            let row = Row { table: self, record: &record, line: self.header_line + line + skipped - 1 };
+            let is_unclosed = || {
+                raw.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
+                    && record.iter().any(|cell| cell.contains('\n'))
+            };
+            if self.has_quotes && end == self.text.len() && is_unclosed() {
+                return Err(row.error("a quote opens here and is never closed"));
+            }
+            if row.holds_data() {
+                visit(&row)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What the cells agree on, among those that prove anything.
+    fn evidence<T: PartialEq + Copy>(&self, of_cell: impl Fn(usize, &str) -> Option<T>) -> Option<T> {
+        let mut agreed = None;
+        let all_agree = self.each_row(|row| {
+            let mut proofs = row.record.iter().enumerate().filter_map(|(column, cell)| of_cell(column, unpadded(cell)));
+            if proofs.all(|proof| *agreed.get_or_insert(proof) == proof) { Ok(()) } else { Err(InputError::new("")) }
+        });
+        all_agree.ok().and(agreed)
+    }
+
+    fn decimal(&self, text: &str) -> Option<Decimal> {
+        if self.separator == b',' && !text.contains(',') {
+            return Some(Decimal::Point);
+        }
+        let proven = *self.decimal.get_or_init(|| self.evidence(|_, cell| values::decimal_evidence(cell)));
+        proven.or((self.separator != b';' && !text.contains(',')).then_some(Decimal::Point))
+    }
+}
+
+fn reader(text: &str, separator: u8, has_quotes: bool) -> csv::Reader<&[u8]> {
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .quoting(has_quotes)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+}
+
+/// A quote after `, ` does not count as one for the CSV reader, so it is dropped here.
+#[inline]
+fn unpadded(cell: &str) -> &str {
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(cell)
+}
+
+#[inline]
+fn is_missing(cell: &str) -> bool {
+    cell.len() <= 7
+        && ["", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(cell))
+}
+
+pub(super) struct Row<'a> {
+    table: &'a Table<'a>,
+    record: &'a StringRecord,
+    pub(super) line: usize,
+}
+
+impl Row<'_> {
+    /// False for the header and its repeats, and for empty, comment and total rows.
+    fn holds_data(&self) -> bool {
+        let mut filled = self.record.iter().map(unpadded).filter(|cell| !is_missing(cell));
+        let Some(first) = filled.next() else { return false };
+        let is_remark =
+            first.starts_with("```") || first.starts_with("# ") || (first.starts_with('#') && filled.next().is_none());
+        let is_total = ["total", "totals", "grand total"].iter().any(|word| word.eq_ignore_ascii_case(first))
+            && self.record.iter().any(str::is_empty);
+        let is_header =
+            self.record.iter().zip(&self.table.header).all(|(cell, name)| unpadded(cell).eq_ignore_ascii_case(name));
+        !(is_remark || is_total || is_header)
+    }
+
+    pub(super) fn error(&self, message: impl Into<String>) -> InputError {
+        InputError::at(self.line, message)
+    }
+
+    pub(super) fn is_as_wide_as_header(&self) -> bool {
+        self.record.len() == self.table.header.len()
+    }
+
+    pub(super) fn refuse_extra_cells(&self) -> Result<(), InputError> {
+        let named = self.table.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        match self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
+            true => Err(self.error(format!(
+                "this row has more cells than the header's {named}; quote a value that holds the separator"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// A name, which may be any text but the empty one.
+    #[inline]
+    pub(super) fn name(&self, column: Column) -> Option<&str> {
+        self.record.get(column?).map(unpadded).filter(|cell| !cell.is_empty())
+    }
+
+    #[inline]
+    pub(super) fn text(&self, column: Column) -> Option<&str> {
+        self.name(column).filter(|cell| !is_missing(cell))
+    }
+
+    /// `None` for a missing value, and an error that names the column for a malformed one.
+    #[inline]
+    pub(super) fn read<T>(
+        &self,
+        column: Column,
+        parse: impl FnOnce(&str) -> Reading<T>,
+    ) -> Result<Option<T>, InputError> {
+        let Some((cell, column)) = self.text(column).zip(column) else { return Ok(None) };
+        let fault = |cause: &str| {
+            self.error(format!("`{}` in the column `{}` {cause}", excerpt(cell), excerpt(&self.table.header[column])))
+        };
+        parse(cell).map(Some).map_err(fault)
+    }
+
+    #[inline]
+    fn parse_number(&self, cell: &str) -> Reading<f64> {
+        values::number_with(cell, || self.table.decimal(cell))
+    }
+
+    #[inline]
+    pub(super) fn number(&self, column: Column) -> Result<Option<f64>, InputError> {
+        self.read(column, |cell| self.parse_number(cell))
+    }
+
+    #[inline]
+    pub(super) fn whole<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, InputError> {
+        self.read(column, |cell| values::whole(self.parse_number(cell)?))
+    }
+
+    /// A bare number counts in `unit`.
+    #[inline]
+    pub(super) fn duration(&self, column: Column, unit: Ticks) -> Result<Option<Ticks>, InputError> {
+        self.read(column, |cell| values::duration_with(cell, unit, |cell| self.parse_number(cell)))
+    }
+
+    #[inline]
+    pub(super) fn time(&self, column: Column) -> Result<Option<Ticks>, InputError> {
+        let table = self.table;
+        let order = || *table.date_order.get_or_init(|| table.evidence(|_, cell| values::date_order_evidence(cell)));
+        let is_day_number = |ticks: Ticks| SPREADSHEET_DAYS.contains(&(ticks as f64 / SECOND as f64));
+        // Seconds counted from 0 pass through that range too, so the whole column must lie in it.
+        let all_are = || {
+            table.evidence(|other, cell| values::time(cell).ok().filter(|_| Some(other) == column).map(is_day_number))
+                == Some(true)
+        };
+        self.read(column, |cell| match values::time_with(cell, order)? {
+            ticks if is_day_number(ticks) && *table.holds_day_numbers.get_or_init(all_are) => {
+                Err("looks like a spreadsheet's day number, not Unix seconds; format the column as a date and time")
+            }
+            ticks => Ok(ticks),
+        })
+    }
+}

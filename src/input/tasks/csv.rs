@@ -1,0 +1,122 @@
+//! Our own tasks CSV.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::TaskFile;
+use crate::base::time::SECOND;
+use crate::base::words::folded;
+use crate::input::InputError;
+use crate::input::table::{Column, Row, Table};
+use crate::input::values::{self, Reading};
+use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, Task, TaskResult, resource_name};
+
+pub(super) const SUBMIT: [&str; 4] = ["submit", "submittime", "submitted", "creationtime"];
+const DOCUMENTED: [&str; 13] = [
+    "id",
+    "job",
+    "submit",
+    "start",
+    "end",
+    "duration",
+    "requiredSlots",
+    "priority",
+    "instances",
+    "dependsOn",
+    "result",
+    "memory",
+    "gpus",
+];
+
+pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let names: [&[&str]; 11] = [
+        &["id", "taskid", "name"],
+        &["job", "jobid"],
+        &SUBMIT,
+        &["start", "starttime"],
+        &["end", "endtime"],
+        &["duration", "runtime"],
+        &["requiredslots", "slots", "cpus", "ncpus"],
+        &["priority"],
+        &["instances"],
+        &["dependson"],
+        &["result"],
+    ];
+    let fixed = names.map(|names| table.column(names));
+    let [id, job, submit, start, end, duration, slots, priority, instances, depends_on, result] = fixed;
+    let resources = resource_columns(table, pool, &fixed);
+    let used: Vec<Column> = fixed.into_iter().chain(resources.iter().map(|(column, _)| *column)).collect();
+    table.refuse_repeated_columns(&used)?;
+    file.notes.extend(table.notes_on_unused(&used, "field of a task", &DOCUMENTED));
+
+    let mut jobs: FxHashMap<String, Arc<String>> = FxHashMap::default();
+    let mut requests: FxHashMap<Needs, Needs> = FxHashMap::default();
+    table.each_row(|row| {
+        row.refuse_extra_cells()?;
+        let id = row.name(id).map_or_else(|| (file.tasks.len() + 1).to_string(), str::to_owned);
+        let submit = row.time(submit)?.ok_or_else(|| row.error("this task has no `submit` time"))?;
+        let mut needs = Needs::slots(at_least_one(row, slots)?).instances(at_least_one(row, instances)?);
+        if !resources.is_empty() {
+            // Tasks that ask for the same share one copy of it.
+            needs = requests.entry(with_resources(needs, row, &resources)?).or_insert_with_key(Needs::clone).clone();
+        }
+        let mut task = Task::submitted(id, submit)
+            .with_needs(needs)
+            .with_priority(row.whole(priority)?.unwrap_or(0))
+            .with_result(row.read(result, task_result)?.unwrap_or_default())
+            .with_record(row.time(start)?, row.time(end)?, row.duration(duration, SECOND)?)
+            .map_err(|cause| row.error(format!("this task cannot be right: {cause}")))?;
+        task.scope =
+            row.name(job).map(|job| jobs.entry(job.to_owned()).or_insert_with_key(|job| Arc::new(job.clone())).clone());
+        for other in
+            row.text(depends_on).into_iter().flat_map(|ids| ids.split([' ', ',', ';'])).filter(|id| !id.is_empty())
+        {
+            file.count_dependencies(1)?;
+            task = task.with_dependency(other);
+        }
+        file.add(task)
+    })
+}
+
+/// Memory, GPUs, and whatever else the pool says that its nodes have.
+fn resource_columns(table: &Table<'_>, pool: &Pool, taken: &[Column]) -> Vec<(Column, String)> {
+    let described = pool.resources.keys().chain(pool.buckets.iter().flat_map(|bucket| bucket.resources.keys()));
+    let known: FxHashMap<String, String> = described
+        .map(|name| resource_name(name))
+        .chain([MEMORY, GPUS].map(str::to_owned))
+        .map(|name| (folded(&name), name))
+        .collect();
+    let free = table.keys.iter().enumerate().filter(|(column, _)| !taken.contains(&Some(*column)));
+    free.filter_map(|(column, key)| Some((Some(column), known.get(&resource_name(key))?.clone()))).collect()
+}
+
+fn with_resources(mut needs: Needs, row: &Row<'_>, resources: &[(Column, String)]) -> Result<Needs, InputError> {
+    for (column, name) in resources {
+        let value = match name.as_str() {
+            MEMORY => row.read(*column, values::memory)?.map(Quantity::Size),
+            GPUS => row.number(*column)?.map(Quantity::Count),
+            _ => row.text(*column).map(values::quantity),
+        };
+        if let Some(value) = value {
+            needs = needs.resource(name, value);
+        }
+    }
+    Ok(needs)
+}
+
+#[inline]
+fn at_least_one(row: &Row<'_>, column: Column) -> Result<u32, InputError> {
+    match row.whole(column)? {
+        Some(0) => row.read(column, |_| Err("must be at least 1")).map(|count| count.unwrap_or(1)),
+        count => Ok(count.unwrap_or(1)),
+    }
+}
+
+fn task_result(text: &str) -> Reading<TaskResult> {
+    match text.trim_end_matches('.').to_lowercase().as_str() {
+        "success" | "succeeded" | "completed" | "ok" => Ok(TaskResult::Succeeded),
+        "failure" | "failed" | "fail" | "error" => Ok(TaskResult::Failed),
+        _ => Err("is neither `success` nor `failure`"),
+    }
+}

@@ -1,0 +1,174 @@
+//! Task lists and traces, each format recognised by its content.
+
+mod batch;
+mod csv;
+mod nextflow;
+mod pbs;
+mod sacct;
+mod swf;
+
+use std::collections::BTreeMap;
+
+use super::json::{self, Document};
+use super::table::Table;
+use super::{InputError, require_content};
+use crate::base::words::{counted, grouped, suggestion};
+use crate::pool::{MAX_DEPENDENCIES, MAX_TASKS, Pool, Task, WorkloadError};
+
+#[derive(Default)]
+pub(crate) struct TaskFile {
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) notes: Vec<String>,
+    /// It records a past run, rather than a queue as it stands.
+    pub(crate) is_trace: bool,
+    /// Its scheduler calls them jobs.
+    pub(crate) holds_jobs: bool,
+    dependencies: usize,
+    /// For each reason to leave rows out: how many, and the first few of their lines.
+    left_out: BTreeMap<&'static str, (usize, Vec<String>)>,
+    first_malformed: Option<InputError>,
+}
+
+pub(crate) fn read(text: &str, pool: &Pool) -> Result<TaskFile, InputError> {
+    require_content(text)?;
+    let mut file = TaskFile::default();
+    if json::is_json(text) {
+        let document = Document::new(text);
+        for root in document.roots()? {
+            match root.object().filter(pbs::is_qstat_json) {
+                Some(reply) => pbs::read_json(&reply, &mut file)?,
+                None => batch::read(root, &mut file)?,
+            }
+        }
+    } else if let Some(table) = Table::find(text, |keys| keys.iter().any(|key| csv::SUBMIT.contains(&key.as_str()))) {
+        match () {
+            _ if nextflow::recognises(&table) => nextflow::read(&table, pool, &mut file)?,
+            _ if sacct::recognises(&table) => sacct::read(&table, &mut file)?,
+            _ => csv::read(&table, pool, &mut file)?,
+        }
+    } else if swf::recognises(text) {
+        swf::read(text, &mut file)?;
+    } else if pbs::is_qstat_text(text) {
+        pbs::read_text(text, &mut file)?;
+    } else {
+        return Err(unrecognised(text));
+    }
+    file.finish()
+}
+
+fn unrecognised(text: &str) -> InputError {
+    match Table::find(text, |keys| {
+        keys.len() > 1 && keys.iter().any(|key| ["id", "jobid", "taskid", "duration"].contains(&key.as_str()))
+    }) {
+        Some(table) => {
+            let near = table.header.iter().find(|name| !suggestion(name, ["submit"]).is_empty());
+            let hint = near
+                .map(|name| format!("; is `{}` meant to be it?", crate::base::words::excerpt(name)))
+                .unwrap_or_default();
+            InputError::at(
+                table.header_line,
+                format!("the header has no `submit` column, which every task needs{hint}"),
+            )
+        }
+        None => InputError::new(
+            "this is no task list that poolcast knows: a CSV with a `submit` column, Batch task JSON, a Nextflow trace, SWF, \
+             `sacct -P` with its header, or `qstat -f`",
+        ),
+    }
+}
+
+impl TaskFile {
+    #[inline]
+    fn add(&mut self, task: Task) -> Result<(), InputError> {
+        self.make_room(1)?;
+        self.tasks.push(task);
+        Ok(())
+    }
+
+    #[inline]
+    fn make_room(&self, tasks: usize) -> Result<(), InputError> {
+        if self.tasks.len().saturating_add(tasks) > MAX_TASKS {
+            Err(InputError::new(WorkloadError::TooManyTasks.to_string()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Called before dependencies are made, since a short range can stand for very many.
+    fn count_dependencies(&mut self, count: usize) -> Result<(), InputError> {
+        self.dependencies = self.dependencies.saturating_add(count);
+        match self.dependencies > MAX_DEPENDENCIES {
+            true => Err(InputError::new(format!(
+                "there are more than {} dependencies, which is the limit",
+                grouped(MAX_DEPENDENCIES)
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    fn leave_out(&mut self, line: usize, reason: &'static str) {
+        let (count, lines) = self.left_out.entry(reason).or_default();
+        *count += 1;
+        lines.extend((lines.len() < 5).then(|| line.to_string()));
+    }
+
+    /// A trace is another program's output, so a row that cannot be read is reported, not fatal.
+    fn add_traced(&mut self, line: usize, row: Result<Task, Unusable>) -> Result<(), InputError> {
+        self.is_trace = true;
+        match row {
+            Ok(task) => return self.add(task),
+            Err(Unusable::Because(reason)) => self.leave_out(line, reason),
+            // What is ambiguous in one row is so in others, and skipping them would skew the result.
+            Err(Unusable::Malformed(error)) if error.message.contains("is ambiguous") => return Err(error),
+            Err(Unusable::Malformed(error)) => {
+                self.leave_out(line, "a value cannot be read");
+                self.first_malformed.get_or_insert(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, note: &str) {
+        if !self.notes.iter().any(|known| known == note) {
+            self.notes.push(note.to_owned());
+        }
+    }
+
+    fn finish(mut self) -> Result<Self, InputError> {
+        match self.first_malformed.take() {
+            Some(error) if self.tasks.is_empty() => return Err(error),
+            malformed => {
+                self.notes.extend(malformed.map(|error| format!("the first value that cannot be read is on {error}")))
+            }
+        }
+        let left_out = self.left_out.iter().map(|(reason, (count, lines))| {
+            let (noun, more) =
+                (if *count == 1 { "line" } else { "lines" }, if *count > lines.len() { ", …" } else { "" });
+            format!("{} left out ({noun} {}{more}): {reason}", counted(*count, "row"), lines.join(", "))
+        });
+        self.notes.splice(0..0, left_out);
+        Ok(self)
+    }
+}
+
+/// Why a row of a trace gives no task.
+enum Unusable {
+    Because(&'static str),
+    Malformed(InputError),
+}
+
+impl From<&'static str> for Unusable {
+    fn from(reason: &'static str) -> Self {
+        Unusable::Because(reason)
+    }
+}
+
+impl From<InputError> for Unusable {
+    fn from(error: InputError) -> Self {
+        Unusable::Malformed(error)
+    }
+}
+
+const NO_SUBMIT_TIME: &str = "there is no submit time";
+const WRONG_WIDTH: &str =
+    "the number of fields differs from the header's, as when a field holds the separator or a line break";

@@ -1,0 +1,160 @@
+//! From a PBS job's attributes to tasks.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::request;
+use crate::base::time::Ticks;
+use crate::base::words::{counted, excerpt};
+use crate::input::InputError;
+use crate::input::tasks::TaskFile;
+use crate::input::values::{self, Reading};
+use crate::pool::{Needs, Task, TaskResult};
+
+pub(super) struct Job<'a> {
+    id: Cow<'a, str>,
+    line: usize,
+    pub(super) attributes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(id: Cow<'a, str>, line: usize) -> Self {
+        Self { id, line, attributes: Vec::with_capacity(32) }
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.attributes
+            .iter()
+            .find(|(written, value)| written.eq_ignore_ascii_case(name) && !value.is_empty())
+            .map(|(_, value)| value.trim())
+    }
+
+    fn error(&self, cause: &str) -> InputError {
+        InputError::at(self.line, format!("job {}: {cause}", excerpt(&self.id)))
+    }
+
+    fn read<T>(&self, name: &str, parse: impl FnOnce(&str) -> Reading<T>) -> Result<Option<T>, InputError> {
+        self.get(name).map(|text| parse(text).map_err(|cause| self.error(&format!("`{name}` {cause}")))).transpose()
+    }
+
+    fn resources(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.attributes.iter().filter_map(|(name, value)| {
+            let (list, resource) = name.split_once('.')?;
+            (list.eq_ignore_ascii_case("Resource_List") && request::concerns_nodes(resource))
+                .then(|| (resource, value.trim()))
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Jobs {
+    /// Queues hold many jobs of few kinds, so each kind is parsed and stored once.
+    requests: FxHashMap<String, Needs>,
+    /// Job arrays, each with the ranges of its members that still wait.
+    arrays: Vec<(Task, Vec<[usize; 3]>)>,
+    undated: Vec<usize>,
+    dated: Option<Ticks>,
+}
+
+impl Jobs {
+    pub(super) fn add(&mut self, job: &Job<'_>, file: &mut TaskFile) -> Result<(), InputError> {
+        let submit = job.read(if job.get("qtime").is_some() { "qtime" } else { "ctime" }, values::time)?;
+        self.dated = self.dated.or(submit);
+        let is_array = job.id.contains("[]");
+        let state = job
+            .get("job_state")
+            .ok_or_else(|| job.error("there is no `job_state`; use the full listing of `qstat -f`"))?
+            .to_uppercase();
+        let stated = |name: &str| Ok::<_, InputError>(job.read(name, values::time)?.filter(|_| submit.is_some()));
+        let at = submit.unwrap_or(0);
+        let (start, end, run_time) = match state.as_str() {
+            _ if is_array => (None, None, None),
+            "Q" | "H" | "W" | "T" => (None, None, None),
+            "R" | "E" | "S" | "U" => (stated("stime")?.or(Some(at)), None, None),
+            "F" | "X" | "C" | "M" => {
+                let (start, run_time) = (stated("stime")?, job.read("resources_used.walltime", values::duration)?);
+                (start, stated("obittime")?.or(start.zip(run_time).is_none().then_some(start.unwrap_or(at))), run_time)
+            }
+            _ => return Err(job.error("its `job_state` is none that PBS has")),
+        };
+        let has_failed = job.get("Exit_status").is_some_and(|status| status != "0");
+        let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default().to_owned(), at)
+            .with_needs(self.needs(job)?)
+            .with_priority(job.read("Priority", |text| values::whole(values::number(text)?))?.unwrap_or(0))
+            .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
+            .with_record(start, end, run_time)
+            .map_err(|cause| job.error(cause))?;
+        task.is_held = matches!(state.as_str(), "H" | "W" | "T");
+        if is_array {
+            let unstarted = if state == "B" || job.get("array_indices_remaining").is_some() {
+                "array_indices_remaining"
+            } else {
+                "array_indices_submitted"
+            };
+            let ranges =
+                job.read(unstarted, ranges)?.unwrap_or(if state == "B" { Vec::new() } else { vec![[1, 1, 1]] });
+            self.arrays.extend((state != "F").then_some((task, ranges)));
+            return Ok(());
+        }
+        self.undated.extend(submit.is_none().then_some(file.tasks.len()));
+        file.add(task)
+    }
+
+    fn needs(&mut self, job: &Job<'_>) -> Result<Needs, InputError> {
+        let queue = job.get("queue").unwrap_or_default();
+        let key: String = job.resources().flat_map(|(name, value)| [name, "=", value, "\n"]).chain([queue]).collect();
+        if let Some(needs) = self.requests.get(&key) {
+            return Ok(needs.clone());
+        }
+        let needs = request::needs(queue, job.resources()).map_err(|cause| job.error(cause))?;
+        Ok(self.requests.entry(key).or_insert(needs).clone())
+    }
+
+    pub(super) fn finish(self, file: &mut TaskFile) -> Result<(), InputError> {
+        file.holds_jobs = true;
+        let dated = self.dated.unwrap_or(0);
+        self.undated.iter().for_each(|&index| file.tasks[index].shift(dated));
+        if !self.undated.is_empty() {
+            file.notes.push(format!(
+                "{} without a `qtime` or `ctime` took that of the first job that has one",
+                counted(self.undated.len(), "job")
+            ));
+        }
+        // `qstat -t` lists the members itself.
+        let listed: FxHashSet<String> =
+            file.tasks.iter().filter_map(|task| Some(task.id().split_once('[')?.0.to_owned())).collect();
+        for (array, ranges) in self.arrays {
+            let stem = array.id().trim_end_matches("[]");
+            for [first, last, step] in ranges.into_iter().filter(|_| !listed.contains(stem)) {
+                file.make_room((last - first) / step + 1)?;
+                for index in (first..=last).step_by(step) {
+                    let mut member = Task::submitted(
+                        format!("{stem}[{index}]"),
+                        if array.submit == 0 { dated } else { array.submit },
+                    );
+                    (member.needs, member.priority, member.is_held) =
+                        (array.needs.clone(), array.priority, array.is_held);
+                    file.add(member)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `1-9:2,12` as first, last and step of each range.
+fn ranges(text: &str) -> Reading<Vec<[usize; 3]>> {
+    let range = |range: &str| {
+        let (bounds, step) = range.split_once(':').unwrap_or((range, "1"));
+        let (first, last) = bounds.split_once('-').unwrap_or((bounds, bounds));
+        let [first, last, step] =
+            [first, last, step].map(|part| part.trim().parse::<u32>().ok().map(|number| number as usize));
+        Some([first?, last?, step?]).filter(|[first, last, step]| first <= last && *step > 0)
+    };
+    text.split(',')
+        .filter(|part| part.trim() != "-")
+        .map(range)
+        .collect::<Option<_>>()
+        .ok_or("is not a list of ranges such as `1-100`")
+}

@@ -1,0 +1,14 @@
+//! Single values as people and spreadsheets write them. An error is the rest of a sentence
+//! that begins with the value, so that callers decide whether to quote it.
+
+mod durations;
+mod numbers;
+mod quantities;
+mod times;
+
+pub(crate) use durations::{duration, duration_with};
+pub(crate) use numbers::{Decimal, decimal_evidence, number, number_with, whole};
+pub(crate) use quantities::{flag, memory, quantity};
+pub(crate) use times::{DateOrder, date_order_evidence, time, time_with};
+
+pub(crate) type Reading<T> = Result<T, &'static str>;

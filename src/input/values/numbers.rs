@@ -1,0 +1,63 @@
+//! Numbers, with either decimal mark and with or without digit groups.
+
+use super::Reading;
+
+const NOT_A_NUMBER: &str = "is not a number";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Decimal {
+    Point,
+    Comma,
+}
+
+/// A number outside a table, where a point is always the decimal mark.
+pub(crate) fn number(text: &str) -> Reading<f64> {
+    number_with(text, || (!text.contains(',')).then_some(Decimal::Point))
+}
+
+/// `settle` is asked for the decimal mark only if the two readings differ, as for `1,200`.
+#[inline]
+pub(crate) fn number_with(text: &str, settle: impl FnOnce() -> Option<Decimal>) -> Reading<f64> {
+    let text = text.trim();
+    let could_be_grouped = text.len() > 4 && text.as_bytes()[text.len() - 4] == b'.';
+    if !could_be_grouped && let Ok(value) = text.parse::<f64>() {
+        return if value.is_finite() { Ok(value) } else { Err(NOT_A_NUMBER) };
+    }
+    match (reading(text, Decimal::Point), reading(text, Decimal::Comma)) {
+        (Some(point), Some(comma)) if point != comma => match settle() {
+            Some(Decimal::Point) => Ok(point),
+            Some(Decimal::Comma) => Ok(comma),
+            None => Err("is ambiguous: its mark may start decimals or group thousands; write it without grouping"),
+        },
+        (point, comma) => point.or(comma).ok_or(NOT_A_NUMBER),
+    }
+}
+
+/// The decimal mark that a text proves, if only one makes it a number.
+pub(crate) fn decimal_evidence(text: &str) -> Option<Decimal> {
+    match text.contains([',', '.']).then(|| (reading(text, Decimal::Point), reading(text, Decimal::Comma)))? {
+        (Some(_), None) => Some(Decimal::Point),
+        (None, Some(_)) => Some(Decimal::Comma),
+        _ => None,
+    }
+}
+
+fn reading(text: &str, decimal: Decimal) -> Option<f64> {
+    let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |digits| ("-", digits));
+    let (integer, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+    let groups: Vec<&str> = integer.split([group, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let is_well_grouped = (1..=3).contains(&groups[0].len())
+        && !groups[0].starts_with('0')
+        && groups[1..].iter().all(|group| group.len() == 3);
+    let point = if fraction.is_empty() { "" } else { "." };
+    let value: f64 = format!("{sign}{}{point}{fraction}", groups.concat()).parse().ok()?;
+    ((groups.len() == 1 || is_well_grouped) && value.is_finite()).then_some(value)
+}
+
+pub(crate) fn whole<T: TryFrom<i64>>(value: f64) -> Reading<T> {
+    if value.fract() != 0.0 {
+        return Err("is not a whole number");
+    }
+    T::try_from(value as i64).map_err(|_| if value < 0.0 { "is negative or too small" } else { "is too large" })
+}

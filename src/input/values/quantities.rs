@@ -1,0 +1,42 @@
+//! Sizes, booleans, and resources whose kind shows only in their spelling.
+
+use super::{Reading, number};
+use crate::pool::Quantity;
+
+pub(crate) fn flag(text: &str) -> Reading<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" | "enabled" | "1" => Ok(true),
+        "false" | "no" | "off" | "disabled" | "0" => Ok(false),
+        _ => Err("is neither true nor false"),
+    }
+}
+
+/// Bytes, from a number with a unit. Units are powers of 1,024, as in PBS and Nextflow.
+fn size(text: &str) -> Option<u64> {
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let unit = unit.to_lowercase();
+    let prefix =
+        unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()).or(unit.strip_suffix('b')).unwrap_or(&unit);
+    let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == prefix)?;
+    let amount = number(amount).ok().filter(|amount| *amount >= 0.0)?;
+    Some((amount * 1_024_f64.powi(power as i32)).round() as u64)
+}
+
+/// A bare number is bytes, unless it is so small that a unit must have been forgotten.
+pub(crate) fn memory(text: &str) -> Reading<u64> {
+    match number(text) {
+        Ok(bytes) if bytes == 0.0 || bytes >= 1_048_576.0 => Ok(bytes as u64),
+        Ok(_) => Err("needs a unit, as in `16GB`"),
+        Err(_) => size(text.trim()).ok_or("is not a size such as `16GB` or `512mb`"),
+    }
+}
+
+pub(crate) fn quantity(text: &str) -> Quantity {
+    // CycleCloud writes the kind of a size before it.
+    let text = text.trim().trim_start_matches("memory::").trim_start_matches("size::");
+    match (number(text), size(text)) {
+        (Ok(count), _) => Quantity::Count(count),
+        (_, Some(bytes)) => Quantity::Size(bytes),
+        _ => text.to_lowercase().parse().map_or_else(|_| Quantity::Text(text.to_owned()), Quantity::Flag),
+    }
+}

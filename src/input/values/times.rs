@@ -1,0 +1,162 @@
+//! Dates and times in the spellings of Azure, schedulers, Excel and PowerShell.
+
+use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, Weekday};
+
+use super::Reading;
+use crate::base::time::{self, EARLIEST, HOUR, LATEST, MILLISECOND, MINUTE, SECOND, Ticks};
+
+const NOT_A_TIME: &str = "is not a time such as `2026-03-02T09:00:00Z`, or Unix seconds";
+/// As seconds this would be the year 5138, so it is milliseconds.
+const LEAST_MILLISECONDS: i64 = 100_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+pub(crate) fn time(text: &str) -> Reading<Ticks> {
+    time_with(text, || None)
+}
+
+/// `settle` is asked for the order only if the two readings differ, as for `03/04/2026`.
+/// A time without a zone is UTC.
+#[inline]
+pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Ticks> {
+    let text = text.trim();
+    let ticks = match DateTime::parse_from_rfc3339(text)
+        .ok()
+        .map(|at| time::instant(at.to_utc()))
+        .or_else(|| digits(text))
+    {
+        Some(ticks) => ticks,
+        None => match (spelled(text, DateOrder::DayFirst), spelled(text, DateOrder::MonthFirst)) {
+            (Ok(first), Ok(second)) if first != second => match settle() {
+                Some(DateOrder::DayFirst) => first,
+                Some(DateOrder::MonthFirst) => second,
+                None => {
+                    return Err(
+                        "is ambiguous: nothing tells whether the day or the month comes first; write dates as `YYYY-MM-DD`",
+                    );
+                }
+            },
+            (first, second) => first.or(second)?,
+        },
+    };
+    (EARLIEST..=LATEST).contains(&ticks).then_some(ticks).ok_or(NOT_A_TIME)
+}
+
+/// The order that a text proves, if only one makes it a date.
+pub(crate) fn date_order_evidence(text: &str) -> Option<DateOrder> {
+    match (spelled(text, DateOrder::DayFirst), spelled(text, DateOrder::MonthFirst)) {
+        (Ok(_), Err(_)) => Some(DateOrder::DayFirst),
+        (Err(_), Ok(_)) => Some(DateOrder::MonthFirst),
+        _ => None,
+    }
+}
+
+/// Unix seconds or milliseconds, PowerShell's `/Date(…)/`, or a date without separators.
+#[inline]
+fn digits(text: &str) -> Option<Ticks> {
+    let text = text.strip_prefix("/Date(").and_then(|rest| rest.strip_suffix(")/")).unwrap_or(text);
+    let (integer, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
+    let (count, unit) = match integer.parse::<u64>().map(|count| count as i64) {
+        Ok(count @ 0..LEAST_MILLISECONDS) => (count, SECOND),
+        Ok(count) if integer.len() <= 13 => (count, MILLISECOND),
+        _ => {
+            let compact = |format: &&str| NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format).ok();
+            let is_compact = text.bytes().take(8).all(|byte| byte.is_ascii_digit());
+            return ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"]
+                .iter()
+                .filter(|_| is_compact)
+                .find_map(compact)
+                .map(|at| time::instant(at.and_utc()));
+        }
+    };
+    Some(count * unit + part_of(unit, fraction)?)
+}
+
+/// What these digits after a decimal mark come to.
+fn part_of(mut unit: Ticks, digits: &str) -> Option<Ticks> {
+    digits.chars().try_fold(0, |sum, digit| {
+        unit /= 10;
+        Some(sum + unit * Ticks::from(digit.to_digit(10)?))
+    })
+}
+
+fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
+    if text.replace(',', ".").parse::<f64>().is_ok() && text.contains(['e', 'E']) {
+        return Err("has lost digits to a spreadsheet's scientific notation; format the column as whole numbers");
+    }
+    let Some(colon) = text.find(':') else { return date(text, order).ok_or(NOT_A_TIME) };
+    let before = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+    let rest = &text[before.len()..];
+    let (clock, after) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(rest.len()));
+    let mut of_day = time_of_day(clock).ok_or(NOT_A_TIME)?;
+    let joined_by_t = before.strip_suffix(['T', 't']).filter(|date| date.ends_with(|c: char| c.is_ascii_digit()));
+    let mut date_text = joined_by_t.unwrap_or(before).to_owned();
+    for word in after.split_whitespace().map(|word| word.to_lowercase().replace('.', "")) {
+        let offset = ["utc", "gmt", "z"].iter().find_map(|zone| word.strip_prefix(zone)).unwrap_or(&word);
+        match offset {
+            "" => {}
+            "am" | "pm" if of_day < 13 * HOUR => {
+                of_day = of_day % (12 * HOUR) + if offset == "pm" { 12 * HOUR } else { 0 }
+            }
+            _ if offset.starts_with(['+', '-']) => of_day -= zone_offset(offset).ok_or(NOT_A_TIME)?,
+            // `qstat` and `date` put the year last.
+            _ if offset.parse::<u16>().is_ok() => date_text += &format!(" {offset}"),
+            _ => return Err("has a zone name, or a word that no time has; write the offset, as in `+01:00`"),
+        }
+    }
+    Ok(date(&date_text, order).ok_or(NOT_A_TIME)? + of_day)
+}
+
+fn time_of_day(clock: &str) -> Option<Ticks> {
+    let (whole, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
+    let mut parts = whole.split(':');
+    let mut part =
+        |below: u8| parts.next().unwrap_or("0").parse::<u8>().ok().filter(|&part| part < below).map(Ticks::from);
+    let ticks = part(24)? * HOUR + part(60)? * MINUTE + part(61)? * SECOND + part_of(SECOND, fraction)?;
+    parts.next().is_none().then_some(ticks)
+}
+
+fn zone_offset(offset: &str) -> Option<Ticks> {
+    let digits = &offset[1..];
+    let (hours, minutes) =
+        digits.split_once(':').or(digits.split_at_checked(2).filter(|_| digits.len() == 4)).unwrap_or((digits, "0"));
+    let (hours, minutes) = (
+        hours.parse::<u8>().ok().filter(|&hours| hours < 24)?,
+        minutes.parse::<u8>().ok().filter(|&minutes| minutes < 60)?,
+    );
+    Some((Ticks::from(hours) * HOUR + Ticks::from(minutes) * MINUTE) * if offset.starts_with('-') { -1 } else { 1 })
+}
+
+fn date(text: &str, order: DateOrder) -> Option<Ticks> {
+    let (mut numbers, mut named_month) = (Vec::new(), None);
+    for word in text.split(|c: char| c.is_whitespace() || ",-/.".contains(c)).filter(|word| !word.is_empty()) {
+        let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
+        match (ordinal.parse::<u32>(), word.replace("Sept", "Sep").parse::<Month>().or(word.parse())) {
+            (Ok(number), _) => numbers.push(number),
+            (_, Ok(month)) => named_month = Some(month.number_from_month()),
+            _ if word.parse::<Weekday>().is_ok() || word == "at" => {}
+            _ => return None,
+        }
+    }
+    let (year, month, day) = match (named_month, &numbers[..]) {
+        (Some(month), &[year, day]) if year >= 100 => (year, month, day),
+        (Some(month), &[day, year]) => (year, month, day),
+        (None, &[year, month, day]) if year >= 100 => (year, month, day),
+        // Dotted dates are day first wherever they are used.
+        (None, &[day, month, year]) if order == DateOrder::DayFirst || text.contains('.') => (year, month, day),
+        (None, &[month, day, year]) => (year, month, day),
+        _ => return None,
+    };
+    let century = match year {
+        0..70 => 2_000,
+        70..100 => 1_900,
+        1_000..=9_999 => 0,
+        _ => return None,
+    };
+    Some(time::instant(NaiveDate::from_ymd_opt((century + year) as i32, month, day)?.and_hms_opt(0, 0, 0)?.and_utc()))
+}

@@ -1,0 +1,45 @@
+use crate::base::words::counted;
+use crate::lint::trial::{Scene, Trial};
+use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::metrics::Metric;
+
+pub(super) static RULE: Rule = Rule {
+    name: "ignores-running-tasks",
+    severity: Severity::Warning,
+    summary: "The target falls when queued tasks start to run.",
+    explanation: "Despite its name, `$ActiveTasks` counts only queued tasks. A pool that follows it shrinks as soon as its nodes \
+        get to work. `$PendingTasks` counts the running ones too.",
+    examples: ["$TargetDedicatedNodes = min(8, $ActiveTasks);", "$TargetDedicatedNodes = min(8, $PendingTasks);"],
+    check,
+};
+
+fn check(subject: &Subject<'_>) -> Vec<Finding> {
+    let Some((read, metric)) =
+        subject.reads().find(|(_, metric)| matches!(metric, Metric::ActiveTasks | Metric::ActiveTaskSlots))
+    else {
+        return Vec::new();
+    };
+    let mut trial = Trial::new(subject);
+    let scenes: Vec<Scene> = trial
+        .moments()
+        .into_iter()
+        .flat_map(|moment| [4, 1, 16, 100, 1_000].map(|tasks| moment.with_tasks(tasks, 0)))
+        .collect();
+    let finding = |waiting: Scene| {
+        let size = trial.decide(waiting)?.0.targets;
+        let running = trial.capacity(size).min(waiting.queued);
+        let (before, first) = trial.decide(waiting.sized(size))?;
+        let (after, second) = trial.decide(waiting.sized(size).with_tasks(waiting.queued - running, running))?;
+        // A formula that adds the queue to the nodes it has falls too, but not below its work.
+        (after.targets.total() < before.targets.total() && trial.capacity(after.targets) < running).then_some(())?;
+        let message = format!(
+            "the target falls from {} to {} when {} to run, because `{metric}` counts only the queue",
+            before.targets.total(),
+            after.targets.total(),
+            counted(running, "task") + if running == 1 { " starts" } else { " start" }
+        );
+        let help = format!("use `{}`, which counts running tasks too", metric.to_string().replace("Active", "Pending"));
+        Some(Finding::new(subject.span(read), message, help).shown_by([trial.witness(&first), trial.witness(&second)]))
+    };
+    Vec::from_iter(scenes.into_iter().find_map(finding))
+}

@@ -1,0 +1,82 @@
+use crate::formula::builtins::Function;
+use crate::formula::types::{Kind, Place};
+use crate::formula::{NodeKind, Targets};
+use crate::lint::analysis::{Analysis, VAST};
+use crate::lint::range::Range;
+use crate::lint::trial::{Scene, Trial};
+use crate::lint::{Finding, Rule, Severity, Subject, Witness};
+
+pub(super) static RULE: Rule = Rule {
+    name: "unbounded-target",
+    severity: Severity::Warning,
+    summary: "No cap holds on a target.",
+    explanation: "A flood of tasks, or a target that grows on every run, then buys nodes up to the account's quota. Make \
+        `min(cap, …)` the last step, since a later `max` or sum can undo an earlier cap. Range analysis decides this rule; where \
+        it cannot tell how operands move together, it warns only if a run shows the growth too.",
+    examples: [
+        "$TargetDedicatedNodes = max(min(8, $RunningTasks), $PendingTasks);",
+        "$TargetDedicatedNodes = min(8, max($RunningTasks, $PendingTasks));",
+    ],
+    check,
+};
+
+/// Stands for the size of a pool whose own target is capped.
+const HELD: f64 = 1e6;
+
+fn check(subject: &Subject<'_>) -> Vec<Finding> {
+    // By induction: if a pool within some vast size stays within it, the formula cannot run away.
+    let size = |is_in_doubt: &dyn Fn(NodeKind) -> bool| {
+        NodeKind::BOTH
+            .map(|kind| if is_in_doubt(kind) { VAST } else { subject.target_span(kind).map_or(0.0, |_| HELD) })
+    };
+    let first = Analysis::new(subject.tree, size(&|kind| subject.target_span(kind).is_some()), false);
+    let escapes = |kind: NodeKind| outcome(subject, &first, kind).high > VAST;
+    let finding = |kind: NodeKind| {
+        let range = outcome(subject, &Analysis::new(subject.tree, size(&escapes), false), kind);
+        let witnesses = (range.high > VAST).then(|| growth(subject, kind))?;
+        (!range.is_loose || witnesses.is_some()).then_some(())?;
+        let message = format!("no cap holds on `{}`, so only the quota limits it", kind.target_variable());
+        Some(
+            Finding::new(subject.target_span(kind)?, message, "make `min(cap, …)` the last step")
+                .shown_by(witnesses.unwrap_or_default()),
+        )
+    };
+    NodeKind::BOTH.into_iter().filter(|&kind| escapes(kind)).filter_map(finding).collect()
+}
+
+/// The values that a target can have at the end, or at a `stop()`.
+fn outcome(subject: &Subject<'_>, analysis: &Analysis<'_>, kind: NodeKind) -> Range {
+    let stops: Vec<usize> =
+        subject.ids().filter(|&id| subject.tree.nodes[id].kind == Kind::Call(Function::Stop)).collect();
+    let values = stops
+        .iter()
+        .copied()
+        .chain([subject.ids().end])
+        .filter_map(|exit| subject.tree.assignment_before(&Place::Target(kind), exit));
+    values.fold(Range::EMPTY, |range, (_, value)| range.union(analysis.range(value))).loose_if(!stops.is_empty())
+}
+
+/// Two runs, of which the one with ten times the load or the nodes asks for more.
+fn growth(subject: &Subject<'_>, kind: NodeKind) -> Option<Vec<Witness>> {
+    let mut trial = Trial::new(subject);
+    let sized = |scene: Scene, nodes: u32| {
+        let mut size = Targets::default();
+        *size.of_mut(kind) = nodes;
+        scene.sized(size)
+    };
+    let loads: [&dyn Fn(Scene, u32) -> Scene; 6] = [
+        &|scene, load| scene.with_tasks(load, 0),
+        &|scene, load| sized(scene, 1).with_tasks(load, load),
+        &|scene, load| Scene { others: load, ..scene },
+        &|scene, load| sized(scene, load).with_tasks(0, load * subject.pool.slots),
+        &|scene, load| sized(scene, load).with_tasks(load, load * subject.pool.slots),
+        &|scene, load| sized(scene, load),
+    ];
+    let moments = trial.moments();
+    moments.into_iter().flat_map(|moment| loads.map(|load| (moment, load))).find_map(|(moment, load)| {
+        let ((less, first), (more, second)) =
+            (trial.decide(load(moment, 10_000))?, trial.decide(load(moment, 100_000))?);
+        let grows = more.targets.of(kind) > less.targets.of(kind).max(second.scene.nodes.of(kind));
+        grows.then(|| vec![trial.witness(&first), trial.witness(&second)])
+    })
+}

@@ -1,0 +1,88 @@
+use crate::base::time::spoken;
+use crate::base::words::counted;
+use crate::formula::ErrorCode;
+use crate::formula::builtins::DEFAULT_DEMAND;
+use crate::lint::trial::{Samples, Scene, Trial};
+use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::metrics::{FULL_HISTORY, PERIOD};
+
+pub(super) static RULE: Rule = Rule {
+    name: "unguarded-sample",
+    severity: Severity::Warning,
+    summary: "The run fails on a new pool, or after a gap in the samples.",
+    explanation: "A window demands 70% of its samples unless it names another share. A failed run changes nothing, so the pool is \
+        stuck at its size until the samples are back. Test `GetSamplePercent` on the same window, against at least the share that \
+        it demands, and read the window only in that branch. Or demand 0%, and allow for an empty vector.",
+    examples: [
+        "load = max($PendingTasks.GetSample(TimeInterval_Minute * 5));",
+        "span = TimeInterval_Minute * 5;\nload = $PendingTasks.GetSamplePercent(span) < 70 ? $PendingTasks : max($PendingTasks.GetSample(span));",
+    ],
+    check,
+};
+
+fn check(subject: &Subject<'_>) -> Vec<Finding> {
+    let mut trial = Trial::new(subject);
+    let mut found: Vec<Finding> = Vec::new();
+    let moments = trial.moments();
+    for samples in shortages(subject).into_iter().filter(|_| subject.reads().next().is_some()) {
+        for scene in moments.iter().flat_map(|moment| {
+            [*moment, moment.with_tasks(4, 0), moment.with_tasks(50, 50).sized(crate::Targets::new(50, 0))]
+        }) {
+            let is_new_pool = samples == Samples::NONE;
+            let Some(run) =
+                (!is_new_pool || scene.queued == 0).then(|| trial.run(Scene { samples, ..scene })).flatten()
+            else {
+                continue;
+            };
+            let Err(error) = &run.result else { continue };
+            let problem = error.problem();
+            // Other failures count only if the shortage is their cause, and no empty aggregate is.
+            let mut is_cause = || {
+                error.code() == ErrorCode::InsufficientSampleData
+                    || (run.empty_aggregate.is_none() && trial.decide(scene).is_some())
+            };
+            if found.iter().all(|earlier| earlier.span != problem.span) && is_cause() {
+                let message = format!("the run fails {}: {}", occasion(samples), problem.message);
+                found.push(
+                    Finding::new(problem.span.clone(), message, error.help().unwrap_or_default())
+                        .shown_by([trial.witness(&run)]),
+                );
+            }
+        }
+    }
+    found
+}
+
+fn occasion(samples: Samples) -> String {
+    match samples {
+        Samples::Partial { present: present @ 1.., missing: 0 } => {
+            format!("on a pool with only {}", counted(present, "sample"))
+        }
+        Samples::Partial { missing: missing @ 1.., .. } => {
+            format!("after a gap of {} in the samples", spoken(missing as i64 * PERIOD))
+        }
+        _ => "on a new pool".to_owned(),
+    }
+}
+
+/// Young pools and gaps, around each window's edges. The shortest come first, to keep witnesses short.
+fn shortages(subject: &Subject<'_>) -> Vec<Samples> {
+    let tree = subject.tree;
+    let (mut young, mut gaps, mut longest) = (vec![0, 1, 2, 5, 10, 30, 60], vec![10, 120], 20);
+    for window in subject.ids().filter_map(|id| tree.window(id)) {
+        let Some((newest, oldest)) = tree.window_ages(window) else { continue };
+        let [newest, oldest] = [newest, oldest].map(|age| (age.clamp(0, FULL_HISTORY) / PERIOD) as usize);
+        let demand = window.demand.and_then(|id| tree.double(id)).unwrap_or(DEFAULT_DEMAND).clamp(0.0, 100.0);
+        let just_short = ((((oldest - newest) as f64) * demand / 100.0).ceil() as usize).saturating_sub(1);
+        young.extend([newest, newest + just_short]);
+        gaps.extend([(oldest - just_short).max(1), oldest.max(1)]);
+        longest = longest.max(oldest);
+    }
+    for sizes in [&mut young, &mut gaps] {
+        sizes.sort_unstable();
+        sizes.dedup();
+    }
+    let young = young.into_iter().map(|present| Samples::Partial { present, missing: 0 });
+    let after_history = |present: usize| gaps.iter().map(move |&missing| Samples::Partial { present, missing });
+    young.chain(after_history(longest)).chain(after_history(longest.max(240))).collect()
+}

@@ -1,0 +1,239 @@
+//! Runs a formula on made-up pools. A run that shows a mistake becomes a witness: the same
+//! samples, as `--metric` arguments.
+
+use std::fmt;
+
+use super::Subject;
+use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks};
+use crate::formula::builtins::Function;
+use crate::formula::diagnostic::Span;
+use crate::formula::types::Kind;
+use crate::formula::{DeallocationOption, ErrorCode, Evaluator, FormulaError, NodeKind, Targets};
+use crate::metrics::{Given, History, Metric};
+
+/// Monday 2026-03-02, 10:00 UTC.
+const WORKING_HOUR: Ticks = 1_772_445_600 * SECOND;
+/// The instructions, samples and vector elements that one rule may spend, so that `check` stays instant.
+const FUEL: usize = 600_000;
+
+/// Which samples exist. Azure's gaps hit every metric alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Samples {
+    Full,
+    /// So many, and then a gap of so many until now.
+    Partial {
+        present: usize,
+        missing: usize,
+    },
+}
+
+impl Samples {
+    pub(super) const NONE: Samples = Samples::Partial { present: 0, missing: 0 };
+}
+
+/// A pool at one moment. Its tasks take one slot each.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scene {
+    pub(super) at: Ticks,
+    pub(super) queued: u32,
+    pub(super) running: u32,
+    /// The value of the finished-task and resource metrics, but for the processor's.
+    pub(super) others: u32,
+    pub(super) nodes: Targets,
+    pub(super) existing: Targets,
+    pub(super) samples: Samples,
+}
+
+impl Scene {
+    pub(super) fn idle(at: Ticks) -> Self {
+        Self {
+            at,
+            queued: 0,
+            running: 0,
+            others: 0,
+            nodes: Targets::default(),
+            existing: Targets::default(),
+            samples: Samples::Full,
+        }
+    }
+
+    pub(super) fn with_tasks(self, queued: u32, running: u32) -> Self {
+        Self { queued, running, ..self }
+    }
+
+    /// A pool that has reached these targets.
+    pub(super) fn sized(self, targets: Targets) -> Self {
+        Self { nodes: targets, existing: targets, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Decision {
+    pub(super) targets: Targets,
+    /// Before they are truncated.
+    pub(super) exact: [f64; 2],
+    pub(super) option: DeallocationOption,
+}
+
+pub(super) struct Run {
+    pub(super) scene: Scene,
+    pub(super) result: Result<Decision, FormulaError>,
+    pub(super) empty_aggregate: Option<Span>,
+}
+
+/// What an evaluation comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Claim {
+    Gives(Targets),
+    Fails(ErrorCode),
+}
+
+impl fmt::Display for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Claim::Gives(targets) => {
+                write!(f, "gives {} dedicated and {} spot nodes", targets.dedicated, targets.low_priority)
+            }
+            Claim::Fails(code) => write!(f, "fails with {code}"),
+        }
+    }
+}
+
+/// Arguments for `poolcast eval`, and what it then prints.
+#[derive(Clone, Debug)]
+pub(crate) struct Witness {
+    pub(crate) arguments: Vec<String>,
+    pub(crate) claim: Claim,
+}
+
+pub(super) struct Trial<'a> {
+    subject: &'a Subject<'a>,
+    evaluator: Evaluator,
+    fuel: usize,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(subject: &'a Subject<'a>) -> Self {
+        Self { subject, evaluator: subject.formula.evaluator().sample_delay(subject.pool.sample_delay), fuel: FUEL }
+    }
+
+    pub(super) fn with_empty_value(self, value: f64) -> Self {
+        Self { evaluator: self.evaluator.with_empty_value(value), ..self }
+    }
+
+    fn reads_clock(&self) -> bool {
+        self.subject.first(&Kind::Call(Function::Time)).is_some()
+    }
+
+    /// An empty pool at each moment that the formula may treat differently.
+    pub(super) fn moments(&self) -> Vec<Scene> {
+        let near_dates = self
+            .subject
+            .formula
+            .fixed_dates()
+            .into_iter()
+            .take(3)
+            .flat_map(|date| [MINUTE, 3 * HOUR, -HOUR, 8 * DAY].map(|offset| date + offset));
+        let week = [0, -7 * HOUR, 11 * HOUR, 5 * DAY, 6 * DAY, 4 * DAY + 5 * HOUR + 45 * MINUTE]
+            .map(|offset| WORKING_HOUR + offset);
+        let times = near_dates.chain(week).filter(|at| (time::EARLIEST + time::YEAR..time::LATEST).contains(at));
+        times.take(if self.reads_clock() { usize::MAX } else { 1 }).map(Scene::idle).collect()
+    }
+
+    fn given(&self, scene: &Scene, metric: Metric) -> Given {
+        let (slots, nodes) = (f64::from(self.subject.pool.slots), scene.nodes.total() as f64);
+        let value = match metric {
+            Metric::TaskSlotsPerNode => return Given::Steady(slots),
+            Metric::ActiveTasks | Metric::ActiveTaskSlots => scene.queued.into(),
+            Metric::RunningTasks | Metric::RunningTaskSlots => scene.running.into(),
+            Metric::PendingTasks | Metric::PendingTaskSlots => (scene.queued + scene.running).into(),
+            Metric::CurrentDedicatedNodes => scene.nodes.dedicated.into(),
+            Metric::CurrentLowPriorityNodes => scene.nodes.low_priority.into(),
+            Metric::UsableNodeCount | Metric::SampleNodeCount => nodes,
+            Metric::PreemptedNodeCount => 0.0,
+            Metric::CpuPercent => {
+                (f64::from(scene.running) / (nodes * slots).max(1.0) * 100.0).round().min(100.0) / 100.0
+                    * self.subject.pool.cpu_percent_scale
+            }
+            _ => scene.others.into(),
+        };
+        match scene.samples {
+            Samples::Full => Given::Steady(value),
+            Samples::Partial { present, missing } => {
+                Given::Samples([vec![Some(value); present], vec![None; missing]].concat())
+            }
+        }
+    }
+
+    /// `None` once the fuel is spent.
+    pub(super) fn run(&mut self, scene: Scene) -> Option<Run> {
+        self.fuel = self.fuel.checked_sub(self.subject.tree.nodes.len())?;
+        let mut history = History::new();
+        for &(metric, reach) in self.subject.formula.reads() {
+            let series = self
+                .given(&scene, metric)
+                .series(scene.at, reach.span() + time::length(self.subject.pool.sample_delay));
+            self.fuel = self.fuel.saturating_sub(series.values().len());
+            *history.series_mut(metric) = series;
+        }
+        // Each `poolcast eval` is a first run, which matters to `rand()`.
+        self.evaluator.rewind();
+        let result = self.evaluator.run(&history, scene.at, scene.existing).map(|outcome| Decision {
+            targets: outcome.targets(),
+            exact: NodeKind::BOTH.map(|kind| outcome.exact_target(kind)),
+            option: outcome.deallocation_option(),
+        });
+        self.fuel = self.fuel.saturating_sub(self.evaluator.elements_handled() / 4);
+        Some(Run { scene, result, empty_aggregate: self.evaluator.empty_aggregate() })
+    }
+
+    /// The run, if it succeeds.
+    pub(super) fn decide(&mut self, scene: Scene) -> Option<(Decision, Run)> {
+        let run = self.run(scene)?;
+        Some((*run.result.as_ref().ok()?, run))
+    }
+
+    /// Sizes that the formula itself brings an empty pool to, so that no rule rests on a pool that cannot come about.
+    pub(super) fn reachable_sizes(&mut self) -> Vec<Targets> {
+        let mut sizes = Vec::new();
+        for (moment, tasks) in self.moments().into_iter().flat_map(|moment| [(moment, 8), (moment, 200)]) {
+            let mut size = Targets::default();
+            for _ in 0..3 {
+                let running = self.capacity(size).min(tasks);
+                let Some((decision, _)) = self.decide(moment.sized(size).with_tasks(tasks - running, running)) else {
+                    break;
+                };
+                size = decision.targets;
+                sizes.extend((size.total() > 0 && !sizes.contains(&size)).then_some(size));
+            }
+        }
+        sizes.truncate(6);
+        sizes
+    }
+
+    /// How many tasks these nodes can run at once.
+    pub(super) fn capacity(&self, nodes: Targets) -> u32 {
+        (nodes.total() * u64::from(self.subject.pool.slots)).min(1 << 30) as u32
+    }
+
+    pub(super) fn witness(&self, Run { scene, result, .. }: &Run) -> Witness {
+        let mut arguments =
+            if self.reads_clock() { vec!["--at".to_owned(), time::stamp(scene.at)] } else { Vec::new() };
+        let mut state =
+            |name: &str, value: String| arguments.extend(["--metric".to_owned(), format!("{name}={value}")]);
+        for &(metric, _) in self.subject.formula.reads() {
+            state(metric.name(), self.given(scene, metric).to_string());
+        }
+        for kind in NodeKind::BOTH {
+            if scene.existing.of(kind) > 0 || self.subject.first(&Kind::ExistingTarget(kind)).is_some() {
+                state(&kind.target_variable()[1..], scene.existing.of(kind).to_string());
+            }
+        }
+        Witness {
+            arguments,
+            claim: result
+                .as_ref()
+                .map_or_else(|error| Claim::Fails(error.code()), |decision| Claim::Gives(decision.targets)),
+        }
+    }
+}

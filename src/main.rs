@@ -1,0 +1,5 @@
+//! The `poolcast` command.
+
+fn main() -> std::process::ExitCode {
+    poolcast::cli::main()
+}

@@ -1,0 +1,91 @@
+//! What `audit` prints.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::setup::spoken;
+use super::table::Table;
+use crate::autoscaler::audit::{Audit, Removal, Verdict};
+use crate::base::time;
+use crate::base::words::{counted, excerpt, grouped};
+use crate::pool::Timers;
+
+fn rule(removal: &Removal) -> Option<&'static str> {
+    if let Verdict::Explained(rule) = removal.verdict { Some(rule) } else { None }
+}
+
+fn verdict(removal: &Removal) -> &'static str {
+    match removal.verdict {
+        Verdict::Explained(_) => "explained",
+        Verdict::Unexplained => "unexplained",
+        Verdict::Unknown => "unknown",
+    }
+}
+
+fn stamp(removal: &Removal) -> String {
+    time::stamp(time::instant(removal.event.time))
+}
+
+pub(crate) fn text(audit: &Audit, timers: Timers) -> String {
+    let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
+        .map(|timer| timer.map_or("off".to_owned(), spoken));
+    let row = |removal: &Removal| {
+        [
+            stamp(removal),
+            excerpt(&removal.event.node),
+            removal.event.kind.name().to_owned(),
+            format!("{}: {}", rule(removal).unwrap_or(verdict(removal)), removal.message),
+        ]
+    };
+    let mut text = format!("policy: idle_timeout {idle}, boot_timeout {boot}, retention {retention}\n\n");
+    if !audit.removals.is_empty() {
+        text += &(Table::new(["time", "node", "event", "verdict"], audit.removals.iter().map(row)).text() + "\n");
+    }
+    for overstay in &audit.overstays {
+        text += &format!("late: {} was {}\n", excerpt(&overstay.node), overstay.message);
+    }
+    let count = |word: &str| grouped(audit.removals.iter().filter(|removal| verdict(removal) == word).count());
+    let unknown = audit
+        .removals
+        .iter()
+        .any(|removal| removal.verdict == Verdict::Unknown)
+        .then(|| format!(", {} that the log cannot settle", count("unknown")));
+    text + &format!(
+        "{}: {} explained, {} unexplained{}\n",
+        counted(audit.removals.len(), "removal"),
+        count("explained"),
+        count("unexplained"),
+        unknown.unwrap_or_default()
+    )
+}
+
+pub(crate) fn to_json(audit: &Audit, timers: Timers, warnings: &[String]) -> Json {
+    let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
+        .map(|timer| timer.as_ref().map(Duration::as_secs_f64));
+    let event = |removal: &Removal| {
+        let event = &removal.event;
+        json!({ "time": stamp(removal), "node": event.node, "event": event.kind.name(), "rule": rule(removal), "verdict": verdict(removal), "message": removal.message })
+    };
+    json!({
+        "policy": { "idle_timeout": idle, "boot_timeout": boot, "retention": retention },
+        "events": audit.removals.iter().map(event).collect::<Json>(),
+        "late": audit.overstays.iter().map(|late| json!({ "node": late.node, "rule": late.rule, "message": late.message })).collect::<Json>(),
+        "warnings": warnings,
+    })
+}
+
+pub(crate) fn csv(audit: &Audit) -> String {
+    let row = |removal: &Removal| {
+        [
+            &stamp(removal),
+            &removal.event.node,
+            removal.event.kind.name(),
+            rule(removal).unwrap_or_default(),
+            verdict(removal),
+            &removal.message,
+        ]
+        .map(str::to_owned)
+    };
+    Table::new(["time", "node", "event", "rule", "verdict", "message"], audit.removals.iter().map(row)).csv()
+}

@@ -1,0 +1,160 @@
+//! Charts over time, and the spread of waits. Plots stretch to the page while their text keeps
+//! its size, which is why labels are placed in percent and only the lines have a view box.
+
+use maud::{Markup, html};
+
+use crate::base::time::{self, DAY, HOUR, MINUTE, Ticks, spoken};
+use crate::base::words::grouped;
+use crate::report::tracks::{Track, Tracks};
+use crate::sim::{Summary, WAIT_BINS};
+
+/// The axes that several charts share.
+pub(super) struct Frame {
+    start: Ticks,
+    end: Ticks,
+    most_tasks: f64,
+    most_nodes: f64,
+}
+
+impl Frame {
+    pub(super) fn around<'a>(start: Ticks, end: Ticks, runs: impl Iterator<Item = &'a Tracks> + Clone) -> Self {
+        let most = |peak: fn(&Tracks) -> f64| round_up(runs.clone().map(peak).fold(2.0, f64::max));
+        let most_tasks = most(|run| run.queued.peak().max(run.running.peak()).max(run.pending.peak()));
+        Self {
+            start,
+            end: end.max(start + MINUTE),
+            most_tasks,
+            most_nodes: most(|run| run.target.peak().max(run.nodes.peak())),
+        }
+    }
+
+    fn percent(&self, time: Ticks) -> f64 {
+        (100.0 * (time - self.start) as f64 / (self.end - self.start) as f64).clamp(0.0, 100.0)
+    }
+
+    /// At most five round times, which is what a phone has room for.
+    fn ticks(&self) -> Vec<(f64, String)> {
+        let steps = [1, 2, 5, 10, 15, 30]
+            .map(|minutes| minutes * MINUTE)
+            .into_iter()
+            .chain([1, 2, 3, 6, 12].map(|hours| hours * HOUR));
+        let mut steps = steps.chain([1, 2, 4, 7, 14, 28, 56, 91, 182].map(|days| days * DAY));
+        let step = steps.find(|step| (self.end - self.start) / step < 5).unwrap_or(2 * time::YEAR);
+        let label = |at: Ticks| {
+            let stamp = time::moment(at);
+            let part = if step > 56 * DAY {
+                0..7
+            } else if at % DAY == 0 {
+                5..10
+            } else {
+                11..16
+            };
+            (self.percent(at), stamp.get(part).unwrap_or_default().to_owned())
+        };
+        (self.start + (-self.start).rem_euclid(step)..=self.end).step_by(step as usize).map(label).collect()
+    }
+}
+
+/// The next value whose half is round too.
+pub(super) fn round_up(value: f64) -> f64 {
+    let unit = 10_f64.powf(value.log10().floor());
+    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|step| step * unit);
+    steps.into_iter().find(|&top| top >= value && (!(2.0..10.0).contains(&top) || top % 2.0 == 0.0)).unwrap_or(value)
+}
+
+pub(super) fn at(percent: f64) -> String {
+    format!("{percent:.2}%")
+}
+
+fn short(value: f64) -> String {
+    let (unit, suffix) =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|&(unit, _)| value >= unit).unwrap_or((1.0, ""));
+    format!("{}{suffix}", crate::Value::Double(value / unit))
+}
+
+/// Grid lines and their labels. `ticks` run along the bottom.
+pub(super) fn axes(top: f64, ticks: &[(f64, String)]) -> Markup {
+    html! {
+        @for share in [0.0, 0.5, 1.0] {
+            line.grid x1="0" x2="100%" y1=(at(100.0 - 100.0 * share)) y2=(at(100.0 - 100.0 * share)) {}
+            text.end x="-6" dy="4" y=(at(100.0 - 100.0 * share)) { (short(top * share)) }
+        }
+        @for (place, label) in ticks {
+            line.grid x1=(at(*place)) x2=(at(*place)) y1="0" y2="100%" {}
+            text.middle x=(at(*place)) y="100%" dy="16" { (label) }
+        }
+    }
+}
+
+/// Steps, broken where there is no value. Each piece of an area runs down to the axis.
+fn path(track: &Track, frame: &Frame, top: f64, is_area: bool) -> String {
+    let (mut path, mut index) = (String::new(), 0);
+    let x = |index: usize| frame.percent(track.start + index as Ticks * track.step);
+    for piece in track.peaks.chunk_by(|a, b| a.is_nan() == b.is_nan()) {
+        if piece[0].is_nan() {
+            index += piece.len();
+            continue;
+        }
+        let y = |value: f64| (100.0 - 100.0 * value / top).min(100.0);
+        path += &format!("M{:.2} {:.1}", x(index), if is_area { 100.0 } else { y(piece[0]) });
+        for level in piece.chunk_by(|a, b| a == b) {
+            index += level.len();
+            path += &format!("V{:.1}H{:.2}", y(level[0]), x(index));
+        }
+        path += if is_area { "V100" } else { "" };
+    }
+    path
+}
+
+/// Each line differs in shape as well as in colour.
+fn plot(title: &str, lines: &[(&str, &str, &Track)], marks: (&str, &str, &[Ticks]), frame: &Frame, top: f64) -> Markup {
+    let lines: Vec<_> = lines.iter().filter(|(.., track)| !track.peaks.is_empty()).collect();
+    let (symbol, meaning, times) = marks;
+    html! {
+        @if !lines.is_empty() { figure {
+            figcaption {
+                strong { (title) }
+                @for (name, class, track) in &lines { span { i class=(class) {} (name) " (peak " (grouped(track.peak().round() as u64)) ")" } }
+                @if !times.is_empty() { span { b.mark { (symbol) } " " (meaning) } }
+            }
+            div.plot { svg role="img" aria-label={ (title) " over time" } {
+                (axes(top, &frame.ticks()))
+                svg viewBox="0 0 100 100" preserveAspectRatio="none" { @for (_, class, track) in &lines { path class=(class) d=(path(track, frame, top, *class == "area")) {} } }
+                @for &time in times { text.mark.middle x=(at(frame.percent(time))) y="-3" { (symbol) } }
+            } }
+        } }
+    }
+}
+
+pub(super) fn over_time(tracks: &Tracks, frame: &Frame) -> Markup {
+    let tasks = [
+        ("running", "area", &tracks.running),
+        ("queued", "line", &tracks.queued),
+        ("pending", "line", &tracks.pending),
+    ];
+    let nodes = [("nodes", "area", &tracks.nodes), ("target", "line", &tracks.target)];
+    html! {
+        (plot("Tasks", &tasks, ("×", "tasks killed", &tracks.kills.times), frame, frame.most_tasks))
+        (plot("Nodes", &nodes, ("▼", "evaluation failed", &tracks.failures.times), frame, frame.most_nodes))
+        p.quiet { "From " (time::moment(frame.start)) ". Each step shows the highest value within " (spoken(tracks.target.step)) "." }
+    }
+}
+
+pub(super) fn waits(summary: &Summary) -> Markup {
+    let counts = &summary.detail.wait_counts;
+    let (Some(last), Some(&most)) = (counts.iter().rposition(|&count| count > 0), counts.iter().max()) else {
+        return html! { p { "No task started." } };
+    };
+    let label = |bin: usize| match WAIT_BINS.get(bin) {
+        Some(0) => "no wait".to_owned(),
+        Some(&end) => format!("up to {}", spoken(end)),
+        None => "longer".to_owned(),
+    };
+    html! {
+        table.bars { @for (bin, &count) in counts[..=last].iter().enumerate() { tr {
+            th scope="row" { (label(bin)) }
+            td.number { (grouped(count)) }
+            td.bar { @if count > 0 { div style={ "width:" (at(100.0 * count as f64 / most as f64)) } {} } }
+        } } }
+    }
+}

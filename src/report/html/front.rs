@@ -1,0 +1,44 @@
+//! The tuner's candidates, as cost against p95 wait.
+
+use maud::{Markup, html};
+
+use super::chart::{at, axes, round_up};
+use crate::base::words::amount;
+use crate::report::spoken_seconds;
+use crate::report::tuning::Search;
+use crate::tune::Candidate;
+
+const MOST_POINTS: usize = 300;
+
+pub(super) fn chart(search: &Search<'_>) -> Markup {
+    let tuning = &search.tuning;
+    let point = |candidate: &Candidate| {
+        (candidate.summary.wait_seconds.map_or(0.0, |waits| waits.p95), tuning.objective.of(&candidate.summary))
+    };
+    let all = || tuning.front.iter().chain([&tuning.baseline]).chain(&tuning.best).map(point);
+    let longest = all().map(|point| point.0).fold(2.0, f64::max);
+    let unit = [86_400.0, 3_600.0, 60.0].into_iter().find(|unit| longest >= 2.0 * unit).unwrap_or(1.0);
+    let (right, top) = (round_up(longest / unit) * unit, round_up(all().map(|point| point.1).fold(0.001, f64::max)));
+    let ticks = [0.0, 0.5, 1.0].map(|share| (100.0 * share, spoken_seconds(right * share)));
+    let mark = |candidate: &Candidate, class: &str, symbol: &str| {
+        let (wait, price) = point(candidate);
+        let tip = format!("{}: {}, p95 wait {}", search.assignments(candidate), amount(price), spoken_seconds(wait));
+        html! { text class={ "point middle " (class) } x=(at(100.0 * wait / right)) y=(at(100.0 - 100.0 * price / top)) { title { (tip) } (symbol) } }
+    };
+    html! {
+        figure {
+            figcaption {
+                strong { (tuning.objective.name()) " (up) against p95 wait (across)" }
+                span { b.candidate { "●" } " front" }
+                span { b { "□" } " baseline" }
+                @if tuning.best.is_some() { span { b.best { "◆" } " best" } }
+            }
+            div.plot.tall { svg role="img" aria-label="The front; the table below has the same figures" {
+                (axes(top, &ticks))
+                @for candidate in tuning.front.iter().step_by(tuning.front.len().div_ceil(MOST_POINTS)) { (mark(candidate, "candidate", "●")) }
+                (mark(&tuning.baseline, "baseline", "□"))
+                @if let Some(best) = &tuning.best { (mark(best, "best", "◆")) }
+            } }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Reports as one HTML file that needs no network and runs no script.
+
+mod chart;
+mod front;
+mod page;
+
+use maud::{Markup, html};
+
+use super::evaluation::Tally;
+use super::setup::Setup;
+use super::summary::{self, Run};
+use super::tracks::Tracks;
+use super::tuning::Search;
+use super::{comparison, spoken_seconds};
+use crate::base::time::{Ticks, moment, spoken};
+use crate::base::words::{amount, counted, grouped};
+use crate::sim::Summary;
+use chart::Frame;
+use page::{Figure, Page, table};
+
+const MODEL: [&str; 4] = [
+    "This is a model, not a bill. Azure publishes only part of how a pool behaves, and the manual's simulation page lists what is assumed.",
+    "The pool starts empty at the first submission. A node is billed from its request until its removal, except while preempted or deallocated.",
+    "Tasks arrive when they were recorded and run as long as they did. A trace holds no dependencies, so a longer wait does not delay later submissions.",
+    "Shrinking is assumed to remove nodes that are not ready, then idle ones, then the least busy.",
+];
+
+fn figures(summary: &Summary, setup: &Setup<'_>) -> Vec<Figure> {
+    let idle = summary::idle_share(summary).map(|share| format!("{share} idle; ")).unwrap_or_default();
+    let (p95, longest) = summary.wait_seconds.map_or(("none".to_owned(), "no task started".to_owned()), |waits| {
+        (
+            spoken_seconds(waits.p95),
+            format!("mean {}, longest {}", spoken_seconds(waits.mean), spoken_seconds(waits.max)),
+        )
+    });
+    let no_price = summary.cost.is_none().then(|| summary::cost(summary, setup));
+    vec![
+        (
+            "Cost",
+            summary.cost.map_or("no price".to_owned(), amount),
+            no_price.into_iter().chain(summary::left_out(summary)).collect::<Vec<_>>().join("; "),
+        ),
+        (
+            "Node-hours",
+            amount(summary.node_hours.total),
+            format!("{idle}the work itself is {}", amount(summary.detail.work)),
+        ),
+        ("p95 wait", p95, longest),
+        ("Tasks", grouped(summary.tasks.submitted), summary::fates(summary)),
+        ("Peak nodes", grouped(summary.peak_nodes), format!("{} at the end", grouped(summary.final_nodes))),
+        (
+            "Makespan",
+            summary.makespan_seconds.map_or("none".to_owned(), spoken_seconds),
+            format!(
+                "{}, {} failed",
+                counted(summary.evaluations.total, "evaluation"),
+                grouped(summary.evaluations.failed)
+            ),
+        ),
+    ]
+}
+
+/// What every report on simulations has. All charts share their axes, so that they can be compared.
+fn simulated<'a>(title: String, runs: &'a [Run], setup: &'a Setup<'a>, notes: &'a [String]) -> Page<'a> {
+    let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
+    let frame = Frame::around(runs[0].summary.detail.start, end, runs.iter().map(|run| &run.tracks));
+    let named = |run: &Run, what: &str| if runs.len() > 1 { format!("{}: {what}", run.name) } else { what.to_owned() };
+    let findings = runs.iter().flat_map(|run| {
+        run.summary.findings.iter().map(move |finding| (named(run, finding.rule), finding.message.clone()))
+    });
+    let charts = html! {
+        h2 { "Over time" }
+        @for run in runs {
+            @if runs.len() > 1 { h3 { (run.name) } }
+            (chart::over_time(&run.tracks, &frame))
+        }
+        h2 { "How long tasks waited" }
+        div.columns { @for run in runs { div { @if runs.len() > 1 { h3 { (run.name) } } (chart::waits(&run.summary)) } } }
+    };
+    Page {
+        title,
+        subtitle: format!("{}; {}", setup.origin, setup.line()),
+        figures: Vec::new(),
+        headline: html! {},
+        findings: findings.collect(),
+        body: charts,
+        formulas: runs.iter().map(|run| (run.name.as_str(), run.formula.as_str())).collect(),
+        settings: setup.rows(true),
+        assumptions: notes.iter().map(String::as_str).chain(MODEL).collect(),
+    }
+}
+
+pub(crate) fn simulation(run: &Run, setup: &Setup<'_>, notes: &[String]) -> String {
+    Page {
+        figures: figures(&run.summary, setup),
+        ..simulated(format!("Simulation of {}", run.name), std::slice::from_ref(run), setup, notes)
+    }
+    .render()
+}
+
+pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
+    let headline = html! { (table(&comparison::table(&comparison::columns(runs)))) p { (comparison::floor(&runs[0].summary, &setup.description.pool)) } };
+    Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, setup, notes) }.render()
+}
+
+/// `runs` are the baseline and the search's leader.
+pub(crate) fn tuning(name: &str, search: &Search<'_>, runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
+    let page = simulated(format!("Tuning of {name}"), runs, setup, notes);
+    let headline = html! {
+        @for (index, sentence) in search.verdict().iter().enumerate() { p.lead[index == 0] { (sentence) } }
+        (table(&search.comparison()))
+        p { (comparison::floor(&runs[0].summary, &setup.description.pool)) }
+        @if let Some((sentence, figures)) = search.holdout() { h2 { "Held out" } p { (sentence) } (table(&figures)) }
+    };
+    let body: Markup = html! {
+        (page.body)
+        @if !search.tuning.front.is_empty() {
+            h2 { "The front" }
+            p { "No candidate beats these on both " (search.tuning.objective.name()) " and p95 wait." }
+            (front::chart(search))
+            (table(&search.front(40)))
+        }
+    };
+    Page { headline, body, ..page }.render()
+}
+
+/// A replay from `span.0` through `span.1`.
+pub(crate) struct Replayed<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) formula: &'a str,
+    pub(crate) span: (Ticks, Ticks),
+    pub(crate) tally: &'a Tally,
+    pub(crate) tracks: &'a Tracks,
+}
+
+pub(crate) fn replay(
+    Replayed { name, formula, span, tally, tracks }: &Replayed<'_>,
+    setup: &Setup<'_>,
+    notes: &[String],
+) -> String {
+    let failure = tally.first_failure.iter().map(|(at, error)| {
+        let advice = error.help().map(|help| format!(" To fix it, {help}")).unwrap_or_default();
+        (
+            "evaluations-failed".to_owned(),
+            format!(
+                "{} of {} failed, first at {}: {error}.{advice}",
+                grouped(tally.failed),
+                grouped(tally.evaluations),
+                moment(*at)
+            ),
+        )
+    });
+    let last = format!("{} dedicated, {} spot", grouped(tally.last.dedicated), grouped(tally.last.low_priority));
+    Page {
+        title: format!("Replay of {name}"),
+        subtitle: format!("{}; {} from {}", setup.origin, spoken(span.1 - span.0), moment(span.0)),
+        figures: vec![
+            ("Evaluations", grouped(tally.evaluations), format!("{} failed", grouped(tally.failed))),
+            ("Peak target", grouped(tally.peak), "nodes of both kinds".to_owned()),
+            ("Last target", grouped(tally.last.total()), last),
+        ],
+        headline: html! {},
+        findings: failure.collect(),
+        body: html! { h2 { "Over time" } (chart::over_time(tracks, &Frame::around(span.0, span.1, [*tracks].into_iter()))) },
+        formulas: vec![(name, formula)],
+        settings: setup.rows(false),
+        assumptions: notes.iter().map(String::as_str).chain(["Where Azure does not say how a formula behaves, the manual's language page lists what is assumed."]).collect(),
+    }
+    .render()
+}

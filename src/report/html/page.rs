@@ -1,0 +1,78 @@
+//! The frame that every report shares. maud escapes all text, so only the style sheet is raw.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::report::table::Table;
+
+/// A label, a value and a remark.
+pub(super) type Figure = (&'static str, String, String);
+
+pub(super) struct Page<'a> {
+    pub(super) title: String,
+    pub(super) subtitle: String,
+    pub(super) figures: Vec<Figure>,
+    pub(super) headline: Markup,
+    pub(super) findings: Vec<(String, String)>,
+    pub(super) body: Markup,
+    pub(super) formulas: Vec<(&'a str, &'a str)>,
+    pub(super) settings: Vec<[String; 2]>,
+    pub(super) assumptions: Vec<&'a str>,
+}
+
+impl Page<'_> {
+    pub(super) fn render(self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (self.title) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { (self.title) }
+                    p.quiet { (self.subtitle) }
+                    @if !self.figures.is_empty() {
+                        dl.figures { @for (label, value, remark) in &self.figures { div { dt { (label) } dd.value { (value) } dd.quiet { (remark) } } } }
+                    }
+                    (self.headline)
+                    h2 { "Findings" }
+                    @if self.findings.is_empty() { p { "None." } }
+                    @for (rule, message) in &self.findings { p.finding { strong { (rule) } br; (prose(message)) } }
+                    (self.body)
+                    h2 { @if self.formulas.len() > 1 { "Formulas" } @else { "Formula" } }
+                    @for (name, text) in &self.formulas { @if self.formulas.len() > 1 { h3 { (name) } } pre { (text.trim()) } }
+                    h2 { "Settings" }
+                    dl.settings { @for [key, value] in &self.settings { div { dt { (key) } dd { (value) } } } }
+                    h2 { "Notes and assumptions" }
+                    ul { @for assumption in &self.assumptions { li { (prose(assumption)) } } }
+                    p.quiet { "Made by poolcast " (env!("CARGO_PKG_VERSION")) ". Times are UTC." }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+/// A message, with its backticks as code.
+fn prose(message: &str) -> Markup {
+    html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+pub(super) fn table(table: &Table) -> Markup {
+    // A difference in brackets may move below its figure, but neither is ever broken.
+    let cell = |text: &str| match text.split_once(" (") {
+        Some((figure, difference)) => html! { span { (figure) } " " span.quiet { "(" (difference) } },
+        None => html! { span { (text) } },
+    };
+    html! {
+        div.scrolls { table {
+            thead { tr { @for (column, name) in table.header.iter().enumerate() { th.number[table.holds_figures(column)] scope="col" { (name) } } } }
+            tbody { @for row in &table.rows { tr { @for (column, text) in row.iter().enumerate() {
+                @if table.holds_figures(column) { td.number { (cell(text)) } } @else { th scope="row" { (text) } }
+            } } } }
+        } }
+    }
+}

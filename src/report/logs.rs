@@ -1,0 +1,109 @@
+//! The CSV files that a simulation writes as it runs.
+
+use std::io::{self, Write};
+
+use super::table::as_text;
+use crate::autoscaler::audit::EventKind;
+use crate::base::time::{self, Ticks};
+use crate::metrics::PERIOD;
+use crate::sim::observer::{About, Observer, Snapshot, node_name};
+
+/// Keeps the first error, since a run cannot be interrupted.
+struct Rows<W: Write> {
+    writer: csv::Writer<W>,
+    outcome: csv::Result<()>,
+}
+
+impl<W: Write> Rows<W> {
+    fn new(sink: W, header: &str) -> Self {
+        let mut rows = Self { writer: csv::Writer::from_writer(sink), outcome: Ok(()) };
+        rows.add(header.split(','));
+        rows
+    }
+
+    fn add(&mut self, cells: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        if self.outcome.is_ok() {
+            self.outcome = self.writer.write_record(cells);
+        }
+    }
+
+    fn finish(self) -> io::Result<W> {
+        match self.outcome.map_err(csv::Error::into_kind) {
+            Err(csv::ErrorKind::Io(error)) => Err(error),
+            _ => self.writer.into_inner().map_err(csv::IntoInnerError::into_error),
+        }
+    }
+}
+
+pub(crate) struct EventLog<W: Write>(Rows<W>);
+
+impl<W: Write> EventLog<W> {
+    pub(crate) fn new(sink: W) -> Self {
+        Self(Rows::new(sink, "time,node,event,rule,detail"))
+    }
+
+    pub(crate) fn finish(self) -> io::Result<W> {
+        self.0.finish()
+    }
+}
+
+impl<W: Write> Observer for EventLog<W> {
+    fn node_event(&mut self, at: Ticks, node: u32, kind: EventKind, about: About<'_>) {
+        let (reason, detail) = match about {
+            About::Nothing => (None, String::new()),
+            About::Ordered(reason) => (Some(reason), reason.to_string()),
+            About::NewNode(kind, reason) => (Some(reason), format!("{kind}: {reason}")),
+            About::Task(id, fate, reason) => (reason, format!("{id} {fate}")),
+        };
+        self.0.add([
+            time::stamp(at).as_str(),
+            &node_name(node),
+            kind.name(),
+            reason.map_or("", |reason| reason.rule()),
+            &as_text(detail.trim_end()),
+        ]);
+    }
+}
+
+/// The state of the pool every 30 seconds.
+pub(crate) struct Timeline<W: Write> {
+    rows: Rows<W>,
+    /// The latest state, and the time of the next row.
+    latest: Option<(Snapshot, Ticks)>,
+}
+
+impl<W: Write> Timeline<W> {
+    pub(crate) fn new(sink: W) -> Self {
+        let header = "time,queued,running,finished,target_dedicated,target_low_priority,dedicated_nodes,low_priority_nodes,busy_nodes";
+        Self { rows: Rows::new(sink, header), latest: None }
+    }
+
+    fn write_before(&mut self, end: Ticks) {
+        while let Some((state, next)) = self.latest.as_mut().filter(|(_, next)| *next < end) {
+            let counts = [
+                state.queued,
+                state.running,
+                state.finished,
+                state.targets.dedicated,
+                state.targets.low_priority,
+                state.nodes[0],
+                state.nodes[1],
+                state.busy_nodes,
+            ];
+            self.rows.add(std::iter::once(time::stamp(*next)).chain(counts.map(|count| count.to_string())));
+            *next += PERIOD;
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<W> {
+        self.write_before(self.latest.map_or(0, |(state, _)| state.time + 1));
+        self.rows.finish()
+    }
+}
+
+impl<W: Write> Observer for Timeline<W> {
+    fn snapshot(&mut self, state: &Snapshot) {
+        self.write_before(state.time);
+        self.latest = Some((*state, self.latest.map_or(state.time, |(_, next)| next)));
+    }
+}

@@ -1,0 +1,49 @@
+//! A message about a place in a formula. Only the formula's own line is shown, because the line
+//! of the file around it may hold secrets.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::formula::FormulaError;
+use crate::formula::diagnostic::Span;
+use crate::formula::source::Source;
+use crate::lint::Severity;
+
+pub(crate) struct Remark<'a> {
+    pub(crate) severity: Severity,
+    pub(crate) code: &'a str,
+    pub(crate) message: &'a str,
+    pub(crate) span: &'a Span,
+    pub(crate) help: Option<&'a str>,
+}
+
+/// With colours, for a stream that strips them where they do not belong.
+pub(crate) fn render(file: &str, source: &Source, remark: &Remark<'_>) -> String {
+    let (text, span) = (source.text(), remark.span);
+    let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    let marked = (span.start - start).min(line.len())..(span.end - start).min(line.len());
+    let (number, column) = source.locate(span);
+    let level = match remark.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let group = Group::with_title(level.primary_title(remark.message).id(remark.code))
+        .element(Origin::path(file).line(number).char_column(column))
+        .element(Snippet::source(line).line_start(number).annotation(AnnotationKind::Primary.span(marked)))
+        .elements(remark.help.map(|help| Level::HELP.message(help)));
+    Renderer::styled().term_width(140).render(&[group]) + "\n"
+}
+
+pub(crate) fn of_error(file: &str, source: &Source, error: &FormulaError) -> String {
+    let (problem, code) = (error.problem(), error.code().to_string());
+    let remark = Remark {
+        severity: Severity::Error,
+        code: &code,
+        message: &problem.message,
+        span: &problem.span,
+        help: error.help(),
+    };
+    let azure = problem.azure_wording.as_ref().map(|_| format!("Azure would say: {error}\n"));
+    render(file, source, &remark) + &azure.unwrap_or_default()
+}

@@ -1,0 +1,125 @@
+//! A run's figures over time, thinned to a few hundred points as they come. Peaks are kept.
+
+use crate::autoscaler::audit::EventKind;
+use crate::base::time::Ticks;
+use crate::metrics::PERIOD;
+use crate::sim::observer::{About, Observer, Snapshot};
+
+const MOST_POINTS: usize = 720;
+const MOST_MARKS: usize = 200;
+
+/// A value that holds until the next is noted. NaN is no value.
+#[derive(Clone, Debug)]
+pub(crate) struct Track {
+    pub(super) start: Ticks,
+    pub(super) step: Ticks,
+    /// The highest value within each step.
+    pub(super) peaks: Vec<f64>,
+    current: f64,
+}
+
+impl Default for Track {
+    fn default() -> Self {
+        Self { start: 0, step: PERIOD, peaks: Vec::new(), current: f64::NAN }
+    }
+}
+
+impl Track {
+    #[inline]
+    pub(crate) fn note(&mut self, time: Ticks, value: f64) {
+        if self.peaks.is_empty() {
+            self.start = time;
+        }
+        while self.start + self.peaks.len() as Ticks * self.step <= time {
+            if self.peaks.len() == MOST_POINTS {
+                self.peaks = self.peaks.chunks(2).map(highest).collect();
+                self.step *= 2;
+            }
+            let begins_now = self.start + self.peaks.len() as Ticks * self.step == time;
+            self.peaks.push(if begins_now { f64::NAN } else { self.current });
+        }
+        if let Some(peak) = self.peaks.last_mut() {
+            *peak = peak.max(value);
+        }
+        self.current = value;
+    }
+
+    pub(super) fn peak(&self) -> f64 {
+        highest(&self.peaks).max(0.0)
+    }
+
+    /// One block character for each of at most `width` equal parts.
+    pub(super) fn sparkline(&self, width: usize) -> String {
+        let (count, top) = (self.peaks.len(), self.peak().max(1.0));
+        let width = width.min(count);
+        let part = |index: usize| highest(&self.peaks[index * count / width..(index + 1) * count / width]);
+        (0..width)
+            .map(|index| ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(part(index) / top * 8.0).ceil() as usize])
+            .collect()
+    }
+}
+
+impl FromIterator<(Ticks, f64)> for Track {
+    fn from_iter<I: IntoIterator<Item = (Ticks, f64)>>(values: I) -> Self {
+        let mut track = Track::default();
+        values.into_iter().for_each(|(time, value)| track.note(time, value));
+        track
+    }
+}
+
+fn highest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::NAN, f64::max)
+}
+
+/// When something happened. Times too close to tell apart become one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks {
+    pub(super) times: Vec<Ticks>,
+    spacing: Ticks,
+}
+
+impl Marks {
+    pub(crate) fn note(&mut self, time: Ticks) {
+        if self.times.last().is_none_or(|last| time - last > self.spacing) {
+            self.times.push(time);
+        }
+        while self.times.len() > MOST_MARKS {
+            self.spacing = (2 * self.spacing).max(PERIOD);
+            self.times.dedup_by(|later, earlier| *later - *earlier <= self.spacing);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tracks {
+    pub(crate) queued: Track,
+    pub(crate) running: Track,
+    /// For a recording that has only the sum.
+    pub(crate) pending: Track,
+    pub(crate) target: Track,
+    pub(crate) nodes: Track,
+    pub(crate) failures: Marks,
+    pub(crate) kills: Marks,
+}
+
+impl Observer for Tracks {
+    fn node_event(&mut self, time: Ticks, _: u32, kind: EventKind, about: About<'_>) {
+        if kind == EventKind::TaskFinished
+            && matches!(about, About::Task(_, _, Some(_)) | About::Task(_, "requeued", _))
+        {
+            self.kills.note(time);
+        }
+    }
+
+    fn evaluation_failed(&mut self, time: Ticks) {
+        self.failures.note(time);
+    }
+
+    #[inline]
+    fn snapshot(&mut self, state: &Snapshot) {
+        self.queued.note(state.time, state.queued.into());
+        self.running.note(state.time, state.running.into());
+        self.target.note(state.time, state.targets.total() as f64);
+        self.nodes.note(state.time, (state.nodes[0] + state.nodes[1]).into());
+    }
+}
