@@ -63,9 +63,7 @@ impl Place {
     /// The file's name, and each of its pools that has a formula.
     pub(super) fn read(&self, options: &PoolOptions, console: &mut Console) -> Result<(String, Vec<Found>), Failure> {
         Ok(match self {
-            Place::Inline(text) => {
-                ("<formula>".to_owned(), vec![Found { formula: Some(Source::plain(text)), ..Found::default() }])
-            }
+            Place::Inline(text) => ("<formula>".to_owned(), vec![Found::plain(text)]),
             Place::File(path) => {
                 (files::name_of(path), options.parse(path, &console.read(path, SETTINGS_LIMIT)?, pools::read_formulas)?)
             }

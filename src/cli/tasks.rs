@@ -87,7 +87,10 @@ impl TaskOptions {
             } else {
                 // No job can be called this, so ids stay apart from those of other files.
                 let scope = Arc::new(format!("/{index}"));
-                file.tasks.iter_mut().for_each(|task| drop(task.scope.get_or_insert_with(|| scope.clone())));
+                file.tasks
+                    .iter_mut()
+                    .filter(|task| task.scope.is_none())
+                    .for_each(|task| task.scope = Some(scope.clone()));
                 all.append(&mut file.tasks);
             }
         }

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::table::csv_line;
 use crate::base::time::{self, Ticks};
-use crate::base::words::{counted, excerpt, grouped};
+use crate::base::words::{counted, excerpt, grouped, line_of};
 use crate::formula::source::Source;
 use crate::formula::{DeallocationOption, Detail, ExplainedStatement, FormulaError, Targets, Value};
 
@@ -32,9 +32,15 @@ pub(crate) fn to_json(at: Ticks, results: &str, error: Option<&FormulaError>, mi
 }
 
 pub(crate) fn explanation(source: &Source, statements: &[ExplainedStatement], has_failed: bool) -> String {
+    // JSON keeps a whole formula on one line, where only the formula's own lines tell statements apart.
+    let is_flattened = source.locate(&(0..0)).0 == source.locate(&(source.text().len()..source.text().len())).0
+        && source.text().trim_end().contains('\n');
+    let line = |statement: &ExplainedStatement| {
+        if is_flattened { line_of(source.text(), statement.span.start) } else { source.locate(&statement.span).0 }
+    };
     let mut text = String::new();
     for statement in statements {
-        text += &format!("line {}: {}\n", source.locate(&statement.span).0, statement.text);
+        text += &format!("line {}: {}\n", line(statement), statement.text);
         for detail in &statement.details {
             text += &format!("    {}\n", described(detail));
         }

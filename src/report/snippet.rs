@@ -32,7 +32,10 @@ pub(crate) fn render(file: &str, source: &Source, remark: &Remark<'_>) -> String
         .element(Origin::path(file).line(number).char_column(column))
         .element(Snippet::source(line).line_start(number).annotation(AnnotationKind::Primary.span(marked)))
         .elements(remark.help.map(|help| Level::HELP.message(help)));
-    Renderer::styled().term_width(140).render(&[group]) + "\n"
+    let rendered = Renderer::styled().term_width(140).render(&[group]);
+    // The place is given apart from the line, for which the renderer then adds an empty heading.
+    let is_empty_heading = |line: &&str| anstream::adapter::strip_str(line).to_string().trim() == ":::";
+    rendered.lines().filter(|line| !is_empty_heading(line)).flat_map(|line| [line, "\n"]).collect()
 }
 
 pub(crate) fn of_error(file: &str, source: &Source, error: &FormulaError) -> String {

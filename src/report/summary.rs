@@ -6,6 +6,7 @@ use super::tracks::Tracks;
 use super::{spoken_seconds, wrapped};
 use crate::base::time::{moment, spoken};
 use crate::base::words::{amount, counted, grouped};
+use crate::pool::Unschedulable;
 use crate::sim::{FIGURES, Summary};
 
 const CHART_WIDTH: usize = 60;
@@ -32,9 +33,10 @@ pub(super) fn fates(summary: &Summary) -> String {
 }
 
 /// The work that the cost does not cover, if there is any.
-pub(super) fn left_out(summary: &Summary) -> Option<String> {
+pub(super) fn left_out(summary: &Summary, setup: &Setup<'_>) -> Option<String> {
+    let is_ignoring = setup.description.pool.unschedulable == Unschedulable::Ignore;
     let parts = [
-        (summary.tasks.unschedulable, "that can never run"),
+        (if is_ignoring { summary.tasks.unschedulable } else { 0 }, "that can never run"),
         (summary.skipped_tasks, "held or without a run time"),
         (summary.tasks.unfinished, "still unfinished"),
     ];
@@ -85,7 +87,10 @@ pub(crate) fn text(Run { name, summary, tracks, .. }: &Run, setup: &Setup<'_>) -
                 amount(summary.detail.work)
             ),
         ),
-        ("cost", cost(summary, setup) + &left_out(summary).map(|tasks| format!("; {tasks}")).unwrap_or_default()),
+        (
+            "cost",
+            cost(summary, setup) + &left_out(summary, setup).map(|tasks| format!("; {tasks}")).unwrap_or_default(),
+        ),
         (
             "evaluations",
             format!("{}, {} failed", grouped(summary.evaluations.total), grouped(summary.evaluations.failed)),

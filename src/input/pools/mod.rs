@@ -56,6 +56,10 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    pub(crate) fn plain(formula: &str) -> Self {
+        Self { formula: Some(Source::plain(formula)), ..Self::default() }
+    }
+
     pub(crate) fn answers_to(&self, id: &str) -> bool {
         self.names
             .iter()
@@ -87,7 +91,7 @@ pub(crate) fn read(text: &str, context: &Context<'_>) -> Result<Vec<Found>, Inpu
 pub(crate) fn read_formulas(text: &str, context: &Context<'_>) -> Result<Vec<Found>, InputError> {
     require_content(text)?;
     let Some(mut pools) = hosts::read(text, context)? else {
-        return Ok(vec![Found { formula: Some(Source::plain(text)), ..Found::default() }]);
+        return Ok(vec![Found::plain(text)]);
     };
     pools.retain(|pool| pool.formula.is_some() || pool.opaque_formula.is_some());
     Ok(pools)

@@ -38,7 +38,7 @@ fn figures(summary: &Summary, setup: &Setup<'_>) -> Vec<Figure> {
         (
             "Cost",
             summary.cost.map_or("no price".to_owned(), amount),
-            no_price.into_iter().chain(summary::left_out(summary)).collect::<Vec<_>>().join("; "),
+            no_price.into_iter().chain(summary::left_out(summary, setup)).collect::<Vec<_>>().join("; "),
         ),
         (
             "Node-hours",
