@@ -8,7 +8,7 @@ use super::fleet::{Node, State};
 use super::{Action, Autoscaler, Id, Order, Reason};
 use crate::base::time::{MINUTE, Ticks};
 use crate::formula::{DeallocationOption, NodeKind};
-use crate::pool::TaskResult;
+use crate::pool::{Pool, TaskResult};
 
 /// After this long a request that got no answer is taken to be lost, as it is after a crash.
 const REQUEST_LAPSES_AFTER: Ticks = 30 * MINUTE;
@@ -18,6 +18,12 @@ const REQUEST_LAPSES_AFTER: Ticks = 30 * MINUTE;
 pub(super) struct Requests {
     pub(super) waiting: u32,
     pub(super) since: Ticks,
+}
+
+impl Pool {
+    pub(crate) fn quota_of(&self, kind: NodeKind) -> u32 {
+        if kind == NodeKind::Dedicated { self.quota } else { self.spot_quota }
+    }
 }
 
 /// Not ready, then longest idle, then fewest tasks; among equals, the newest.

@@ -64,6 +64,18 @@ pub(crate) fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: u
     }
 }
 
+/// `task a`, or `3 tasks (a, b, c)`. Of long ids one is enough.
+pub(crate) fn named(ids: &[&str], noun: &str) -> String {
+    match ids {
+        [only] => format!("{noun} {}", excerpt(only)),
+        _ => format!(
+            "{} ({})",
+            counted(ids.len(), noun),
+            listed(ids, if ids.iter().take(3).any(|id| id.len() > 24) { 1 } else { 3 })
+        ),
+    }
+}
+
 /// Users' text made safe for one line of a terminal: short, and with no control characters.
 pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 100;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::console::{Console, Failure};
 use super::files::{self, DATA_LIMIT};
-use crate::base::words::{counted, excerpt, listed};
+use crate::base::words::{counted, excerpt, listed, named};
 use crate::input::pools::Description;
 use crate::input::tasks;
 use crate::pool::{FitTest, Needs, Pool, Requirement, Unschedulable, Workload};
@@ -141,12 +141,7 @@ pub(super) fn warn_of_misfits(misfits: &[Misfit<'_>], pool: &Pool, console: &mut
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(reason, ids)| (std::cmp::Reverse(ids.len()), *reason));
     for (reason, ids) in groups.iter().take(REASONS_SHOWN) {
-        let subject = if let [only] = ids[..] {
-            format!("task `{}`", excerpt(only))
-        } else {
-            format!("{} ({})", counted(ids.len(), "task"), listed(ids, 3))
-        };
-        console.warn(format!("{subject} can never run: {reason}"));
+        console.warn(format!("{} can never run: {reason}", named(ids, "task")));
     }
     if groups.len() > REASONS_SHOWN {
         console.warn(format!(

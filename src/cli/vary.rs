@@ -76,10 +76,10 @@ fn range(first: &str, rest: &str) -> Result<Vec<Setting>, String> {
 /// A range around a constant's present value.
 pub(super) fn suggestion(name: &str, value: Setting) -> String {
     let values = match value {
-        Setting::Number(number) if number.fract() != 0.0 => {
-            [0.5, 0.75, 1.0, 1.25, 1.5].map(|factor| crate::Value::Double(number * factor).to_string()).join(",")
-        }
-        Setting::Number(number) => format!("{}..{}", number.min(1.0), (2.0 * number).clamp(8.0, 10_000.0)),
+        Setting::Number(number) if number.fract() != 0.0 => [0.5, 0.75, 1.0, 1.25, 1.5]
+            .map(|factor| crate::formula::Value::Double(number * factor).to_string())
+            .join(","),
+        Setting::Number(number) => format!("{}..{}", number.min(1.0), (2.0 * number).clamp(16.0, 10_000.0)),
         Setting::Interval(length) => format!("1m..{}m", (length.as_secs() / 30).clamp(10, 10_000)),
     };
     format!("{}={values}", name.trim_start_matches('$'))

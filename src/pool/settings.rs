@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bucket, Quantity};
 use crate::base::words::grouped;
-use crate::formula::NodeKind;
 
 const MAX_BATCH_SLOTS: u32 = 256;
 const MAX_BUCKET_SLOTS: u32 = 4_096;
@@ -145,14 +144,6 @@ pub struct SettingError {
 }
 
 impl Pool {
-    pub(crate) fn quota_of(&self, kind: NodeKind) -> u32 {
-        if kind == NodeKind::Dedicated { self.quota } else { self.spot_quota }
-    }
-
-    pub(crate) fn price_of(&self, kind: NodeKind) -> Option<f64> {
-        if kind == NodeKind::Dedicated { self.price } else { self.spot_price }
-    }
-
     pub(crate) fn validate(&self) -> Result<(), SettingError> {
         let require = |setting, holds: bool, allowed: &str| {
             holds.then_some(()).ok_or_else(|| SettingError { setting, allowed: allowed.to_owned() })

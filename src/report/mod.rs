@@ -23,7 +23,8 @@ pub(crate) fn json(value: &impl serde::Serialize) -> String {
 }
 
 fn spoken_seconds(seconds: f64) -> String {
-    time::spoken((seconds * SECOND as f64).round() as Ticks)
+    let rounded = if seconds < 1.0 { seconds } else { (seconds * 10.0).round() / 10.0 };
+    time::spoken((rounded * SECOND as f64).round() as Ticks)
 }
 
 /// A paragraph broken into lines that each begin with `indent`.

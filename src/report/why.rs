@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
 use super::table::Table;
-use crate::base::words::{counted, excerpt, grouped, listed};
+use crate::base::words::{counted, grouped, listed, named};
 use crate::pool::{Fit, FitTest, Needs, Pool, Requirement, Task};
 
 const MOST_REASONS: usize = 50;
@@ -78,12 +78,8 @@ impl<'a> Answer<'a> {
         groups.sort_by_key(|(reason, ids)| (reason.standing, std::cmp::Reverse(ids.len())));
         let mut text = String::new();
         for (reason, ids) in groups.iter().take(MOST_REASONS) {
-            let subject = if let [only] = ids[..] {
-                format!("{} {}", self.noun, excerpt(only))
-            } else {
-                format!("{} ({})", counted(ids.len(), self.noun), listed(ids, 3))
-            };
-            text += &format!("{subject} {}\n{}\n", reason.headline, reason.details);
+            let headline = reason.headline.replacen(": it ", if ids.len() > 1 { ": each " } else { ": it " }, 1);
+            text += &format!("{} {headline}\n{}\n", named(ids, self.noun), reason.details);
         }
         match groups.len() {
             0 => text += &format!("no {} is queued\n\n", self.noun),

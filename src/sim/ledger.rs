@@ -5,6 +5,12 @@ use crate::base::time::{HOUR, Ticks};
 use crate::formula::{FormulaError, NodeKind};
 use crate::pool::Pool;
 
+impl Pool {
+    pub(crate) fn price_of(&self, kind: NodeKind) -> Option<f64> {
+        if kind == NodeKind::Dedicated { self.price } else { self.spot_price }
+    }
+}
+
 /// Billed node time by kind, in exact ticks.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Bill(pub(super) [i128; 2]);

@@ -42,8 +42,12 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
     };
     table.each_row(|row| file.add_traced(row.line, task(row)))?;
     match (cpus, memory, node_memory) {
-        (None, None, _) | (None, _, None) => file.note("this trace has no `cpus` column, so each task takes 1 slot, which may understate the cost; add `cpus,memory` to `trace.fields`"),
-        (_, None, Some(_)) => file.note("this trace has no `memory` column, so slots are `cpus` alone, which may understate the cost"),
+        (None, None, _) | (None, _, None) => {
+            file.note("this trace has no `cpus` column, so each task takes 1 slot; add `cpus,memory` to `trace.fields`")
+        }
+        (_, None, Some(_)) => {
+            file.note("this trace has no `memory` column, so slots are `cpus` alone, which may understate the cost")
+        }
         _ => {}
     }
     if node_memory.is_none() {

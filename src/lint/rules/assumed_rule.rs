@@ -40,7 +40,9 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             "this spelling of a number is accepted",
         ),
         (
-            token(TokenKind::String, |string| crate::DeallocationOption::from_word(string.trim_matches('"')).is_some()),
+            token(TokenKind::String, |string| {
+                crate::formula::DeallocationOption::from_word(string.trim_matches('"')).is_some()
+            }),
             "a deallocation option may stand in quotes",
         ),
         (token(TokenKind::Name, |name| name == "TimeInterval_Year"), "a year is 365 days"),

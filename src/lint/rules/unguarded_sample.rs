@@ -26,7 +26,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let moments = trial.moments();
     for samples in shortages(subject).into_iter().filter(|_| subject.reads().next().is_some()) {
         for scene in moments.iter().flat_map(|moment| {
-            [*moment, moment.with_tasks(4, 0), moment.with_tasks(50, 50).sized(crate::Targets::new(50, 0))]
+            [*moment, moment.with_tasks(4, 0), moment.with_tasks(50, 50).sized(crate::formula::Targets::new(50, 0))]
         }) {
             let is_new_pool = samples == Samples::NONE;
             let Some(run) =

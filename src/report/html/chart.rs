@@ -69,7 +69,7 @@ pub(super) fn at(percent: f64) -> String {
 fn short(value: f64) -> String {
     let (unit, suffix) =
         [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|&(unit, _)| value >= unit).unwrap_or((1.0, ""));
-    format!("{}{suffix}", crate::Value::Double(value / unit))
+    format!("{}{suffix}", crate::formula::Value::Double(value / unit))
 }
 
 /// Grid lines and their labels. `ticks` run along the bottom.

@@ -1,0 +1,166 @@
+use chrono::{DateTime, Utc};
+use poolcast::{
+    Adopted, Autoscaler, AutoscalerError, Formula, Metric, Needs, NodeKind, Order, Pool, Quantity, Targets, TaskResult,
+};
+
+use crate::support::{Dice, after, minutes, start};
+
+fn autoscaler(formula: &str, change: impl FnOnce(&mut Pool)) -> Autoscaler {
+    let mut pool = Pool::default();
+    pool.interval = minutes(5);
+    change(&mut pool);
+    Autoscaler::new(Formula::compile(formula).unwrap(), pool, start()).unwrap()
+}
+
+fn saved(autoscaler: &Autoscaler) -> String {
+    serde_json::to_string(autoscaler).unwrap()
+}
+
+fn orders(autoscaler: &mut Autoscaler, seconds: i64) -> Vec<Order> {
+    autoscaler.poll(after(seconds)).unwrap().actions.into_iter().map(|action| action.order).collect()
+}
+
+/// Any call at all, whether or not it makes sense, with its answer as text.
+fn random_call(autoscaler: &mut Autoscaler, seed: u64, at: DateTime<Utc>) -> Result<String, AutoscalerError> {
+    let mut dice = Dice::new(seed);
+    let (task, node, kind) = (
+        format!("t{}", dice.below(8)),
+        format!("n{}", dice.below(5)),
+        dice.pick(&[NodeKind::Dedicated, NodeKind::LowPriority]),
+    );
+    let done = |result: Result<(), AutoscalerError>| result.map(|()| String::new());
+    match dice.below(24) {
+        0..3 => done(autoscaler.task_queued(at, task, &Needs::slots(dice.pick(&[1, 2, 9])))),
+        3..7 => done(autoscaler.task_started(at, &task, &[node])),
+        7 => done(autoscaler.task_finished(at, &task, dice.pick(&[TaskResult::Succeeded, TaskResult::Failed]))),
+        8 => done(autoscaler.task_requeued(at, &task)),
+        9 => done(autoscaler.task_cancelled(at, &task)),
+        10..12 => done(autoscaler.node_requested(at, node, kind)),
+        12..15 => done(autoscaler.node_ready(at, &node)),
+        15 => autoscaler.node_preempted(at, &node).map(|tasks| tasks.concat()),
+        16 => done(autoscaler.node_restored(at, &node).or_else(|_| autoscaler.node_setup_failed(at, &node))),
+        17 => autoscaler.node_lost(at, &node).map(|tasks| tasks.concat()),
+        18 => done(autoscaler.request_refused(at, kind, 1)),
+        19 => done(autoscaler.set_metric(at, Metric::MemoryBytes, dice.exponential(1.0))),
+        _ => autoscaler.poll(at).map(|step| format!("{step:?}")),
+    }
+}
+
+#[test]
+fn a_restored_autoscaler_continues_exactly_and_a_refused_call_changes_nothing() {
+    let formula = "m = avg($MemoryBytes.GetSample(TimeInterval_Minute * 10, 0)); c = $SucceededTasks.Count() + $FailedTaskSlots + $CPUPercent;
+        $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 3)); $TargetLowPriorityNodes = $UsableNodeCount / 2;
+        $NodeDeallocationOption = rand() < 0.3 ? requeue : rand() < 0.5 ? retaineddata : taskcompletion";
+    for seed in 0..24 {
+        let mut dice = Dice::new(seed);
+        let mut timer = |length| dice.one_in(2).then_some(minutes(length));
+        let timers = |pool: &mut Pool| {
+            (
+                pool.slots,
+                pool.task_retention,
+                pool.timers.idle_timeout,
+                pool.timers.boot_timeout,
+                pool.timers.retention,
+            ) = (4, minutes(9), timer(4), timer(11), timer(20))
+        };
+        let mut original = autoscaler(formula, timers).with_seed(seed);
+        let (mut restored, mut seconds) = (original.clone(), 0);
+        for call in 0..250 {
+            seconds += dice.pick(&[0, 0, 7, 30, 30, 100, -20]);
+            let before = saved(&restored);
+            restored = serde_json::from_str(&before).unwrap();
+            let answers = [&mut original, &mut restored]
+                .map(|autoscaler| random_call(autoscaler, seed * 1_000 + call, after(seconds)));
+            assert_eq!(
+                (&answers[0], original.next_call()),
+                (&answers[1], restored.next_call()),
+                "seed {seed}, call {call}"
+            );
+            assert!(answers[0].is_ok() || saved(&restored) == before, "seed {seed}, call {call}");
+        }
+        assert_eq!(saved(&original), saved(&restored));
+    }
+}
+
+#[test]
+fn mistakes_of_the_caller_are_typed_errors() {
+    let (mut autoscaler, id) = (autoscaler("", |_| {}), "a".to_owned());
+    assert_eq!(autoscaler.task_cancelled(start(), &id), Err(AutoscalerError::UnknownTask(id.clone())));
+    assert_eq!(autoscaler.node_ready(start(), &id), Err(AutoscalerError::UnknownNode(id.clone())));
+    autoscaler.task_queued(after(60), id.clone(), &Needs::default()).unwrap();
+    assert_eq!(
+        autoscaler.task_queued(after(60), id.clone(), &Needs::default()),
+        Err(AutoscalerError::Repeated(id.clone()))
+    );
+    assert_eq!(autoscaler.poll(after(59)), Err(AutoscalerError::ClockRanBackwards(after(60))));
+}
+
+#[test]
+fn a_late_event_applies_at_the_current_time() {
+    let mut autoscaler = autoscaler("v = $ActiveTasks.GetSample(4)", |_| {});
+    autoscaler.poll(after(250)).unwrap();
+    autoscaler.task_queued(after(10), "late".to_owned(), &Needs::default()).unwrap();
+    assert!(autoscaler.poll(after(300)).unwrap().evaluation.unwrap().results.ends_with("v=[0,0,1,1]"));
+}
+
+#[test]
+fn a_task_that_needs_what_the_nodes_lack_is_refused_and_not_counted() {
+    let mut autoscaler = autoscaler("$TargetDedicatedNodes = $PendingTasks; u = $UnschedulableTasks", |pool| {
+        pool.resources.extend([("ngpus".to_owned(), Quantity::Count(0.0))])
+    });
+    let needs = Needs::slots(1).resource("gpus", Quantity::Count(1.0));
+    assert_eq!(autoscaler.vet(&needs).unwrap_err().to_string(), "it needs ngpus of at least 1, but a node has 0");
+    autoscaler.task_queued(start(), "gpu".to_owned(), &needs).unwrap();
+    let step = autoscaler.poll(after(300)).unwrap();
+    assert!(step.actions.is_empty() && step.evaluation.unwrap().results.ends_with("u=1"));
+}
+
+#[test]
+fn adopted_nodes_survive_a_formula_that_still_lacks_samples() {
+    let mut autoscaler =
+        autoscaler("$TargetDedicatedNodes = max($PendingTasks.GetSample(TimeInterval_Minute))", |_| {});
+    autoscaler.adopt_node(start(), "old".to_owned(), NodeKind::Dedicated, Adopted::Ready).unwrap();
+    assert_eq!((orders(&mut autoscaler, 0), autoscaler.targets()), (vec![], Targets::new(1, 0)));
+    assert_eq!(orders(&mut autoscaler, 300), [Order::DeleteNode("old".to_owned())]);
+}
+
+#[test]
+fn refused_and_lost_nodes_are_asked_for_again() {
+    let mut autoscaler = autoscaler("$TargetDedicatedNodes = 3", |_| {});
+    assert_eq!(orders(&mut autoscaler, 0), [Order::AddNodes(NodeKind::Dedicated, 3)]);
+    autoscaler.node_requested(start(), "a".to_owned(), NodeKind::Dedicated).unwrap();
+    autoscaler.request_refused(start(), NodeKind::Dedicated, 1).unwrap();
+    autoscaler.node_lost(start(), &"a".to_owned()).unwrap();
+    assert_eq!(orders(&mut autoscaler, 300), [Order::AddNodes(NodeKind::Dedicated, 2)]);
+}
+
+#[test]
+fn counts_give_only_targets_and_a_new_formula_sees_the_history() {
+    let mut autoscaler =
+        Autoscaler::counting(Formula::compile("").unwrap(), Pool::default(), start(), Targets::new(2, 0)).unwrap();
+    autoscaler.set_metric(start(), Metric::ActiveTasks, 3.0).unwrap();
+    autoscaler.set_metric(start(), Metric::RunningTasks, 4.0).unwrap();
+    assert_eq!(autoscaler.poll(after(86_400)).unwrap().evaluation.unwrap().targets, Targets::new(2, 0));
+    autoscaler.replace_formula(
+        Formula::compile("$TargetDedicatedNodes = avg($PendingTasks.GetSample(TimeInterval_Day, 100))").unwrap(),
+    );
+    let step = autoscaler.poll(autoscaler.next_call()).unwrap();
+    assert_eq!((step.evaluation.unwrap().targets, step.actions), (Targets::new(7, 0), vec![]));
+}
+
+#[test]
+fn state_stays_the_same_size_over_years_and_still_counts_every_sample() {
+    let (mut autoscaler, node) =
+        (autoscaler("$TargetDedicatedNodes = $ActiveTasks.Count() / 2880", |pool| pool.quota = 0), "node".to_owned());
+    autoscaler.adopt_node(start(), node.clone(), NodeKind::LowPriority, Adopted::Ready).unwrap();
+    let mut sizes = Vec::new();
+    for day in 1..=730 {
+        let (task, at) = (format!("task-{day}"), after(day * 86_400 - 600));
+        autoscaler.task_queued(at, task.clone(), &Needs::default()).unwrap();
+        autoscaler.task_started(at, &task, std::slice::from_ref(&node)).unwrap();
+        autoscaler.task_finished(at + minutes(5), &task, TaskResult::Succeeded).unwrap();
+        assert_eq!(i64::from(autoscaler.poll(after(day * 86_400)).unwrap().evaluation.unwrap().targets.dedicated), day);
+        sizes.extend((day % 73 == 0).then(|| saved(&autoscaler).len()));
+    }
+    assert!(sizes[9] < sizes[0] + 200, "{sizes:?}");
+}

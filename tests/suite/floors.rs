@@ -1,0 +1,32 @@
+//! A module imports only from floors below it, and only the command line touches the world.
+
+use crate::support::{files_under, read};
+
+const FLOORS: [&[&str]; 8] = [
+    &["base"],
+    &["metrics"],
+    &["formula", "pool"],
+    &["autoscaler", "replay", "lint"],
+    &["sim"],
+    &["input", "tune"],
+    &["report"],
+    &["cli"],
+];
+
+#[test]
+fn modules_import_only_from_below() {
+    let floor = |module: &str| {
+        FLOORS.iter().position(|floor| floor.contains(&module)).unwrap_or_else(|| panic!("`{module}` is on no floor"))
+    };
+    for path in files_under("src").iter().filter(|path| path.ends_with(".rs") && path.matches('/').count() > 1) {
+        let (own, text) = (path.split('/').nth(1).unwrap(), read(path));
+        let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        for used in code.split("crate::").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next().unwrap())
+        {
+            assert!(used == own || floor(used) < floor(own), "{path} uses {used}");
+        }
+        for outside in ["std::fs", "std::env", "SystemTime", "Instant::now", "println!"] {
+            assert!(own == "cli" || !code.contains(outside), "{path} uses {outside}");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+pub(crate) const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Monday at nine.
+pub(crate) fn start() -> DateTime<Utc> {
+    "2026-03-02T09:00:00Z".parse().unwrap()
+}
+
+pub(crate) fn after(seconds: i64) -> DateTime<Utc> {
+    start() + TimeDelta::seconds(seconds)
+}
+
+pub(crate) fn minutes(count: u64) -> Duration {
+    Duration::from_mins(count)
+}
+
+pub(crate) fn read(path: &str) -> String {
+    std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap()
+}
+
+pub(crate) fn files_under(directory: &str) -> Vec<String> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(format!("{ROOT}/{directory}")).unwrap().map(Result::unwrap) {
+        let path = format!("{directory}/{}", entry.file_name().display());
+        files.extend(if entry.path().is_dir() { files_under(&path) } else { vec![path] });
+    }
+    files.sort();
+    files
+}
+
+#[track_caller]
+pub(crate) fn assert_near(found: f64, expected: f64) {
+    assert!((found - expected).abs() <= 1e-9 * expected.abs().max(1.0), "{found} is not {expected}");
+}
+
+pub(crate) struct Dice(Xoshiro256PlusPlus);
+
+impl Dice {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(seed))
+    }
+
+    pub(crate) fn below(&mut self, bound: u32) -> u32 {
+        self.0.random_range(0..bound)
+    }
+
+    pub(crate) fn one_in(&mut self, odds: u32) -> bool {
+        self.below(odds) == 0
+    }
+
+    pub(crate) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u32) as usize].clone()
+    }
+
+    pub(crate) fn exponential(&mut self, mean: f64) -> f64 {
+        -mean * (1.0 - self.0.random::<f64>()).ln()
+    }
+}
+
+/// A scratch directory in which the binary runs.
+pub(crate) struct Desk(tempfile::TempDir);
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) status: i32,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+impl Desk {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a copy of the files of one of the project's directories.
+    pub(crate) fn of(directory: &str) -> Self {
+        files_under(directory)
+            .iter()
+            .fold(Self::new(), |desk, path| desk.with(path.rsplit('/').next().unwrap(), read(path)))
+    }
+
+    pub(crate) fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_poolcast"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self, line: &str) -> Value {
+        let ran = self.run(&format!("{line} --format json"));
+        serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("{ran:#?}"))
+    }
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().unwrap_or(-1), out, err }
+    }
+
+    /// Each phrase must be on one of the two streams, however its lines are broken.
+    #[track_caller]
+    pub(crate) fn says(self, status: i32, phrases: &[&str]) -> Self {
+        let all = format!("{} {}", self.out, self.err).split_whitespace().collect::<Vec<_>>().join(" ");
+        let missing: Vec<_> = phrases.iter().filter(|phrase| !all.contains(**phrase)).collect();
+        assert!(
+            self.status == status && missing.is_empty(),
+            "status {}, missing {missing:?}\n{}\n{}",
+            self.status,
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    /// The formula's own variables, from a results string.
+    #[track_caller]
+    pub(crate) fn variables(&self) -> &str {
+        assert_eq!(self.status, 0, "{self:#?}");
+        self.out.lines().next().unwrap().splitn(4, ';').nth(3).unwrap_or_default()
+    }
+}
+
+pub(crate) fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
+    list.as_array().unwrap().iter().map(|item| &item[key]).collect()
+}
