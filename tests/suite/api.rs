@@ -20,14 +20,9 @@ fn text(tokens: &impl ToTokens) -> String {
         (" :", ":"),
         (" (", "("),
         (",)", ")"),
-        ("mut self", "self"),
-        ("&self", "&SELF"),
+        ("(mut self", "(self"),
     ];
-    tidy.iter()
-        .fold(tokens.to_token_stream().to_string().replace("& mut self", "&mut SELF"), |text, (from, to)| {
-            text.replace(from, to)
-        })
-        .replace("SELF", "self")
+    tidy.iter().fold(tokens.to_token_stream().to_string(), |text, (from, to)| text.replace(from, to))
 }
 
 fn is_public(visibility: &Visibility) -> bool {

@@ -140,11 +140,7 @@ fn the_event_log_adds_up_to_the_summary_and_passes_its_own_audit() {
 
         if log.lines().count() > 1 {
             let audit = desk.json("audit --events events.csv --pool pool.toml");
-            assert!(
-                each(&audit["events"], "rule").iter().all(|rule| rule.is_string()),
-                "seed {seed}: {audit:#}\n{}",
-                desk.read("pool.toml")
-            );
+            assert!(each(&audit["events"], "rule").iter().all(|rule| rule.is_string()), "seed {seed}");
             removals += audit["events"].as_array().unwrap().len();
         }
     }

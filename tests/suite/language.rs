@@ -90,7 +90,7 @@ fn any_nesting_is_safe_on_a_small_stack() {
     let run = move || {
         for ((open, close), depth) in shapes.iter().flat_map(|shape| [100, 199, 8100].map(|depth| (shape, depth))) {
             let depth = usize::min(depth, 8100 / (open.len() + close.len()));
-            let text = format!("x=$ActiveTasks;$TargetDedicatedNodes={}1{}", open.repeat(depth), close.repeat(depth));
+            let text = format!("x=$ActiveTasks;$TargetDedicatedNodes={}x{}", open.repeat(depth), close.repeat(depth));
             assert_ne!(evaluate(&text), Err(ErrorCode::Syntax), "{open}");
             lint::check(&text, &Pool::default());
         }

@@ -11,7 +11,7 @@ fn users_text_stays_text_in_every_report() {
         desk.run(&format!("{command} '{name}' --tasks t.csv --slots 4 --report r.html")).says(0, &[]);
         let page = desk.read("r.html");
         assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&lt;script&gt;big"), "{command}");
-        assert!(["<script", "http", "src=", "url("].iter().all(|outside| !page.contains(outside)), "{command}");
+        assert!(["<script", "://", "src=", "url("].iter().all(|outside| !page.contains(outside)), "{command}");
     }
 }
 

@@ -188,8 +188,7 @@ fn a_node_that_fails_to_start_is_billed_until_its_boot_timeout() {
 #[test]
 fn a_preempted_node_is_not_billed_and_boots_again() {
     let spot = pool(|pool| (pool.preemption_rate, pool.restore_time) = (6.0, minutes(7)));
-    let run =
-        run("$TargetLowPriorityNodes = minute < 600", (0..40).map(|id| task(&id.to_string(), 0, 5)).collect(), spot);
+    let run = run("$TargetLowPriorityNodes = 1", (0..40).map(|id| task(&id.to_string(), 0, 5)).collect(), spot);
     let (gone, back, ready) =
         (run.when(EventKind::Preempted), run.when(EventKind::Restarted), run.when(EventKind::Ready));
     assert!(back.len() > 10 && run.summary.tasks.requeues > 0 && run.when(EventKind::Requested).len() == 1);
@@ -197,9 +196,10 @@ fn a_preempted_node_is_not_billed_and_boots_again() {
         assert_near(back.0, gone.0 + 7.0);
         assert_near(ready.0, gone.0 + 8.0);
     }
+    let end = run.summary.makespan_seconds.unwrap() / 60.0 + 120.0;
     assert_near(
         run.summary.node_hours.low_priority * 60.0,
-        600.0 - gone.iter().map(|gone| f64::min(7.0, 600.0 - gone.0)).sum::<f64>(),
+        end - gone.iter().map(|gone| f64::min(7.0, end - gone.0)).sum::<f64>(),
     );
 }
 

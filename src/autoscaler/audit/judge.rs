@@ -40,7 +40,7 @@ impl Standing {
     pub(super) fn timer(self, timers: Timers) -> Option<(&'static str, Ticks)> {
         let (rule, timer) = match self.stage {
             Stage::Booting => ("boot_timeout", timers.boot_timeout),
-            Stage::Up if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
+            Stage::Up | Stage::Preempted if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
             Stage::Stopped => ("retention", timers.retention),
             _ => return None,
         };
@@ -86,7 +86,7 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             ));
         }
         (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
-        (Stage::Preempted, None) => return unexplained("it was preempted, and no timer runs then"),
+
         (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
     };
     match skipped_retention {

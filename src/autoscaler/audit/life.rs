@@ -98,7 +98,8 @@ impl<'a> Life<'a> {
     pub(super) fn note_overstay(&mut self, now: Ticks, is_end_of_log: bool) {
         let Some((rule, timer)) = self.standing.timer(self.pool.timers) else { return };
         let (due, stage) = (self.standing.since + timer, self.standing.stage);
-        if now - due > 2 * time::length(self.pool.interval) {
+        // A preempted node costs nothing, and is kept so that it can come back.
+        if stage != Stage::Preempted && now - due > 2 * time::length(self.pool.interval) {
             let until = if is_end_of_log { "when the log ends, at" } else { "until" };
             let excuse = if stage == Stage::Up { ", unless the pool's target still wanted it" } else { "" };
             let message = format!(

@@ -49,7 +49,7 @@ fn reading(text: &str, decimal: Decimal) -> Option<f64> {
     let groups: Vec<&str> = integer.split([group, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
     let is_well_grouped = (1..=3).contains(&groups[0].len())
         && !groups[0].starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
+        && groups[1..].iter().all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()));
     let point = if fraction.is_empty() { "" } else { "." };
     let value: f64 = format!("{sign}{}{point}{fraction}", groups.concat()).parse().ok()?;
     ((groups.len() == 1 || is_well_grouped) && value.is_finite()).then_some(value)

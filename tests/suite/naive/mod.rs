@@ -9,7 +9,16 @@ use crate::support::{Dice, after, start};
 use generate::{Generator, METRICS};
 use walk::{Ending, Plain, Walker};
 
-fn history(dice: &mut Dice) -> (History, Vec<Vec<(i64, f64)>>) {
+const HISTORIES: u32 = 200;
+
+/// The same samples for the program, and for the tree walk.
+type Both = (History, Vec<Vec<(i64, f64)>>);
+
+fn histories() -> Vec<Both> {
+    (0..HISTORIES).map(|seed| history(&mut Dice::new(seed.into()))).collect()
+}
+
+fn history(dice: &mut Dice) -> Both {
     let (mut history, mut plain) = (History::new(), Vec::new());
     for name in METRICS {
         let (count, has_gaps, has_fractions, shift) =
@@ -46,7 +55,7 @@ fn is_same(found: &Value, expected: &Plain) -> bool {
 
 #[test]
 fn the_compiled_program_agrees_with_a_tree_walk() {
-    let mut successes = 0;
+    let (histories, mut successes) = (histories(), 0);
     for seed in 0..3_000 {
         let mut dice = Dice::new(seed);
         let statements = Generator::new(&mut dice, true).statements();
@@ -54,10 +63,10 @@ fn the_compiled_program_agrees_with_a_tree_walk() {
         // One evaluator for several runs, so that nothing may leak from one to the next.
         let mut evaluator = Formula::compile(&text).unwrap_or_else(|error| panic!("{text}\n{error}")).evaluator();
         for _ in 0..3 {
-            let ((history, samples), existing) = (history(&mut dice), dice.below(9));
+            let ((history, samples), existing) = (&histories[dice.below(HISTORIES) as usize], dice.below(9));
             match (
-                evaluator.evaluate(&history, start(), Targets::new(existing, 0)),
-                Walker::run(&statements, &samples, existing),
+                evaluator.evaluate(history, start(), Targets::new(existing, 0)),
+                Walker::run(&statements, samples, existing),
             ) {
                 (Ok(outcome), Ok((target, variables))) => {
                     assert_eq!(outcome.targets().dedicated, target, "{text}");
@@ -80,25 +89,28 @@ fn the_compiled_program_agrees_with_a_tree_walk() {
 
 #[test]
 fn a_condition_called_constant_never_comes_out_the_other_way() {
-    let mut claims = 0;
+    let (histories, mut claims) = (histories(), 0);
     for seed in 0..4_000 {
         let mut dice = Dice::new(seed);
         let condition = Generator::new(&mut dice, false).condition(3).to_string();
-        let text = format!("c = {condition}");
+        // The rules that run the formula have no say here, and would only take time.
+        let text = format!(
+            "c = {condition} // poolcast: allow(unguarded-sample, empty-samples, kills-running-tasks, fractional-target, never-zero)"
+        );
         let diagnostics = lint::check(&text, &Pool::default());
         let Some(claim) = diagnostics.iter().find(|found| found.rule == "constant-condition" && found.column == 5)
         else {
             continue;
         };
         // A claim about the first part of a longer condition begins in the same column.
-        let is_about_all = lint::check(&format!("c = ({condition})"), &Pool::default())
+        let is_about_all = lint::check(&text.replacen(&condition, &format!("({condition})"), 1), &Pool::default())
             .iter()
             .any(|found| found.rule == claim.rule && found.column == 5);
         let (mut evaluator, expected) =
             (Formula::compile(&text).unwrap().evaluator(), f64::from(claim.message.contains("always")));
         for _ in 0..if is_about_all { 20 } else { 0 } {
-            let (history, _) = history(&mut dice);
-            if let Ok(outcome) = evaluator.evaluate(&history, start(), Targets::new(dice.below(9), 0)) {
+            let (history, _) = &histories[dice.below(HISTORIES) as usize];
+            if let Ok(outcome) = evaluator.evaluate(history, start(), Targets::new(dice.below(9), 0)) {
                 assert_eq!(outcome.variable("c"), Some(Value::Double(expected)), "{text}");
                 claims += 1;
             }
