@@ -22,6 +22,9 @@ const FORMULA: &str = "$TargetDedicatedNodes = min(3, max(0, $PendingTasks.GetSa
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
+/// A worker's name, and what it said.
+type Line = (String, String);
+
 fn main() -> Outcome {
     if std::env::args().any(|argument| argument == "--worker") { work() } else { manage() }
 }
@@ -68,8 +71,7 @@ struct Manager {
     workers: BTreeMap<String, Worker>,
     started_workers: usize,
     finished: usize,
-    /// Lines from the workers, each with its worker's name.
-    lines: (Sender<(String, String)>, Receiver<(String, String)>),
+    lines: (Sender<Line>, Receiver<Line>),
 }
 
 impl Manager {

@@ -120,7 +120,7 @@ impl<I: Id> Fleet<I> {
     }
 
     /// The only way to change a node, which keeps the counts and deadlines true.
-    #[inline]
+    #[inline(never)]
     pub(super) fn update(&mut self, id: &I, change: impl FnOnce(&mut Node<I>)) {
         let Some(node) = self.nodes.get_mut(id) else { return };
         self.census.add(node, -1);
@@ -128,6 +128,20 @@ impl<I: Id> Fleet<I> {
         change(node);
         self.census.add(node, 1);
         self.deadlines.list(id, node, true);
+    }
+
+    /// The same for a change of tasks alone, which most often touches one count and no deadline.
+    #[inline]
+    pub(super) fn update_load(&mut self, id: &I, change: impl FnOnce(&mut Node<I>)) {
+        let has_no_idle_timeout = self.deadlines.idle_timeout.is_none();
+        match self.nodes.get_mut(id).filter(|node| has_no_idle_timeout && matches!(node.state, State::Ready)) {
+            Some(node) => {
+                self.census.used_slots -= node.used_slots as i64;
+                change(node);
+                self.census.used_slots += node.used_slots as i64;
+            }
+            None => self.update(id, change),
+        }
     }
 
     pub(super) fn enter(&mut self, id: &I, state: State, now: Ticks) {

@@ -187,9 +187,11 @@ impl<I: Id> Autoscaler<I> {
 
     #[inline]
     pub(crate) fn next_deadline(&self) -> Ticks {
-        let idle = NodeKind::BOTH.map(|kind| self.next_idle_expiry(kind).unwrap_or(Ticks::MAX));
-        let timer = self.fleet.next_timer().map_or(Ticks::MAX, |(deadline, _)| deadline);
-        self.next_evaluation.min(timer).min(idle[0]).min(idle[1]).max(self.clock)
+        let mut next = self.next_evaluation.min(self.fleet.next_timer().map_or(Ticks::MAX, |(deadline, _)| deadline));
+        if self.pool.timers.idle_timeout.is_some() {
+            next = NodeKind::BOTH.into_iter().filter_map(|kind| self.next_idle_expiry(kind)).fold(next, Ticks::min);
+        }
+        next.max(self.clock)
     }
 
     /// Sets a metric's value from `at` until it is set again.
@@ -231,9 +233,13 @@ impl<I: Id> Autoscaler<I> {
     }
 
     /// Moves the clock on, first taking the samples that the state until now accounts for.
-    #[inline]
     fn advance(&mut self, to: DateTime<Utc>) {
-        self.clock = self.clock.max(time::instant(to));
+        self.advance_to(time::instant(to));
+    }
+
+    #[inline]
+    pub(crate) fn advance_to(&mut self, time: Ticks) {
+        self.clock = self.clock.max(time);
         self.sample_through(self.clock - 1);
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::fleet::State;
 use super::resize::Requests;
-use super::tasks::{Placement, TaskState};
+use super::tasks::TaskState;
 use super::{Autoscaler, Id, Role};
 use crate::base::time::{DAY, EARLIEST, LATEST, Ticks};
 use crate::formula::{DeallocationOption, Formula, NodeKind, Targets};
@@ -183,10 +183,10 @@ impl<I: Id> Autoscaler<I> {
 
     fn restore_task(&mut self, task: SavedTask<I>) -> Result<(), Box<dyn std::error::Error>> {
         let weight = Weight { slots: task.slots, instances: task.instances, fits: task.fits };
-        if self.tasks.insert(task.id.clone(), TaskState { weight, placement: Placement::Queued }).is_some() {
+        if self.tasks.contains_key(&task.id) {
             return Err(format!("task `{}` stands twice", task.id).into());
         }
-        self.counts.enter(Phase::Queued, weight);
+        self.enqueue(task.id.clone(), weight);
         if !task.nodes.is_empty() {
             self.check_start(&task.id, &task.nodes)?;
             self.place(&task.id, &task.nodes);

@@ -57,9 +57,15 @@ impl<I: Id> Autoscaler<I> {
         }
         self.advance(at);
         let weight = Weight::new(needs, self.fit.admits(needs));
+        self.enqueue(task, weight);
+        Ok(())
+    }
+
+    /// This, `place` and `forget` check nothing, so the simulator, which cannot err, calls them directly.
+    #[inline]
+    pub(crate) fn enqueue(&mut self, task: I, weight: Weight) {
         self.counts.enter(Phase::Queued, weight);
         self.tasks.insert(task, TaskState { weight, placement: Placement::Queued });
-        Ok(())
     }
 
     /// A queued task has started on these nodes: one, or one for each of its instances.
@@ -138,7 +144,7 @@ impl<I: Id> Autoscaler<I> {
     }
 
     #[inline]
-    pub(super) fn place(&mut self, task: &I, nodes: &[I]) {
+    pub(crate) fn place(&mut self, task: &I, nodes: &[I]) {
         let Some(state) = self.tasks.get_mut(task) else { return };
         state.placement = Placement::on(nodes);
         let weight = state.weight;
@@ -146,7 +152,7 @@ impl<I: Id> Autoscaler<I> {
         self.counts.enter(Phase::Running, weight);
         let slots = self.slots_on_each_node(weight);
         for node in nodes {
-            self.fleet.update(node, |node| {
+            self.fleet.update_load(node, |node| {
                 node.tasks.push(task.clone());
                 node.used_slots += slots;
             });
@@ -162,7 +168,7 @@ impl<I: Id> Autoscaler<I> {
     }
 
     #[inline]
-    pub(super) fn forget(&mut self, task: &I, result: Option<TaskResult>, data_until: Ticks) {
+    pub(crate) fn forget(&mut self, task: &I, result: Option<TaskResult>, data_until: Ticks) {
         let Some(state) = self.tasks.remove(task) else { return };
         self.release(task, &state, data_until);
         if let Some(result) = result {
@@ -176,7 +182,7 @@ impl<I: Id> Autoscaler<I> {
         self.counts.leave(state.placement.phase(), state.weight);
         let (slots, now) = (self.slots_on_each_node(state.weight), self.clock);
         for node in state.placement.nodes() {
-            self.fleet.update(node, |node| {
+            self.fleet.update_load(node, |node| {
                 if let Some(position) = node.tasks.iter().position(|other| other == task) {
                     node.tasks.swap_remove(position);
                 }

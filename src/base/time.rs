@@ -33,8 +33,10 @@ pub(crate) fn date_time(instant: Ticks) -> DateTime<Utc> {
 }
 
 /// Capped at 10,000 years, so that adding a length to an instant cannot overflow.
+#[inline]
 pub(crate) fn length(duration: Duration) -> Ticks {
-    (duration.as_nanos() / 100).min(10_000 * YEAR as u128) as Ticks
+    duration.as_secs().min((10_000 * YEAR / SECOND) as u64) as Ticks * SECOND
+        + Ticks::from(duration.subsec_nanos() / 100)
 }
 
 pub(crate) fn duration(length: Ticks) -> Duration {

@@ -31,7 +31,7 @@ pub(super) struct List {
 }
 
 /// One end of a window: a timestamp, or an interval before now.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Bound {
     pub(super) register: Register,
     pub(super) is_age: bool,

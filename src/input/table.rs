@@ -128,8 +128,9 @@ impl<'a> Table<'a> {
         all_agree.ok().and(agreed)
     }
 
+    #[inline]
     fn decimal(&self, text: &str) -> Option<Decimal> {
-        if self.separator == b',' && !text.contains(',') {
+        if self.separator == b',' && text.bytes().all(|byte| byte != b',') {
             return Some(Decimal::Point);
         }
         let proven = *self.decimal.get_or_init(|| self.evidence(|_, cell| values::decimal_evidence(cell)));
@@ -149,6 +150,15 @@ fn reader(text: &str, separator: u8, has_quotes: bool) -> csv::Reader<&[u8]> {
 /// A quote after `, ` does not count as one for the CSV reader, so it is dropped here.
 #[inline]
 fn unpadded(cell: &str) -> &str {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric();
+    if cell
+        .as_bytes()
+        .first()
+        .zip(cell.as_bytes().last())
+        .is_some_and(|(first, last)| is_plain(first) && is_plain(last))
+    {
+        return cell;
+    }
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(cell)
 }
@@ -156,6 +166,7 @@ fn unpadded(cell: &str) -> &str {
 #[inline]
 fn is_missing(cell: &str) -> bool {
     cell.len() <= 7
+        && !cell.as_bytes().first().is_some_and(u8::is_ascii_digit)
         && ["", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"]
             .iter()
             .any(|word| word.eq_ignore_ascii_case(cell))
@@ -191,7 +202,7 @@ impl Row<'_> {
 
     pub(super) fn refuse_extra_cells(&self) -> Result<(), InputError> {
         let named = self.table.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        match self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
+        match self.record.len() > named && self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
             true => Err(self.error(format!(
                 "this row has more cells than the header's {named}; quote a value that holds the separator"
             ))),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{CPUS, Chunk, FitTest, Needs, Pool, Quantity};
+use super::{CPUS, Chunk, FitTest, Identity, Needs, Pool, Quantity};
 
 /// The nodes that some tasks need.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,9 +26,9 @@ impl Pool {
         let test = FitTest::new(self);
         let mut packer = Packer::new(&test);
         // Capacity only shrinks, so a job that once found none is not tried again.
-        let mut jobs: FxHashMap<&Needs, Option<Rc<Job>>> = FxHashMap::default();
+        let mut jobs: FxHashMap<Identity, Option<Rc<Job>>> = FxHashMap::default();
         let place = |needs: &'a Needs| {
-            let known = jobs.entry(needs).or_insert_with(|| Job::new(&test, needs).map(Rc::new));
+            let known = jobs.entry(needs.identity()).or_insert_with(|| Job::new(&test, needs).map(Rc::new));
             let is_placed = known.as_ref().is_some_and(|job| packer.place(job));
             known.take_if(|_| !is_placed);
             is_placed

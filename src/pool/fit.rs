@@ -42,18 +42,22 @@ pub(crate) struct FitTest {
     /// Resources that some shape describes. A shape that is silent on one of these lacks it.
     described: BTreeSet<String>,
     answers: FxHashMap<Needs, bool>,
+    /// The most slots that a task with no other needs was found to get. Fewer fit too.
+    slots_admitted: u32,
 }
 
 impl FitTest {
     pub(crate) fn new(pool: &Pool) -> Self {
         let shapes = Shape::all_of(pool);
         let described = shapes.iter().flat_map(|shape| shape.bucket.resources.keys().cloned()).collect();
-        Self { shapes, described, answers: FxHashMap::default() }
+        Self { shapes, described, answers: FxHashMap::default(), slots_admitted: 0 }
     }
 
     #[inline]
     pub(crate) fn admits(&mut self, needs: &Needs) -> bool {
-        self.answers.get(needs).copied().unwrap_or_else(|| self.admits_anew(needs))
+        let is_plain = needs.request.is_none() && needs.instances == 1;
+        (is_plain && needs.slots <= self.slots_admitted)
+            || self.answers.get(needs).copied().unwrap_or_else(|| self.admits_anew(needs))
     }
 
     #[cold]
@@ -63,6 +67,9 @@ impl FitTest {
         }
         let answer = self.first_homeless_chunk(needs).is_none();
         self.answers.insert(needs.clone(), answer);
+        if answer && *needs == Needs::slots(needs.slots) {
+            self.slots_admitted = self.slots_admitted.max(needs.slots);
+        }
         answer
     }
 

@@ -17,7 +17,7 @@ pub(crate) use counts::{Phase, TaskCounts, Weight};
 pub use demand::Demand;
 pub use fit::Fit;
 pub(crate) use fit::FitTest;
-pub(crate) use needs::{CPUS, Chunk, GPUS, MEMORY, Origin, Pbs, UNGROUPED, resource_name};
+pub(crate) use needs::{CPUS, Chunk, GPUS, Identity, MEMORY, Origin, Pbs, UNGROUPED, resource_name};
 pub use needs::{Needs, Quantity, Requirement};
 pub(crate) use settings::MAX_RETRIES;
 pub use settings::{Fill, Pool, SettingError, Timers, Unschedulable};

@@ -205,6 +205,8 @@ pub struct Needs {
     pub(crate) request: Option<Arc<Request>>,
 }
 
+pub(crate) type Identity = (usize, u32, u32);
+
 impl Default for Needs {
     fn default() -> Self {
         Self::slots(1)
@@ -242,6 +244,11 @@ impl Needs {
         let slots = asked.filter_map(|asked| asked.value.amount()).fold(1.0, f64::max).ceil() as u32;
         let instances = pbs.chunks.iter().fold(0, |sum: u32, chunk| sum.saturating_add(chunk.count)).max(1);
         Self { slots, instances, request: Some(Arc::new(Request { common, pbs: Some(pbs) })) }
+    }
+
+    /// A key that is cheap to hash, and equal for clones while they live. Readers hand out clones.
+    pub(crate) fn identity(&self) -> Identity {
+        (self.request.as_ref().map_or(0, |request| Arc::as_ptr(request).addr()), self.slots, self.instances)
     }
 
     pub(crate) fn pbs(&self) -> Option<&Pbs> {

@@ -83,6 +83,10 @@ impl Workload {
         Some((self.tasks.first()?.submit, self.tasks.iter().map(newest_time).max()?))
     }
 
+    pub(crate) fn has_dependencies(&self) -> bool {
+        !self.prerequisites.is_empty()
+    }
+
     #[inline]
     pub(crate) fn prerequisites(&self, task: u32) -> &[Option<u32>] {
         self.prerequisites.get(&task).map_or(&[], Vec::as_slice)

@@ -16,17 +16,26 @@ pub(crate) struct Track {
     /// The highest value within each step.
     pub(super) peaks: Vec<f64>,
     current: f64,
+    /// When the last step ends.
+    end: Ticks,
 }
 
 impl Default for Track {
     fn default() -> Self {
-        Self { start: 0, step: PERIOD, peaks: Vec::new(), current: f64::NAN }
+        Self { start: 0, step: PERIOD, peaks: Vec::new(), current: f64::NAN, end: Ticks::MIN }
     }
 }
 
 impl Track {
     #[inline]
     pub(crate) fn note(&mut self, time: Ticks, value: f64) {
+        if time >= self.end || value > self.current || self.current.is_nan() {
+            self.raise(time, value);
+        }
+        self.current = value;
+    }
+
+    fn raise(&mut self, time: Ticks, value: f64) {
         if self.peaks.is_empty() {
             self.start = time;
         }
@@ -41,7 +50,7 @@ impl Track {
         if let Some(peak) = self.peaks.last_mut() {
             *peak = peak.max(value);
         }
-        self.current = value;
+        self.end = self.start + self.peaks.len() as Ticks * self.step;
     }
 
     pub(super) fn peak(&self) -> f64 {

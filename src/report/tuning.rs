@@ -74,9 +74,11 @@ impl Search<'_> {
         let mut sentences = vec![match (&self.tuning.best, &self.tuning.nearest_miss) {
             (Some(best), _) => {
                 let (before, after) = (objective.of(&baseline.summary), objective.of(&best.summary));
-                let change = (before > 0.0)
-                    .then(|| format!(" ({})", comparison::percent_change(after, before)))
-                    .unwrap_or_default();
+                let change = if before > 0.0 {
+                    format!(" ({})", comparison::percent_change(after, before))
+                } else {
+                    String::new()
+                };
                 let is_no_gain = after >= before && self.objections(&baseline.summary, &baseline.summary).is_empty();
                 let advice =
                     if is_no_gain { " The baseline is as good and meets the requirements, so keep it." } else { "" };

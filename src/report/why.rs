@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::table::Table;
 use crate::base::words::{counted, grouped, listed, named};
-use crate::pool::{Fit, FitTest, Needs, Pool, Requirement, Task};
+use crate::pool::{Fit, FitTest, Identity, Pool, Requirement, Task};
 
 const MOST_REASONS: usize = 50;
 
@@ -42,7 +42,7 @@ impl<'a> Answer<'a> {
         let test = FitTest::new(pool);
         let demand = pool.demand(tasks.iter().filter(|(_, is_blocked)| !is_blocked).map(|(task, _)| &task.needs));
         let mut placed = demand.is_placed.into_iter();
-        let mut reasons: FxHashMap<(&Needs, Standing), Rc<Reason>> = FxHashMap::default();
+        let mut reasons: FxHashMap<(Identity, Standing), Rc<Reason>> = FxHashMap::default();
         let judge = |&(task, is_blocked): &(&'a Task, bool)| {
             let standing = match () {
                 _ if is_blocked => Standing::Blocked,
@@ -52,7 +52,7 @@ impl<'a> Answer<'a> {
             (
                 task,
                 reasons
-                    .entry((&task.needs, standing))
+                    .entry((task.needs.identity(), standing))
                     .or_insert_with(|| Rc::new(reason(&test, &test.explain(&task.needs), standing)))
                     .clone(),
             )
@@ -92,16 +92,11 @@ impl<'a> Answer<'a> {
             }
             _ => {}
         }
-        let demand: Vec<String> = self
-            .demand()
-            .map(|(shape, nodes)| {
-                counted(nodes, "node")
-                    + &self.test.shapes[shape]
-                        .is_bucket
-                        .then(|| format!(" of {}", self.test.shapes[shape].label()))
-                        .unwrap_or_default()
-            })
-            .collect();
+        let line = |(shape, nodes): (usize, u64)| match &self.test.shapes[shape] {
+            shape if shape.is_bucket => format!("{} of {}", counted(nodes, "node"), shape.label()),
+            _ => counted(nodes, "node"),
+        };
+        let demand: Vec<String> = self.demand().map(line).collect();
         text + &format!(
             "demand: {}\n",
             if demand.is_empty() { "no nodes".to_owned() } else { demand.join("\n        ") }

@@ -106,6 +106,7 @@ fn evaluations_failed<O>(world: &World<'_, O>) -> Option<String> {
 
 fn stalled<O>(world: &World<'_, O>) -> Option<String> {
     let ledger = &world.ledger;
+    let left = Some(world.queue.len() + ledger.state.running).filter(|&left| left > 0)?;
     let runnable = world
         .workload
         .tasks()
@@ -123,9 +124,7 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
         spent(ledger.bill.since(bill_then), world.pool)
     );
     let Some((first, since)) = waiting.next() else {
-        let left = world.queue.len() + ledger.state.running;
-        let is_stuck = left > 0 && !world.has_fixed_duration;
-        return is_stuck.then(|| format!("{} started but never finished: each lost its node and had to begin again. {gave_up} Keep nodes until their tasks end.", counted(left, "task")));
+        return (!world.has_fixed_duration).then(|| format!("{} started but never finished: each lost its node and had to begin again. {gave_up} Keep nodes until their tasks end.", counted(left, "task")));
     };
     Some(format!(
         "{} that could run never started; `{}` waited from {} for {}. {} {}",

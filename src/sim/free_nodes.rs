@@ -1,14 +1,20 @@
 //! Nodes that can take a task, indexed by their free slots, so that placing one scans no nodes.
 
-use std::collections::BTreeMap;
-
 use crate::pool::Fill;
 
 /// A set of small integers whose least member is quick to find: 64 members to a word.
 #[derive(Clone, Default)]
 struct Members {
-    words: BTreeMap<u32, u64>,
+    /// Each word that is not empty, after its number. The lowest, which changes most, is last.
+    words: Vec<(u32, u64)>,
     count: u32,
+}
+
+impl Members {
+    #[inline]
+    fn find(&self, node: u32) -> Result<usize, usize> {
+        self.words.binary_search_by(|(word, _)| (node / 64).cmp(word))
+    }
 }
 
 pub(super) struct FreeNodes {
@@ -27,7 +33,10 @@ impl FreeNodes {
     pub(super) fn insert(&mut self, node: u32, free: u32) {
         if free > 0 {
             let level = &mut self.levels[free as usize];
-            *level.words.entry(node / 64).or_default() |= 1 << (node % 64);
+            match level.find(node) {
+                Ok(position) => level.words[position].1 |= 1 << (node % 64),
+                Err(position) => level.words.insert(position, (node / 64, 1 << (node % 64))),
+            }
             level.count += 1;
             self.highest = self.highest.max(free);
         }
@@ -36,10 +45,10 @@ impl FreeNodes {
     #[inline]
     pub(super) fn remove(&mut self, node: u32, free: u32) {
         let level = &mut self.levels[free as usize];
-        if let std::collections::btree_map::Entry::Occupied(mut word) = level.words.entry(node / 64) {
-            *word.get_mut() &= !(1 << (node % 64));
-            if *word.get() == 0 {
-                word.remove();
+        if let Ok(position) = level.find(node) {
+            level.words[position].1 &= !(1 << (node % 64));
+            if level.words[position].1 == 0 {
+                level.words.remove(position);
             }
             level.count -= 1;
         }
@@ -66,7 +75,7 @@ impl FreeNodes {
             Fill::Spread => most,
             Fill::Pack => (slots..most).find(|&level| self.levels[level as usize].count > 0).unwrap_or(most),
         };
-        let (word, bits) = self.levels[level as usize].words.first_key_value().filter(|_| level >= slots)?;
+        let (word, bits) = self.levels[level as usize].words.last().filter(|_| level >= slots)?;
         Some(word * 64 + bits.trailing_zeros())
     }
 }

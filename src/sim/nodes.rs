@@ -34,7 +34,7 @@ impl<O: Observer> World<'_, O> {
                 for _ in 0..count {
                     let node = self.nodes.len() as u32;
                     self.nodes.push(Node { kind, epoch: Epoch::default(), state: State::Off, used_slots: 0 });
-                    self.autoscaler.node_requested(self.at, node, kind)?;
+                    self.autoscaler.node_requested(self.at(), node, kind)?;
                     self.boot(node, EventKind::Requested, About::NewNode(kind, reason))?;
                 }
             }
@@ -102,18 +102,18 @@ impl<O: Observer> World<'_, O> {
     pub(super) fn end_boot(&mut self, node: u32) -> Outcome {
         if self.boot_chance.unit() < self.pool.start_failure_share {
             self.enter(node, State::Failed, EventKind::SetupFailed, About::Nothing);
-            return Ok(self.autoscaler.node_setup_failed(self.at, &node)?);
+            return Ok(self.autoscaler.node_setup_failed(self.at(), &node)?);
         }
         self.enter(node, State::Ready, EventKind::Ready, About::Nothing);
         if self.nodes[node as usize].kind == NodeKind::LowPriority && self.pool.preemption_rate > 0.0 {
             let lifetime = self.preemption_chance.exponential(HOUR as f64 / self.pool.preemption_rate) as Ticks;
             self.schedule(node, lifetime.clamp(1, 2 * MAX_SPAN), Happening::NodePreempted);
         }
-        Ok(self.autoscaler.node_ready(self.at, &node)?)
+        Ok(self.autoscaler.node_ready(self.at(), &node)?)
     }
 
     pub(super) fn preempt(&mut self, node: u32) -> Outcome {
-        for task in self.autoscaler.node_preempted(self.at, &node)? {
+        for task in self.autoscaler.node_preempted(self.at(), &node)? {
             self.requeue(task, None);
         }
         // A draining node is not restored: the autoscaler goes on to remove it.
@@ -126,7 +126,7 @@ impl<O: Observer> World<'_, O> {
     }
 
     pub(super) fn restore(&mut self, node: u32) -> Outcome {
-        self.autoscaler.node_restored(self.at, &node)?;
+        self.autoscaler.node_restored(self.at(), &node)?;
         self.boot(node, EventKind::Restarted, About::Nothing)
     }
 }

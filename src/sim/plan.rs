@@ -76,9 +76,10 @@ impl Plan {
         let succeeds = |index: u32| {
             matches!(self.roles[index as usize], Role::Runs(_)) && tasks[index as usize].result == TaskResult::Succeeded
         };
-        let can_run = simulation.workload.reachable(true, succeeds);
+        let can_run = simulation.workload.has_dependencies().then(|| simulation.workload.reachable(true, succeeds));
         let mut slot_ticks = 0.0;
-        for ((task, role), can_run) in tasks.iter().zip(&self.roles).zip(can_run) {
+        for (index, (task, role)) in tasks.iter().zip(&self.roles).enumerate() {
+            let can_run = can_run.as_ref().is_none_or(|can_run| can_run[index]);
             let (Role::Runs(line), Some(run_time)) = (*role, task.run_ticks()) else { continue };
             self.longest_run = self.longest_run.max(run_time);
             self.earliest_end = self.earliest_end.max(task.submit + run_time);

@@ -6,8 +6,8 @@ use super::plan::{Role, Size};
 use super::world::{Outcome, World};
 use crate::autoscaler::Reason;
 use crate::autoscaler::audit::EventKind;
-use crate::base::time::Ticks;
-use crate::pool::{Task, TaskResult};
+use crate::base::time::{self, Ticks};
+use crate::pool::{Task, TaskResult, Weight};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -49,27 +49,27 @@ impl<'a, O: Observer> World<'a, O> {
     }
 
     #[inline]
-    pub(super) fn arrive(&mut self) -> Outcome {
+    pub(super) fn arrive(&mut self) {
         let task = self.next_arrival;
         self.next_arrival += 1;
         self.ledger.submitted += 1;
         self.ledger.unschedulable += u64::from(self.plan.roles[task as usize] == Role::Unschedulable);
         self.ledger.note_activity();
-        self.release_if_ready(task)
+        self.release_if_ready(task);
     }
 
     #[inline]
-    fn release_if_ready(&mut self, task: u32) -> Outcome {
+    fn release_if_ready(&mut self, task: u32) {
         let progress = &mut self.tasks[task as usize];
         if progress.unmet_dependencies == 0
             && task < self.next_arrival
             && self.plan.roles[task as usize] != Role::Skipped
         {
             (progress.stage, progress.since) = (Stage::NeverStarted, self.now);
-            self.autoscaler.task_queued(self.at, task, &self.task(task).needs)?;
+            let fits = self.plan.roles[task as usize] != Role::Unschedulable;
+            self.autoscaler.enqueue(task, Weight::new(&self.task(task).needs, fits));
             self.enqueue(task);
         }
-        Ok(())
     }
 
     #[inline]
@@ -80,25 +80,24 @@ impl<'a, O: Observer> World<'a, O> {
     }
 
     #[inline]
-    pub(super) fn place_tasks(&mut self) -> Outcome {
+    pub(super) fn place_tasks(&mut self) {
         while self.queue.len() > 0
             && self.free.most_free() > 0
             && let Some((task, size)) = self.queue.pop_fitting(self.free.most_free(), self.free.whole_nodes())
         {
-            self.start(task, size)?;
+            self.start(task, size);
         }
-        Ok(())
     }
 
     #[inline]
-    fn start(&mut self, task: u32, size: Size) -> Outcome {
+    fn start(&mut self, task: u32, size: Size) {
         if size.instances == 1 {
             let node = self.take_node(task, size.slots);
             self.tasks[task as usize].node = node;
-            self.autoscaler.task_started(self.at, &task, &[node])?;
+            self.autoscaler.place(&task, &[node]);
         } else {
             let nodes: Vec<u32> = (0..size.instances).map(|_| self.take_node(task, size.slots)).collect();
-            self.autoscaler.task_started(self.at, &task, &nodes)?;
+            self.autoscaler.place(&task, &nodes);
             self.spreads.insert(task, nodes);
         }
         let run_time = self.task(task).run_ticks().unwrap_or(0);
@@ -109,7 +108,6 @@ impl<'a, O: Observer> World<'a, O> {
         (progress.stage, progress.since) = (Stage::Started, self.now);
         self.events.schedule(self.now + run_time, Happening::TaskEnds, task, progress.epoch.advance());
         self.ledger.state.running += 1;
-        Ok(())
     }
 
     #[inline]
@@ -156,14 +154,10 @@ impl<'a, O: Observer> World<'a, O> {
             self.stop(index, "failed and will be retried", None);
             self.ledger.note_activity();
             self.enqueue(index);
-            return Ok(self.autoscaler.task_requeued(self.at, &index)?);
+            return Ok(self.autoscaler.task_requeued(self.at(), &index)?);
         }
-        self.autoscaler.task_finished_retaining(
-            self.at,
-            &index,
-            task.result,
-            task.retention().unwrap_or(self.pool.task_retention),
-        )?;
+        let retention = task.retention().unwrap_or(self.pool.task_retention);
+        self.autoscaler.forget(&index, Some(task.result), self.now + time::length(retention));
         if task.result == TaskResult::Failed {
             self.stop(index, "failed", None);
             self.note_finish(task.result);
@@ -174,7 +168,7 @@ impl<'a, O: Observer> World<'a, O> {
         self.tasks[index as usize].stage = Stage::Succeeded;
         for &dependent in self.workload.dependents(index) {
             self.tasks[dependent as usize].unmet_dependencies -= 1;
-            self.release_if_ready(dependent)?;
+            self.release_if_ready(dependent);
         }
         Ok(())
     }

@@ -35,8 +35,7 @@ pub(super) struct World<'a, O> {
     pub(super) observer: &'a mut O,
     pub(super) autoscaler: Autoscaler<u32>,
     pub(super) now: Ticks,
-    /// `now`, as the autoscaler takes it.
-    pub(super) at: DateTime<Utc>,
+
     pub(super) events: Events,
     /// Tasks before this one have arrived.
     pub(super) next_arrival: u32,
@@ -70,7 +69,7 @@ impl<'a, O: Observer> World<'a, O> {
             observer,
             autoscaler: Autoscaler::simulated(formula.clone(), pool.clone(), now)?.with_seed(seed),
             now,
-            at: time::date_time(now),
+
             events: Events::default(),
             next_arrival: 0,
             tasks: (0..workload.tasks().len() as u32)
@@ -121,7 +120,12 @@ impl<'a, O: Observer> World<'a, O> {
     #[inline]
     fn move_to(&mut self, now: Ticks) {
         self.ledger.advance(now);
-        (self.now, self.at) = (now, time::date_time(now));
+        self.autoscaler.advance_to(now);
+        self.now = now;
+    }
+
+    pub(super) fn at(&self) -> DateTime<Utc> {
+        time::date_time(self.now)
     }
 
     #[inline]
@@ -134,22 +138,27 @@ impl<'a, O: Observer> World<'a, O> {
 
     #[inline]
     fn instant(&mut self) -> Outcome {
-        self.settle()?;
-        while self.autoscaler.next_deadline() <= self.now {
-            let step = self.autoscaler.poll(self.at)?;
-            if let Some(evaluation) = step.evaluation {
-                self.note(evaluation);
-            }
-            for action in step.actions {
-                self.carry_out(action)?;
-            }
+        loop {
             self.settle()?;
+            if self.autoscaler.next_deadline() > self.now {
+                break;
+            }
+            self.poll()?;
         }
         let ledger = &mut self.ledger;
         ledger.state.queued = self.queue.len();
         ledger.peak_nodes = ledger.peak_nodes.max(ledger.state.nodes[0] + ledger.state.nodes[1]);
         self.observer.snapshot(&ledger.state);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn poll(&mut self) -> Outcome {
+        let step = self.autoscaler.poll(self.at())?;
+        if let Some(evaluation) = step.evaluation {
+            self.note(evaluation);
+        }
+        step.actions.into_iter().try_for_each(|action| self.carry_out(action))
     }
 
     /// Ends, boots, arrivals and placement, again for as long as one of them takes no time.
@@ -160,9 +169,9 @@ impl<'a, O: Observer> World<'a, O> {
                 self.happen(event)?;
             }
             while self.next_arrival_time() <= self.now {
-                self.arrive()?;
+                self.arrive();
             }
-            self.place_tasks()?;
+            self.place_tasks();
             if self.events.next_time() > self.now {
                 return Ok(());
             }
@@ -177,7 +186,7 @@ impl<'a, O: Observer> World<'a, O> {
             Happening::GapBegins | Happening::GapEnds => {
                 self.open_gaps =
                     if happening == Happening::GapBegins { self.open_gaps + 1 } else { self.open_gaps - 1 };
-                self.autoscaler.set_sampling(self.at, self.open_gaps == 0);
+                self.autoscaler.set_sampling(self.at(), self.open_gaps == 0);
                 Ok(())
             }
             _ if self.nodes[subject as usize].epoch != epoch => Ok(()),

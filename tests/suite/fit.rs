@@ -45,7 +45,7 @@ fn random_job(dice: &mut Dice, pool: &Pool) -> Needs {
     let settings = |dice: &mut Dice| {
         choices
             .iter()
-            .filter_map(|(name, values)| dice.one_in(3).then(|| (*name, dice.pick(values))))
+            .filter_map(|(name, values)| Some((*name, dice.pick(values))).filter(|_| dice.one_in(3)))
             .collect::<Vec<_>>()
     };
     let chunk = |dice: &mut Dice| {

@@ -51,7 +51,7 @@ impl<'a> Life<'a> {
     fn apply(&mut self, now: Ticks, kind: EventKind) {
         let Standing { stage, tasks, .. } = self.standing;
         self.began_unseen |= stage == Stage::Unseen && kind != EventKind::Requested;
-        self.skips_a_step |= !self.can_follow(kind) && !(self.began_unseen && kind == EventKind::TaskFinished);
+        self.skips_a_step |= !(self.can_follow(kind) || (self.began_unseen && kind == EventKind::TaskFinished));
         let (stage, tasks) = match kind {
             // These tell the stage of an unseen node, but restart no timer.
             EventKind::SetupFailed | EventKind::Draining => {

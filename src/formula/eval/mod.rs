@@ -2,6 +2,7 @@
 
 mod explain;
 mod fault;
+mod in_place;
 mod machine;
 mod outcome;
 mod vectors;

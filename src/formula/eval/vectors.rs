@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fault::Fault;
 use super::machine::{Machine, Scratch};
-use crate::formula::builtins::lists::{self, extreme_sample, greater, lesser};
+use crate::formula::builtins::lists::{self, greater, lesser};
 use crate::formula::builtins::{Aggregate, Unary};
 use crate::formula::program::{Argument, Register};
 use crate::formula::syntax::Arithmetic;
@@ -22,22 +22,22 @@ impl Vector {
     const COMPUTED: u8 = u8::MAX;
 
     #[inline]
-    fn new(source: u8, range: Range<usize>) -> Self {
+    pub(super) fn new(source: u8, range: Range<usize>) -> Self {
         Self(u64::from(source) << 56 | (range.len() as u64) << 32 | range.start as u64)
     }
 
     #[inline]
-    fn metric(self) -> Option<Metric> {
+    pub(super) fn metric(self) -> Option<Metric> {
         Metric::ALL.get((self.0 >> 56) as usize).copied()
     }
 
     #[inline]
-    fn len(self) -> usize {
+    pub(super) fn len(self) -> usize {
         (self.0 >> 32 & 0xff_ffff) as usize
     }
 
     #[inline]
-    fn range(self) -> Range<usize> {
+    pub(super) fn range(self) -> Range<usize> {
         let start = self.0 as u32 as usize;
         start..start + self.len()
     }
@@ -59,12 +59,6 @@ impl Machine<'_> {
     fn count_read(&mut self, count: usize) -> Result<(), Fault> {
         self.scratch.elements_read += count;
         if self.scratch.elements_read > MAX_ELEMENTS_READ { Err(Fault::TooManyElements) } else { Ok(()) }
-    }
-
-    #[inline]
-    pub(super) fn view(&mut self, metric: Metric, samples: Range<usize>) -> Result<Vector, Fault> {
-        self.count_made(samples.len())?;
-        Ok(Vector::new(metric as u8, samples))
     }
 
     fn length(&self, list: &[Argument]) -> usize {
@@ -94,22 +88,8 @@ impl Machine<'_> {
         Ok(function.of(values, count))
     }
 
-    #[inline]
     pub(super) fn aggregate_vector(&mut self, function: Aggregate, register: Register) -> Result<f64, Fault> {
-        let vector = self.scratch.vector(register);
-        let Some(metric) = vector.metric().filter(|_| vector.len() > 0) else {
-            return self.aggregate(function, &[Argument { register, is_vector: true }]);
-        };
-        let series = self.history.series(metric);
-        let value = match function {
-            Aggregate::Sum => series.sum(vector.range()),
-            Aggregate::Avg => series.sum(vector.range()) / vector.len() as f64,
-            Aggregate::Min => extreme_sample(&series.values()[vector.range()], |best, next| best < next),
-            Aggregate::Max => extreme_sample(&series.values()[vector.range()], |best, next| best > next),
-            _ => return self.aggregate(function, &[Argument { register, is_vector: true }]),
-        };
-        self.count_read(vector.len())?;
-        Ok(value)
+        self.aggregate(function, &[Argument { register, is_vector: true }])
     }
 
     #[inline]

@@ -12,14 +12,13 @@ pub(crate) fn duration(text: &str) -> Reading<Ticks> {
 /// A bare number counts in `unit`.
 #[inline]
 pub(crate) fn duration_with(text: &str, unit: Ticks, number: impl FnOnce(&str) -> Reading<f64>) -> Reading<Ticks> {
-    let text = text.trim();
     let ticks = match number(text) {
         Ok(count) => count * unit as f64,
         Err(cause) if !text.contains(|c: char| c == ':' || c.is_alphabetic()) => return Err(cause),
-        Err(_) => spelled(&text.to_lowercase())?,
+        Err(_) => spelled(&text.trim().to_lowercase())?,
     };
     // Azure writes "no limit" as 29,000 years, which must not overflow.
-    if ticks < 0.0 { Err("is negative") } else { Ok((ticks.round() as Ticks).min(10_000 * YEAR)) }
+    if ticks < 0.0 { Err("is negative") } else { Ok(((ticks + 0.5) as Ticks).min(10_000 * YEAR)) }
 }
 
 fn spelled(text: &str) -> Reading<f64> {

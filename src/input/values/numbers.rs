@@ -17,12 +17,15 @@ pub(crate) fn number(text: &str) -> Reading<f64> {
 
 /// `settle` is asked for the decimal mark only if the two readings differ, as for `1,200`.
 #[inline]
-pub(crate) fn number_with(text: &str, settle: impl FnOnce() -> Option<Decimal>) -> Reading<f64> {
-    let text = text.trim();
-    let could_be_grouped = text.len() > 4 && text.as_bytes()[text.len() - 4] == b'.';
-    if !could_be_grouped && let Ok(value) = text.parse::<f64>() {
-        return if value.is_finite() { Ok(value) } else { Err(NOT_A_NUMBER) };
+pub(crate) fn number_with(text: &str, settle: impl Fn() -> Option<Decimal>) -> Reading<f64> {
+    let could_be_grouped = (5..=8).contains(&text.len()) && text.as_bytes()[text.len() - 4] == b'.';
+    match text.parse::<f64>() {
+        Ok(value) if value.is_finite() && (!could_be_grouped || settle() == Some(Decimal::Point)) => Ok(value),
+        _ => either_reading(text.trim(), &settle),
     }
+}
+
+fn either_reading(text: &str, settle: &dyn Fn() -> Option<Decimal>) -> Reading<f64> {
     match (reading(text, Decimal::Point), reading(text, Decimal::Comma)) {
         (Some(point), Some(comma)) if point != comma => match settle() {
             Some(Decimal::Point) => Ok(point),
@@ -43,6 +46,7 @@ pub(crate) fn decimal_evidence(text: &str) -> Option<Decimal> {
 }
 
 fn reading(text: &str, decimal: Decimal) -> Option<f64> {
+    text.ends_with(|c: char| c.is_ascii_digit() || c == '.').then_some(())?;
     let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |digits| ("-", digits));
     let (integer, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
@@ -56,7 +60,7 @@ fn reading(text: &str, decimal: Decimal) -> Option<f64> {
 }
 
 pub(crate) fn whole<T: TryFrom<i64>>(value: f64) -> Reading<T> {
-    if value.fract() != 0.0 {
+    if value as i64 as f64 != value && value.abs() < 1e18 {
         return Err("is not a whole number");
     }
     T::try_from(value as i64).map_err(|_| if value < 0.0 { "is negative or too small" } else { "is too large" })

@@ -23,14 +23,10 @@ pub(crate) fn time(text: &str) -> Reading<Ticks> {
 /// A time without a zone is UTC.
 #[inline]
 pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Ticks> {
-    let text = text.trim();
-    let ticks = match DateTime::parse_from_rfc3339(text)
-        .ok()
-        .map(|at| time::instant(at.to_utc()))
-        .or_else(|| digits(text))
-    {
+    let standard = || DateTime::parse_from_rfc3339(text).ok().map(|at| time::instant(at.to_utc()));
+    let ticks = match unix(text).or_else(standard).or_else(|| unseparated(text.trim())) {
         Some(ticks) => ticks,
-        None => match (spelled(text, DateOrder::DayFirst), spelled(text, DateOrder::MonthFirst)) {
+        None => match both_orders(text.trim()) {
             (Ok(first), Ok(second)) if first != second => match settle() {
                 Some(DateOrder::DayFirst) => first,
                 Some(DateOrder::MonthFirst) => second,
@@ -48,32 +44,42 @@ pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) 
 
 /// The order that a text proves, if only one makes it a date.
 pub(crate) fn date_order_evidence(text: &str) -> Option<DateOrder> {
-    match (spelled(text, DateOrder::DayFirst), spelled(text, DateOrder::MonthFirst)) {
+    match both_orders(text) {
         (Ok(_), Err(_)) => Some(DateOrder::DayFirst),
         (Err(_), Ok(_)) => Some(DateOrder::MonthFirst),
         _ => None,
     }
 }
 
-/// Unix seconds or milliseconds, PowerShell's `/Date(…)/`, or a date without separators.
+/// Unix seconds or milliseconds.
 #[inline]
-fn digits(text: &str) -> Option<Ticks> {
-    let text = text.strip_prefix("/Date(").and_then(|rest| rest.strip_suffix(")/")).unwrap_or(text);
-    let (integer, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
-    let (count, unit) = match integer.parse::<u64>().map(|count| count as i64) {
-        Ok(count @ 0..LEAST_MILLISECONDS) => (count, SECOND),
-        Ok(count) if integer.len() <= 13 => (count, MILLISECOND),
-        _ => {
-            let compact = |format: &&str| NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format).ok();
-            let is_compact = text.bytes().take(8).all(|byte| byte.is_ascii_digit());
-            return ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"]
-                .iter()
-                .filter(|_| is_compact)
-                .find_map(compact)
-                .map(|at| time::instant(at.and_utc()));
-        }
+fn unix(text: &str) -> Option<Ticks> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let fraction = match text.as_bytes().get(digits) {
+        _ if !(1..=13).contains(&digits) => return None,
+        None => "",
+        Some(b'.' | b',') => &text[digits + 1..],
+        Some(_) => return None,
     };
+    let count = text.bytes().take(digits).fold(0, |count, digit| 10 * count + Ticks::from(digit - b'0'));
+    let unit = if count < LEAST_MILLISECONDS { SECOND } else { MILLISECOND };
     Some(count * unit + part_of(unit, fraction)?)
+}
+
+/// PowerShell's `/Date(…)/`, or a date without separators.
+fn unseparated(text: &str) -> Option<Ticks> {
+    let compact = |format: &&str| NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format).ok();
+    let is_compact = text.bytes().take(8).all(|byte| byte.is_ascii_digit());
+    let at = ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"].iter().filter(|_| is_compact).find_map(compact);
+    at.map(|at| time::instant(at.and_utc())).or_else(|| unix(text.trim_start_matches("/Date(").trim_end_matches(")/")))
+}
+
+/// Day first, and month first. They can differ only if a short number leads.
+fn both_orders(text: &str) -> (Reading<Ticks>, Reading<Ticks>) {
+    let day_first = spelled(text, DateOrder::DayFirst);
+    let mut runs = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
+    let could_differ = runs.next().is_some_and(|first| first.len() <= 2);
+    (day_first, if could_differ { spelled(text, DateOrder::MonthFirst) } else { day_first })
 }
 
 /// What these digits after a decimal mark come to.
@@ -85,7 +91,7 @@ fn part_of(mut unit: Ticks, digits: &str) -> Option<Ticks> {
 }
 
 fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
-    if text.replace(',', ".").parse::<f64>().is_ok() && text.contains(['e', 'E']) {
+    if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
         return Err("has lost digits to a spreadsheet's scientific notation; format the column as whole numbers");
     }
     let Some(colon) = text.find(':') else { return date(text, order).ok_or(NOT_A_TIME) };
