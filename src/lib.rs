@@ -75,3 +75,8 @@ pub use pool::{
     Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult,
     Timers, Unschedulable, Workload, WorkloadError,
 };
+
+/// Runs the manual's Rust example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct Manual;

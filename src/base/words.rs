@@ -8,7 +8,8 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
         let known = fold(candidate);
         let distance = strsim::osa_distance(&typed, &known);
         let abbreviates = typed.len().min(known.len()) >= 3 && (known.starts_with(&typed) || typed.starts_with(&known));
-        (distance <= typed.len().max(known.len()) / 3 || abbreviates).then_some((distance, candidate))
+        (distance <= typed.chars().count().max(known.chars().count()) / 3 || abbreviates)
+            .then_some((distance, candidate))
     });
     scored.min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate)
 }

@@ -186,7 +186,7 @@ impl Row<'_> {
         let is_remark =
             first.starts_with("```") || first.starts_with("# ") || (first.starts_with('#') && filled.next().is_none());
         let is_total = ["total", "totals", "grand total"].iter().any(|word| word.eq_ignore_ascii_case(first))
-            && self.record.iter().any(str::is_empty);
+            && (self.record.iter().any(str::is_empty) || self.table.keys[0].contains("time"));
         let is_header =
             self.record.iter().zip(&self.table.header).all(|(cell, name)| unpadded(cell).eq_ignore_ascii_case(name));
         !(is_remark || is_total || is_header)

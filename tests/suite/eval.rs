@@ -127,6 +127,7 @@ fn samples_are_sorted_regridded_and_checked() {
     assert_eq!(all("time,ActiveTasks\n0,1\n10,2\n20,3\n30,4\n40,5").variables(), "v=[1,4]");
     all("time,ActiveTasks\r\n0,1\r\n\r\n30,2\r\n0,9").says(2, &["s.csv:5", "two values", "line 2"]);
     all("time,ActiveTasks,RuningTasks\n0,1,2").says(0, &["`RuningTasks` is no metric", "did you mean `RunningTasks`"]);
+    assert_eq!(all("time,ActiveTasks\n0,1\n30,2\nTotal,3").variables(), "v=[1,2]");
     all("time,ActiveTasks\n0,many").says(2, &["s.csv:2", "`many`", "not a number"]);
 }
 

@@ -69,3 +69,12 @@ fn the_pool_manager_runs_its_workers_and_ends_with_none() {
         ],
     );
 }
+
+#[test]
+fn the_readmes_first_command_prints_targets() {
+    let readme = crate::support::read("README.md");
+    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    // The recording's highest load in the five minutes to 08:45 is 66 tasks, which is 17 nodes of 4 slots.
+    Ran::of(Desk::new().command(arguments).current_dir(ROOT))
+        .says(0, &["2026-03-02T08:45:00Z 17 0", "9 evaluations, 0 failed"]);
+}

@@ -100,8 +100,10 @@ fn swf_counts_from_its_start_time_and_falls_back_on_requested_processors() {
 fn sacct_skips_steps_and_reports_broken_lines() {
     let text = "JobID|JobName|Submit|Start|Elapsed|NNodes|NCPUS|State\n12|say \"hi|2026-03-02T09:00:00|2026-03-02T09:00:09|1-01:00:00|2|16|CANCELLED by 7\n\
         12.batch|batch|2026-03-02T09:00:09|2026-03-02T09:00:09|1-01:00:00|1|8|CANCELLED\n13|a|b|2026-03-02T09:00:00|2026-03-02T09:00:09|00:01:00|1|1|COMPLETED\n\
-        14|c|2026-03-02T09:00:07|Unknown|00:00:00|1|4|PENDING\n15|d|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|COMPLETED\n";
+        14|c|2026-03-02T09:00:07|Unknown|00:00:00|1|4|PENDING\n15|d|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|COMPLETED\n\
+        16|e|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|DONE\n";
     let (rows, notes) = read(text, &Pool::default());
+    assert!(notes.contains("(line 7): its state is none that Slurm has"));
     assert_eq!(
         rows,
         [

@@ -6,6 +6,20 @@ use crate::input::table::{Column, Row, Table};
 use crate::input::{InputError, values};
 use crate::pool::{Needs, Task, TaskResult};
 
+/// A `REQUEUED` row is an attempt that was cut short; the job's next attempt has its own.
+const FAILURES: [&str; 10] = [
+    "FAILED",
+    "CANCELLED",
+    "TIMEOUT",
+    "OUT_OF_ME",
+    "NODE_FAIL",
+    "BOOT_FAIL",
+    "PREEMPTED",
+    "DEADLINE",
+    "REVOKED",
+    "REQUEUED",
+];
+
 pub(super) fn recognises(table: &Table<'_>) -> bool {
     table.column(&["jobid", "jobidraw"]).is_some()
         && table.column(&["id", "taskid", "duration", "requiredslots"]).is_none()
@@ -29,10 +43,10 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
         if id.contains('.') {
             return Err("it is a step of a job, not a job".into());
         }
-        let state = row.text(state).unwrap_or_default().to_uppercase();
+        let state = row.text(state).unwrap_or_default().trim_end_matches('.').to_uppercase();
         let (submit, started, ended) = (row.time(submit)?.ok_or(NO_SUBMIT_TIME)?, row.time(start)?, row.time(end)?);
-        let is_queued = ["PENDING", "PD", "REQUEUED"].contains(&state.as_str());
-        let is_running = ["RUNNING", "R", "SUSPENDED"].contains(&state.as_str());
+        let is_queued = state == "PENDING";
+        let is_running = ["RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING"].contains(&state.as_str());
         let (started, ended, run_time) = match () {
             _ if is_queued => (None, None, None),
             // Until a job ends, its `End` is a forecast and its `Elapsed` only a part.
@@ -40,7 +54,10 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
             _ if start.is_some() && started.is_none() => (None, ended, None),
             _ => (started, ended, run_time(row, elapsed)?),
         };
-        let has_failed = !is_queued && !is_running && !["", "COMPLETED", "CD"].contains(&state.as_str());
+        let has_failed = FAILURES.iter().any(|failure| state.starts_with(failure));
+        if !(has_failed || is_queued || is_running || ["", "COMPLETED", "RESIZING"].contains(&state.as_str())) {
+            return Err("its state is none that Slurm has".into());
+        }
         let nodes = count(row, nodes)?.unwrap_or(1);
         let cpus = count(row, cpus)?.or(count(row, requested_cpus)?).unwrap_or(nodes);
         let task =

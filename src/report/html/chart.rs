@@ -41,15 +41,14 @@ impl Frame {
         let mut steps = steps.chain([1, 2, 4, 7, 14, 28, 56, 91, 182].map(|days| days * DAY));
         let step = steps.find(|step| (self.end - self.start) / step < 5).unwrap_or(2 * time::YEAR);
         let label = |at: Ticks| {
-            let stamp = time::moment(at);
-            let part = if step > 56 * DAY {
-                0..7
+            let format = if step > 56 * DAY {
+                "%b %Y"
             } else if at % DAY == 0 {
-                5..10
+                "%b %-d"
             } else {
-                11..16
+                "%H:%M"
             };
-            (self.percent(at), stamp.get(part).unwrap_or_default().to_owned())
+            (self.percent(at), time::date_time(at).format(format).to_string())
         };
         (self.start + (-self.start).rem_euclid(step)..=self.end).step_by(step as usize).map(label).collect()
     }
@@ -147,7 +146,7 @@ pub(super) fn waits(summary: &Summary) -> Markup {
     };
     let label = |bin: usize| match WAIT_BINS.get(bin) {
         Some(0) => "no wait".to_owned(),
-        Some(&end) => format!("up to {}", spoken(end)),
+        Some(&end) => format!("{} to {}", spoken(WAIT_BINS[bin - 1]), spoken(end)),
         None => "longer".to_owned(),
     };
     html! {

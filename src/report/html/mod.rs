@@ -16,7 +16,7 @@ use crate::base::time::{Ticks, moment, spoken};
 use crate::base::words::{amount, counted, grouped};
 use crate::sim::Summary;
 use chart::Frame;
-use page::{Figure, Page, table};
+use page::{Figure, Page, prose, table};
 
 const MODEL: [&str; 4] = [
     "This is a model, not a bill. Azure publishes only part of how a pool behaves, and the manual's simulation page lists what is assumed.",
@@ -99,7 +99,16 @@ pub(crate) fn simulation(run: &Run, setup: &Setup<'_>, notes: &[String]) -> Stri
 }
 
 pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
-    let headline = html! { (table(&comparison::table(&comparison::columns(runs)))) p { (comparison::floor(&runs[0].summary, &setup.description.pool)) } };
+    // Whole paths would not fit on a phone, so the table has the files' stems where those differ.
+    let mut columns = comparison::columns(runs);
+    let stems: Vec<&str> = columns
+        .iter()
+        .map(|(name, _)| name.rsplit(['/', '\\']).next().unwrap_or(name).trim_end_matches(".formula"))
+        .collect();
+    if stems.iter().collect::<std::collections::BTreeSet<_>>().len() == stems.len() {
+        columns.iter_mut().zip(stems).for_each(|(column, stem)| column.0 = stem);
+    }
+    let headline = html! { (table(&comparison::table(&columns))) p { (comparison::floor(&runs[0].summary, &setup.description.pool)) } };
     Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, setup, notes) }.render()
 }
 
@@ -107,10 +116,10 @@ pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> S
 pub(crate) fn tuning(name: &str, search: &Search<'_>, runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
     let page = simulated(format!("Tuning of {name}"), runs, setup, notes);
     let headline = html! {
-        @for (index, sentence) in search.verdict().iter().enumerate() { p.lead[index == 0] { (sentence) } }
+        @for (index, sentence) in search.verdict().iter().enumerate() { p.lead[index == 0] { (prose(sentence)) } }
         (table(&search.comparison()))
         p { (comparison::floor(&runs[0].summary, &setup.description.pool)) }
-        @if let Some((sentence, figures)) = search.holdout() { h2 { "Held out" } p { (sentence) } (table(&figures)) }
+        @if let Some((sentence, figures)) = search.holdout() { h2 { "Held out" } p { (prose(&sentence)) } (table(&figures)) }
     };
     let body: Markup = html! {
         (page.body)

@@ -57,7 +57,7 @@ impl Page<'_> {
 }
 
 /// A message, with its backticks as code.
-fn prose(message: &str) -> Markup {
+pub(super) fn prose(message: &str) -> Markup {
     html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
