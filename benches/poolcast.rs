@@ -31,7 +31,8 @@ fn formulas(criterion: &mut Criterion) -> Outcome {
     }
     let statement = |index: usize| {
         format!(
-            "w = TimeInterval_Minute * {index}; v = $PendingTasks.GetSamplePercent(w) < 70 || time().hour < 6 ? v : max(v, min(40, avg($PendingTasks.GetSample(w)) / 4 + $ActiveTasks));\n"
+            "w = TimeInterval_Minute * {index}; v = $PendingTasks.GetSamplePercent(w) < 70 || time().hour < 6 ? v : \
+             max(v, min(40, avg($PendingTasks.GetSample(w)) / 4 + $ActiveTasks));\n"
         )
     };
     let long = format!("v = 0;\n{}$TargetDedicatedNodes = v;", (1..=49).map(statement).collect::<String>());

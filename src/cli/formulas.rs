@@ -84,7 +84,8 @@ impl Loaded {
         let Some(mut source) = found.formula.take() else {
             let line = found.opaque_formula.unwrap_or(1);
             return Err(format!(
-                "{file}:{line}: this formula is computed in a way that poolcast cannot follow; give the file that holds its text"
+                "{file}:{line}: this formula is computed in a way that poolcast cannot follow; give the file that \
+                 holds its text"
             ));
         };
         let mut set = |(name, value): &(String, String)| {

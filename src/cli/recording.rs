@@ -98,12 +98,19 @@ impl RecordingOptions {
             let unstarted =
                 tasks.workload.tasks().iter().filter(|task| task.is_waiting() && task.run_ticks().is_some()).count();
             if unstarted > 0 {
-                console.note(format!("a task without a `start` counts as queued for good, whatever its run time ({} here); `poolcast simulate` runs them", counted(unstarted, "such task")));
+                console.note(format!(
+                    "a task without a `start` counts as queued for good, whatever its run time ({} here); `poolcast \
+                     simulate` runs them",
+                    counted(unstarted, "such task")
+                ));
             }
             recording.tasks = Some(tasks.workload);
             origins.push(tasks.origin);
             if recording.overrides_tasks() {
-                console.note("task metrics from `--metric` or `--samples` win over the task list, and are used as they are, with no task left out");
+                console.note(
+                    "task metrics from `--metric` or `--samples` win over the task list, and are used as they are, \
+                     with no task left out",
+                );
             }
         }
         recording.described = description.node_counts.clone();
@@ -134,7 +141,11 @@ impl RecordingOptions {
         }
         if let Some(example) = others.first() {
             let names = listed(others.iter().map(|metric| format!("`{metric}`")), Metric::COUNT);
-            console.warn(format!("there are no samples of {names}, which the formula reads; give some with `--samples`, or as in `--metric {}=3`", example.name()));
+            console.warn(format!(
+                "there are no samples of {names}, which the formula reads; give some with `--samples`, or as in \
+                 `--metric {}=3`",
+                example.name()
+            ));
         }
         if let Some(created) = recording.created.filter(|&created| created > first && recording.tasks.is_some()) {
             console.warn(format!(

@@ -67,7 +67,10 @@ impl SimulationOptions {
         }
         if workload.tasks().iter().any(|task| task.needs.request.is_some()) {
             tasks::misfits(&workload, pool, console);
-            console.note("memory, GPUs and other resources decide only whether a task can run at all; nodes are shared by slots alone");
+            console.note(
+                "memory, GPUs and other resources decide only whether a task can run at all; nodes are shared by \
+                 slots alone",
+            );
         }
         if workload.tasks().iter().any(|task| task.is_held || task.run_ticks().is_none()) {
             let plan = Plan::new(&self.simulation(&workload, pool)).map_err(|error| {
@@ -120,7 +123,11 @@ fn warn_of_model(formulas: &[Formula], pool: &Pool, console: &mut Console) {
         }
     }
     if pool.buckets.iter().any(|bucket| bucket.resources.get(CPUS) != pool.buckets[0].resources.get(CPUS)) {
-        console.warn(format!("a simulation has one size of node, so every bucket is taken to have {}; choose a node array with `--pool-id`", counted(pool.slots, "slot")));
+        console.warn(format!(
+            "a simulation has one size of node, so every bucket is taken to have {}; choose a node array with \
+             `--pool-id`",
+            counted(pool.slots, "slot")
+        ));
     }
 }
 

@@ -96,7 +96,8 @@ impl TaskOptions {
         }
         if let Some(task) = all.iter().find(|task| task.needs.slots > 1).filter(|_| !description.is_stated("slots")) {
             let message = format!(
-                "task `{}` needs {} slots, and nothing says how many a node has; pass `--slots N`, or a pool file with `--pool`",
+                "task `{}` needs {} slots, and nothing says how many a node has; pass `--slots N`, or a pool file \
+                 with `--pool`",
                 excerpt(task.id()),
                 task.needs.slots
             );
@@ -130,7 +131,11 @@ pub(super) fn misfits<'a>(workload: &'a Workload, pool: &Pool, console: &mut Con
         misfits.extend(reason.clone().map(|reason| Misfit { id: task.id(), submit: task.submit, reason }));
     }
     if !unjudged.is_empty() {
-        console.note(format!("the pool's description does not say what its nodes have of {}, so those requirements are not judged and keep no task out", listed(unjudged, 8)));
+        console.note(format!(
+            "the pool's description does not say what its nodes have of {}, so those requirements are not judged and \
+             keep no task out",
+            listed(unjudged, 8)
+        ));
     }
     misfits
 }
@@ -151,7 +156,12 @@ pub(super) fn warn_of_misfits(misfits: &[Misfit<'_>], pool: &Pool, console: &mut
     }
     match pool.unschedulable {
         _ if misfits.is_empty() => {}
-        Unschedulable::Count => console.note("such tasks are counted here, as Azure counts them, and can keep nodes for ever"),
-        Unschedulable::Ignore => console.note("such tasks are left out of the task metrics; Azure itself would count them, as `--unschedulable count` does"),
+        Unschedulable::Count => {
+            console.note("such tasks are counted here, as Azure counts them, and can keep nodes for ever")
+        }
+        Unschedulable::Ignore => console.note(
+            "such tasks are left out of the task metrics; Azure itself would count them, as `--unschedulable count` \
+             does",
+        ),
     }
 }

@@ -45,8 +45,9 @@ impl<'a> Table<'a> {
     pub(super) fn find(text: &'a str, is_header: impl Fn(&[String]) -> bool) -> Option<Self> {
         let mut lines = numbered_lines(text).take(LAST_HEADER_LINE).filter(|(.., line)| line.len() <= LONGEST_HEADER);
         lines.find_map(|(number, offset, line)| {
-            let tables =
-                b"|\t;,".iter().filter_map(|&separator| Self::headed(&text[offset..], number, line, separator));
+            let separators =
+                b"|\t;,".iter().filter(|separator| **separator == b',' || line.as_bytes().contains(separator));
+            let tables = separators.filter_map(|&separator| Self::headed(&text[offset..], number, line, separator));
             tables.filter(|table| is_header(&table.keys)).max_by_key(|table| table.keys.len())
         })
     }

@@ -18,22 +18,22 @@ pub(super) static ALL: [Rule; 6] = [
     error(
         "syntax",
         "The text is not a formula.",
-        "Besides a missing `;` or bracket, two causes are common: a shell has replaced each `$name` with nothing, or escapes \
-         such as `\\\"` were left over from JSON. Keep the formula in a file, or in single quotes.",
+        "Besides a missing `;` or bracket, two causes are common: a shell has replaced each `$name` with nothing, or \
+         escapes such as `\\\"` were left over from JSON. Keep the formula in a file, or in single quotes.",
         ["limit = 8\n$TargetDedicatedNodes = limit;", "limit = 8;\n$TargetDedicatedNodes = limit;"],
     ),
     error(
         "limit",
         "The formula is too long, or nests too deeply.",
-        "Azure takes 8,192 bytes and 100 statements. poolcast also stops at 200 levels of brackets, unary operators and `?:`. \
-         Drop comments and indentation, and write variables that are used once into their use.",
+        "Azure takes 8,192 bytes and 100 statements. poolcast also stops at 200 levels of brackets, unary operators \
+         and `?:`. Drop comments and indentation, and write variables that are used once into their use.",
         ["", ""],
     ),
     error(
         "unknown-name",
         "A variable, function, method or member does not exist.",
-        "Azure notices only when a run reaches the name, which may be weeks after deployment. Names are case-sensitive, \
-         `$x` and `x` differ, and a variable does not last from one run to the next.",
+        "Azure notices only when a run reaches the name, which may be weeks after deployment. Names are \
+         case-sensitive, `$x` and `x` differ, and a variable does not last from one run to the next.",
         ["$TargetDedicatedNodes = min(8, $pendingTasks);", "$TargetDedicatedNodes = min(8, $PendingTasks);"],
     ),
     error(
@@ -48,14 +48,15 @@ pub(super) static ALL: [Rule; 6] = [
     error(
         "bad-time",
         "A string given to `time` is not a time that a formula accepts.",
-        "Write a W3C-DTF or RFC 1123 time with its zone. Tools that print nanoseconds give 9 fractional digits, which Azure refuses.",
+        "Write a W3C-DTF or RFC 1123 time with its zone. Tools that print nanoseconds give 9 fractional digits, which \
+         Azure refuses.",
         ["start = time(\"2026-03-02T09:00:00.123456789Z\");", "start = time(\"2026-03-02T09:00:00.123456Z\");"],
     ),
     error(
         "unexpanded-placeholder",
         "A `${name}` or `{{name}}` is still in the text.",
-        "Give the template's variable a default, or pass `--set name=VALUE`. Bicep never fills a placeholder between `'''`, \
-         so Azure would receive it as it is: wrap that string in `format()` or `replace()`.",
+        "Give the template's variable a default, or pass `--set name=VALUE`. Bicep never fills a placeholder between \
+         `'''`, so Azure would receive it as it is: wrap that string in `format()` or `replace()`.",
         ["$TargetDedicatedNodes = {{limit}};", "$TargetDedicatedNodes = 8;"],
     ),
 ];
@@ -73,7 +74,11 @@ pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Finding)> 
         }];
         if kind == ProblemKind::Placeholder && source.is_sealed(&span) && source.text()[span.clone()].starts_with("${")
         {
-            help = Some("nothing fills it here, since it is escaped or stands in a Bicep `'''` string; use `format()` or `replace()`".to_owned());
+            help = Some(
+                "nothing fills it here, since it is escaped or stands in a Bicep `'''` string; use `format()` or \
+                 `replace()`"
+                    .to_owned(),
+            );
         }
         // A name that is missing is one mistake, however often it is used.
         let is_about_a_name = matches!(kind, ProblemKind::UnknownName | ProblemKind::Placeholder);

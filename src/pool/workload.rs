@@ -22,7 +22,11 @@ pub enum WorkloadError {
     #[error("task `{}` runs for more than a year, which is the limit; check the unit of its run time", excerpt(.0))]
     RunTooLong(String),
     /// The times of these two tasks are more than five years apart.
-    #[error("the times of tasks `{}` and `{}` are more than 5 years apart, which is the limit; look for a stray date", excerpt(.0), excerpt(.1))]
+    #[error(
+        "the times of tasks `{}` and `{}` are more than 5 years apart, which is the limit; look for a stray date",
+        excerpt(.0),
+        excerpt(.1)
+    )]
     SpanTooLong(String, String),
     /// Each of these tasks depends on the next, and the last is the first again.
     #[error("tasks depend on each other in a circle, so none of them can run: {}", circle(.0))]

@@ -10,7 +10,11 @@ use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series
 use crate::pool::{Pool, Workload};
 
 #[derive(Debug, thiserror::Error)]
-#[error("the recording would reach from {} to {}, and the limit is 5 years; check `--at` and `--duration`", time::moment(*.0), time::moment(*.1))]
+#[error(
+    "the recording would reach from {} to {}, and the limit is 5 years; check `--at` and `--duration`",
+    time::moment(*.0),
+    time::moment(*.1)
+)]
 pub(crate) struct RecordingError(pub(crate) Ticks, pub(crate) Ticks);
 
 /// The sources of samples, the first of which to have a metric wins.

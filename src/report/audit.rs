@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::setup::spoken;
 use super::table::Table;
-use crate::autoscaler::audit::{Audit, Removal, Verdict};
+use crate::autoscaler::audit::{Audit, Overstay, Removal, Verdict};
 use crate::base::time;
 use crate::base::words::{counted, excerpt, grouped};
 use crate::pool::Timers;
@@ -65,12 +65,20 @@ pub(crate) fn to_json(audit: &Audit, timers: Timers, warnings: &[String]) -> Jso
         .map(|timer| timer.as_ref().map(Duration::as_secs_f64));
     let event = |removal: &Removal| {
         let event = &removal.event;
-        json!({ "time": stamp(removal), "node": event.node, "event": event.kind.name(), "rule": rule(removal), "verdict": verdict(removal), "message": removal.message })
+        json!({
+            "time": stamp(removal),
+            "node": event.node,
+            "event": event.kind.name(),
+            "rule": rule(removal),
+            "verdict": verdict(removal),
+            "message": removal.message,
+        })
     };
+    let late = |late: &Overstay| json!({ "node": late.node, "rule": late.rule, "message": late.message });
     json!({
         "policy": { "idle_timeout": idle, "boot_timeout": boot, "retention": retention },
         "events": audit.removals.iter().map(event).collect::<Json>(),
-        "late": audit.overstays.iter().map(|late| json!({ "node": late.node, "rule": late.rule, "message": late.message })).collect::<Json>(),
+        "late": audit.overstays.iter().map(late).collect::<Json>(),
         "warnings": warnings,
     })
 }

@@ -74,7 +74,16 @@ pub(crate) fn to_json(formulas: &[Checked]) -> Json {
             .iter()
             .map(|witness| json!({ "command": formula.command(witness), "result": witness.claim.to_string() }))
             .collect();
-        json!({ "file": formula.file, "line": line, "column": column, "rule": rule, "severity": severity.to_string(), "message": message, "help": help, "witnesses": witnesses })
+        json!({
+            "file": formula.file,
+            "line": line,
+            "column": column,
+            "rule": rule,
+            "severity": severity.to_string(),
+            "message": message,
+            "help": help,
+            "witnesses": witnesses,
+        })
     };
     json!({ "diagnostics": each(formulas).map(of).collect::<Json>() })
 }
@@ -107,7 +116,10 @@ pub(crate) fn sarif(formulas: &[Checked]) -> Json {
         let proofs = found.witnesses.iter().map(|witness| format!("`{}` {}", formula.command(witness), witness.claim));
         let message =
             [found.message.clone()].into_iter().chain(found.help.clone()).chain(proofs).collect::<Vec<_>>().join("\n");
-        let place = json!({ "artifactLocation": { "uri": uri(&formula.file) }, "region": { "startLine": found.line, "startColumn": found.column } });
+        let place = json!({
+            "artifactLocation": { "uri": uri(&formula.file) },
+            "region": { "startLine": found.line, "startColumn": found.column },
+        });
         json!({
             "ruleId": found.rule,
             "ruleIndex": lint::all_rules().position(|rule| rule.name == found.rule),
@@ -117,11 +129,19 @@ pub(crate) fn sarif(formulas: &[Checked]) -> Json {
             "locations": [{ "physicalLocation": place }],
         })
     };
-    let driver = json!({ "name": "poolcast", "version": env!("CARGO_PKG_VERSION"), "rules": lint::all_rules().map(rule).collect::<Json>() });
+    let driver = json!({
+        "name": "poolcast",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": lint::all_rules().map(rule).collect::<Json>(),
+    });
     json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": each(formulas).map(result).collect::<Json>() }],
+        "runs": [{
+            "tool": { "driver": driver },
+            "columnKind": "unicodeCodePoints",
+            "results": each(formulas).map(result).collect::<Json>(),
+        }],
     })
 }
 
@@ -156,7 +176,8 @@ pub(crate) fn rule_page(rule: &Rule) -> String {
 pub(crate) fn all_rule_pages() -> String {
     let pages: Vec<String> = lint::all_rules().map(rule_page).collect();
     format!(
-        "# Rules\n\nThis is what `poolcast check --explain all` prints. The examples are for a pool with 4 slots a node.\n\n{}",
+        "# Rules\n\nThis is what `poolcast check --explain all` prints. The examples are for a pool with 4 slots a \
+         node.\n\n{}",
         pages.join("\n")
     )
 }

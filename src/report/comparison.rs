@@ -88,7 +88,8 @@ fn floor_cost(summary: &Summary, pool: &Pool) -> Option<f64> {
 pub(super) fn floor(summary: &Summary, pool: &Pool) -> String {
     let cost = floor_cost(summary, pool).map(|cost| format!(" (cost {})", amount(cost))).unwrap_or_default();
     format!(
-        "The floor is {} node-hours{cost}: the work itself, on full nodes that boot at once. No formula that does all the work can beat it.",
+        "The floor is {} node-hours{cost}: the work itself, on full nodes that boot at once. No formula that does all \
+         the work can beat it.",
         amount(summary.detail.work)
     )
 }

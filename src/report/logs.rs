@@ -74,7 +74,8 @@ pub(crate) struct Timeline<W: Write> {
 
 impl<W: Write> Timeline<W> {
     pub(crate) fn new(sink: W) -> Self {
-        let header = "time,queued,running,finished,target_dedicated,target_low_priority,dedicated_nodes,low_priority_nodes,busy_nodes";
+        let header = "time,queued,running,finished,target_dedicated,target_low_priority,dedicated_nodes,\
+                      low_priority_nodes,busy_nodes";
         Self { rows: Rows::new(sink, header), latest: None }
     }
 

@@ -62,9 +62,8 @@ impl Track {
         let (count, top) = (self.peaks.len(), self.peak().max(1.0));
         let width = width.min(count);
         let part = |index: usize| highest(&self.peaks[index * count / width..(index + 1) * count / width]);
-        (0..width)
-            .map(|index| ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(part(index) / top * 8.0).ceil() as usize])
-            .collect()
+        let blocks = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        (0..width).map(|index| blocks[(part(index) / top * 8.0).ceil() as usize]).collect()
     }
 }
 

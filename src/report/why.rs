@@ -108,10 +108,22 @@ impl<'a> Answer<'a> {
     }
 
     pub(crate) fn to_json(&self, pool_name: &str) -> Json {
-        let task = |(task, reason): &(&Task, Rc<Reason>)| json!({ "id": task.id(), "schedulable": reason.standing != Standing::Never, "status": reason.standing.word(), "reason": reason.sentence });
+        let task = |(task, reason): &(&Task, Rc<Reason>)| {
+            json!({
+                "id": task.id(),
+                "schedulable": reason.standing != Standing::Never,
+                "status": reason.standing.word(),
+                "reason": reason.sentence,
+            })
+        };
         let shape = |(shape, nodes): (usize, u64)| match &self.test.shapes[shape] {
             shape if shape.is_bucket => {
-                json!({ "pool": shape.bucket.node_array, "nodes": nodes, "vm_size": shape.bucket.vm_size, "placement_group": shape.bucket.placement_group })
+                json!({
+                    "pool": shape.bucket.node_array,
+                    "nodes": nodes,
+                    "vm_size": shape.bucket.vm_size,
+                    "placement_group": shape.bucket.placement_group,
+                })
             }
             _ => json!({ "pool": pool_name, "nodes": nodes }),
         };

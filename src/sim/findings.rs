@@ -79,8 +79,8 @@ pub(super) fn unschedulable(
 fn tasks_killed<O>(world: &World<'_, O>) -> Option<String> {
     let kills = &world.ledger.kills;
     Some(format!(
-        "Shrinking killed running tasks {} ({} requeued, {} terminated), first at {}, and threw away {} of work. \
-         Set `$NodeDeallocationOption = taskcompletion`.",
+        "Shrinking killed running tasks {} ({} requeued, {} terminated), first at {}, and threw away {} of work. Set \
+         `$NodeDeallocationOption = taskcompletion`.",
         counted(kills.requeued + kills.terminated, "time"),
         grouped(kills.requeued),
         grouped(kills.terminated),
@@ -93,7 +93,8 @@ fn evaluations_failed<O>(world: &World<'_, O>) -> Option<String> {
     let (ledger, stuck) = (&world.ledger, &world.ledger.stuck);
     let error = ledger.first_error.as_ref()?;
     Some(format!(
-        "{} of {} failed, first at {}: {error}. The pool was stuck at its old targets for {} (at most {} at a time), and billed {} meanwhile.{}",
+        "{} of {} failed, first at {}: {error}. The pool was stuck at its old targets for {} (at most {} at a time), \
+         and billed {} meanwhile.{}",
         grouped(ledger.failed_evaluations),
         counted(ledger.evaluations, "evaluation"),
         moment(stuck.first?),
@@ -124,7 +125,13 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
         spent(ledger.bill.since(bill_then), world.pool)
     );
     let Some((first, since)) = waiting.next() else {
-        return (!world.has_fixed_duration).then(|| format!("{} started but never finished: each lost its node and had to begin again. {gave_up} Keep nodes until their tasks end.", counted(left, "task")));
+        return (!world.has_fixed_duration).then(|| {
+            format!(
+                "{} started but never finished: each lost its node and had to begin again. {gave_up} Keep nodes until \
+                 their tasks end.",
+                counted(left, "task")
+            )
+        });
     };
     Some(format!(
         "{} that could run never started; `{}` waited from {} for {}. {} {}",
@@ -178,7 +185,8 @@ fn nodes_left<O>(world: &World<'_, O>) -> Option<String> {
     };
     let (since, bill_then) = ledger.last_activity;
     Some(format!(
-        "No work was left after {}, but {} remained {} later. That time billed {}, and each further day would bill {}. {advice}",
+        "No work was left after {}, but {} remained {} later. That time billed {}, and each further day would bill \
+         {}. {advice}",
         moment(since),
         counted(nodes, "node"),
         spoken(world.now - since),
@@ -195,7 +203,8 @@ fn quota_reached<O>(world: &World<'_, O>) -> Option<String> {
             .then(|| format!("the {kind} target reached {} against a quota of {}", grouped(target), grouped(quota)))
     };
     Some(format!(
-        "From {}, {}. The pool was held at its quota for {}, and billed {} meanwhile. Cap the target, or raise the quota.",
+        "From {}, {}. The pool was held at its quota for {}, and billed {} meanwhile. Cap the target, or raise the \
+         quota.",
         moment(first),
         NodeKind::BOTH.into_iter().filter_map(excess).collect::<Vec<_>>().join(", and "),
         spoken(ledger.over_quota.total),
@@ -211,8 +220,8 @@ fn time_mismatch(plan: &Plan, formula: &Formula) -> Option<String> {
         format!("{} after", spoken(date - plan.earliest_end))
     };
     Some(format!(
-        "The formula's date {} lies {distance} the workload, which is submitted from {} to {}, so these figures may not show what it does around that date. \
-         Move the workload there with `--start {}`.",
+        "The formula's date {} lies {distance} the workload, which is submitted from {} to {}, so these figures may \
+         not show what it does around that date. Move the workload there with `--start {}`.",
         moment(date),
         moment(plan.start),
         moment(plan.last_submission),

@@ -63,7 +63,8 @@ pub enum SimulationError {
     TooLong,
     /// Nodes booted more than five million times.
     #[error(
-        "nodes booted more than {} times, which is the limit; the formula may be growing and shrinking the pool without end",
+        "nodes booted more than {} times, which is the limit; the formula may be growing and shrinking the pool \
+         without end",
         grouped(MAX_BOOTS)
     )]
     TooManyBoots,

@@ -48,8 +48,10 @@ fn random_call(autoscaler: &mut Autoscaler, seed: u64, at: DateTime<Utc>) -> Res
 
 #[test]
 fn a_restored_autoscaler_continues_exactly_and_a_refused_call_changes_nothing() {
-    let formula = "m = avg($MemoryBytes.GetSample(TimeInterval_Minute * 10, 0)); c = $SucceededTasks.Count() + $FailedTaskSlots + $CPUPercent;
-        $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 3)); $TargetLowPriorityNodes = $UsableNodeCount / 2;
+    let formula = "m = avg($MemoryBytes.GetSample(TimeInterval_Minute * 10, 0)); c = $SucceededTasks.Count() + \
+                   $FailedTaskSlots + $CPUPercent;
+        $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 3)); \
+                   $TargetLowPriorityNodes = $UsableNodeCount / 2;
         $NodeDeallocationOption = rand() < 0.3 ? requeue : rand() < 0.5 ? retaineddata : taskcompletion";
     for seed in 0..24 {
         let mut dice = Dice::new(seed);

@@ -114,7 +114,13 @@ fn the_manuals_rule_page_is_the_rules_own_and_its_examples_are_true() {
 
 #[test]
 fn all_errors_come_in_one_run_from_every_branch_and_silence_the_warnings() {
-    let desk = Desk::new().with("f", "a = (1;\nb = 0 ? nope : a;\nc = nope + b;\nd = vec(1) > 0;\ne = 0 ? time(\"x\") : time();\n$TargetDedicatedNodes = $ActiveTasks").with("long", "1;".repeat(101));
+    let desk = Desk::new()
+        .with(
+            "f",
+            "a = (1;\nb = 0 ? nope : a;\nc = nope + b;\nd = vec(1) > 0;\ne = 0 ? time(\"x\") : \
+             time();\n$TargetDedicatedNodes = $ActiveTasks",
+        )
+        .with("long", "1;".repeat(101));
     let found = desk.json("check f long");
     assert_eq!(each(&found["diagnostics"], "rule"), ["syntax", "unknown-name", "type", "bad-time", "limit"]);
     assert_eq!(each(&found["diagnostics"], "line"), [1, 2, 4, 5, 1]);
@@ -146,6 +152,9 @@ fn sarif_points_at_the_place_and_at_its_rule() {
         run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
         "unexpanded-placeholder"
     );
-    let place = serde_json::json!({ "artifactLocation": { "uri": "a%20b.formula" }, "region": { "startLine": 2, "startColumn": 7 } });
+    let place = serde_json::json!({
+        "artifactLocation": { "uri": "a%20b.formula" },
+        "region": { "startLine": 2, "startColumn": 7 },
+    });
     assert_eq!(result["locations"][0]["physicalLocation"], place);
 }

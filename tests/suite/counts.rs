@@ -79,7 +79,10 @@ fn counts_match_a_brute_force_count_at_every_sample() {
             tasks.push(task);
         }
         let (slots, mode, interval) = (dice.pick(&[1, 4]), dice.pick(&["ignore", "count"]), dice.pick(&[300, 315]));
-        let replay = Desk::new().with("t.csv", csv).json(&format!("replay -e '{formula}' --tasks t.csv --slots {slots} --unschedulable {mode} --interval {interval} --duration 40m"));
+        let replay = Desk::new().with("t.csv", csv).json(&format!(
+            "replay -e '{formula}' --tasks t.csv --slots {slots} --unschedulable {mode} --interval {interval} \
+             --duration 40m"
+        ));
         let results = each(&replay["evaluations"], "results");
         assert_eq!(results.len() as i64, 1 + 2_400 / interval);
         for (results, now) in results.into_iter().zip((0..).step_by(interval as usize)) {

@@ -40,7 +40,8 @@ fn each_metric_comes_from_the_first_source_that_has_it() {
         .with("s.csv", "time,ActiveTasks,RunningTasks\n2026-03-02T09:00:00Z,5,6")
         .with("t.csv", "submit,start,end\n2026-03-02T08:00:00Z,2026-03-02T08:01:00Z,2026-03-02T08:02:00Z")
         .with("p.json", r#"{"taskSlotsPerNode": 4, "currentDedicatedNodes": 7, "targetDedicatedNodes": 8}"#);
-    let formula = "a = $ActiveTasks; b = $RunningTasks; c = $PendingTasks; d = $SucceededTasks; e = $CurrentDedicatedNodes; f = $TaskSlotsPerNode; g = $TargetDedicatedNodes; h = $DiskBytes.Count()";
+    let formula = "a = $ActiveTasks; b = $RunningTasks; c = $PendingTasks; d = $SucceededTasks; e = \
+                   $CurrentDedicatedNodes; f = $TaskSlotsPerNode; g = $TargetDedicatedNodes; h = $DiskBytes.Count()";
     let ran = desk
         .run(&format!(
             "eval -e '{formula}' --metric active_tasks=1 --samples s.csv --tasks t.csv --pool p.json --slots 2"
@@ -51,7 +52,10 @@ fn each_metric_comes_from_the_first_source_that_has_it() {
 
 #[test]
 fn stated_metrics_are_steady_for_a_week_or_exactly_as_listed() {
-    let ran = Desk::new().run("eval -e 'a = $ActiveTasks.Count(); b = $RunningTasks.GetSample(9); c = $PendingTasks.GetSample(9)' --metric ActiveTasks=2 --metric RunningTasks=1,,3");
+    let ran = Desk::new().run(
+        "eval -e 'a = $ActiveTasks.Count(); b = $RunningTasks.GetSample(9); c = $PendingTasks.GetSample(9)' --metric \
+         ActiveTasks=2 --metric RunningTasks=1,,3",
+    );
     assert_eq!(ran.variables(), format!("a={};b=[1,3];c=[3,5]", 7 * 24 * 120));
     Desk::new().run("eval -e 1 --metric PendingTask=1").says(2, &["did you mean `PendingTasks`"]);
 }
@@ -92,7 +96,8 @@ fn replay_carries_targets_forward_and_keeps_them_through_a_failure() {
     let rows: String =
         (0..=40).filter(|row| *row != 20).map(|row| format!("{},1\n", 1_772_442_000 + 30 * row)).collect();
     let desk = Desk::new().with("s.csv", format!("time,ActiveTasks\n{rows}"));
-    let line = "replay -e '$TargetDedicatedNodes = $TargetDedicatedNodes + max($ActiveTasks.GetSample(TimeInterval_Second * 30))' --samples s.csv --interval 5m";
+    let line = "replay -e '$TargetDedicatedNodes = $TargetDedicatedNodes + \
+                max($ActiveTasks.GetSample(TimeInterval_Second * 30))' --samples s.csv --interval 5m";
     let ran = desk.run(&format!("{line} --format csv")).says(1, &["poolcast simulate"]);
     assert_eq!(
         ran.out.lines().skip(1).map(|row| row.split(',').nth(1).unwrap()).collect::<Vec<_>>(),
@@ -110,7 +115,10 @@ fn the_reply_to_the_probe_is_read_back_as_samples() {
     let desk = Desk::new().with("probe", Desk::new().run("probe").says(0, &["az batch pool autoscale evaluate"]).out);
     let reply =
         desk.json("eval probe --metric ActiveTasks=3,4,5 --metric CPUPercent=0.25,0.5 --at 2026-03-02T09:00:00Z");
-    let ran = desk.with("reply.json", reply.to_string()).run("eval -e 'a = $ActiveTasks.GetSample(9); b = $CPUPercent; c = $ActiveTasks.HistoryBeginTime()' --samples reply.json");
+    let ran = desk.with("reply.json", reply.to_string()).run(
+        "eval -e 'a = $ActiveTasks.GetSample(9); b = $CPUPercent; c = $ActiveTasks.HistoryBeginTime()' --samples \
+         reply.json",
+    );
     assert_eq!(ran.variables(), "a=[3,4,5];b=0.5;c=2026-03-02T08:59:00.000Z");
 }
 

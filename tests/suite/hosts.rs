@@ -102,8 +102,16 @@ fn lines_and_columns_point_into_the_host_file() {
 
 #[test]
 fn a_witness_names_its_pool_and_overrides_the_files_targets() {
-    let pool = |id: &str, formula: &str| serde_json::json!({ "id": id, "targetLowPriorityNodes": 5, "autoScaleFormula": formula });
-    let pools = serde_json::json!({ "value": [pool("a", "$TargetDedicatedNodes = 0"), pool("b", "$TargetDedicatedNodes = min({{cap}}, $PendingTasks / 2)")] });
+    let pool = |id: &str, formula: &str| {
+        serde_json::json!({
+            "id": id,
+            "targetLowPriorityNodes": 5,
+            "autoScaleFormula": formula,
+        })
+    };
+    let pools = serde_json::json!({
+        "value": [pool("a", "$TargetDedicatedNodes = 0"), pool("b", "$TargetDedicatedNodes = min({{cap}}, $PendingTasks / 2)")],
+    });
     let found = diagnostics(&Desk::new().with("pools.json", pools.to_string()), "pools.json --set cap=4");
     assert!(found.iter().any(|found| found["rule"] == "fractional-target"
         && found["witnesses"][0]["command"].as_str().unwrap().contains("--pool-id b --set cap=4")));

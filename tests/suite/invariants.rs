@@ -67,7 +67,8 @@ fn the_event_log_adds_up_to_the_summary_and_passes_its_own_audit() {
         let slots = dice.pick(&[1, 4]);
         let desk = desk(&mut dice, slots);
         let line = format!(
-            "simulate formula --tasks tasks.csv --pool pool.toml --seed {seed} --duration 6h --events events.csv --timeline timeline.csv"
+            "simulate formula --tasks tasks.csv --pool pool.toml --seed {seed} --duration 6h --events events.csv \
+             --timeline timeline.csv"
         );
         let summary = desk.json(&line);
         let (log, timeline) = (desk.read("events.csv"), desk.read("timeline.csv"));

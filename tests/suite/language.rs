@@ -101,8 +101,9 @@ fn any_nesting_is_safe_on_a_small_stack() {
 
 #[test]
 fn no_text_panics_and_every_error_has_a_place() {
-    let pieces: Vec<&str> = "( ) ( ) , ; ; ? : = == + - * / ! && . 1 0 1e999 .5 x $ \" \"\" é \n // /* */ ${a} {{b}} { \\ time stop max val vec hour \
-        $PendingTasks GetSample TimeInterval_Year $TargetDedicated $NodeDeallocationOption requeue"
+    let pieces: Vec<&str> = "( ) ( ) , ; ; ? : = == + - * / ! && . 1 0 1e999 .5 x $ \" \"\" é \n // /* */ ${a} {{b}} \
+                             { \\ time stop max val vec hour $PendingTasks GetSample TimeInterval_Year \
+                             $TargetDedicated $NodeDeallocationOption requeue"
         .split(' ')
         .collect();
     for seed in 0..20_000 {

@@ -24,6 +24,13 @@ fn absurd_input_gets_a_clear_message() {
             2,
             "t:3: 1970-01-01T00:00:00Z is more than 5 years",
         ),
+        (
+            "time,ActiveTasks,RunningTasks,FailedTasks,DiskBytes,DiskReadOps,DiskWriteOps,MemoryBytes,CPUPercent\n\
+             2022-01-01,1\n2026-01-01,1",
+            "eval -e 1 --samples t",
+            2,
+            "30,000,000 samples",
+        ),
         ("submit,duration\n0,1", "simulate -e 1 --tasks t --duration 100years", 2, "5 years"),
         ("submit,duration\n0,1", "replay -e 1 --tasks t --duration 100years", 2, "5 years"),
         ("quota = 2000000000", "simulate -e 1 --workload burst --pool t", 2, "from 0 to 100,000"),
@@ -65,6 +72,10 @@ fn a_template_cannot_exhaust_the_stack_or_the_memory() {
         pool(&"(".repeat(100_000)),
         pool(&("!".repeat(100_000) + "1")),
         pool(&("1 ? 1 : ".repeat(900) + "1")),
+        pool(&("!".repeat(19_000) + "1")),
+        pool(&("1 + ".repeat(19_000) + "1")),
+        pool(&("\"${[".repeat(120) + "1" + &"]}\"".repeat(120))),
+        pool(&("[\")\", ".repeat(5_000) + "1" + &"]".repeat(5_000))),
         pool("local.a") + "locals {\n a = local.a\n}",
         pool("local.v39") + &format!("locals {{\nv0 = \"1;\"\n{doubling}}}"),
     ];
@@ -116,7 +127,8 @@ fn a_full_disk_is_an_error_and_leaves_the_old_file_whole() {
         .says(2, &["cannot write to standard output"]);
     // A limit on file size fails a write half way, as a full disk does.
     let script = format!(
-        "trap '' XFSZ; ulimit -f 2; exec '{}' simulate -e '$TargetDedicatedNodes = 9' --workload burst --events old.csv",
+        "trap '' XFSZ; ulimit -f 2; exec '{}' simulate -e '$TargetDedicatedNodes = 9' --workload burst --events \
+         old.csv",
         env!("CARGO_BIN_EXE_poolcast")
     );
     Ran::of(std::process::Command::new("sh").args(["-c", &script]).current_dir(desk.path("")))

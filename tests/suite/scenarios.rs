@@ -239,7 +239,11 @@ fn a_run_ends_two_hours_after_its_work_or_gives_up_after_eight_days() {
 
 #[test]
 fn a_date_far_from_the_workload_is_pointed_out() {
-    let desk = Desk::new().with("f", "$TargetDedicatedNodes = time() > time(\"2020-01-01\") ? min(9, $PendingTasks) : 0; $NodeDeallocationOption = taskcompletion");
+    let desk = Desk::new().with(
+        "f",
+        "$TargetDedicatedNodes = time() > time(\"2020-01-01\") ? min(9, $PendingTasks) : 0; $NodeDeallocationOption = \
+         taskcompletion",
+    );
     desk.run("simulate f --workload burst").says(0, &["time-mismatch", "--start 2020-01-01T00:00:00Z"]);
     desk.run("simulate f --workload burst --start 2020-01-01T00:00:00Z").says(0, &["no findings"]);
 }

@@ -17,7 +17,10 @@ fn wait(summary: &Value) -> f64 {
 #[test]
 fn a_small_space_gives_what_a_loop_over_simulate_gives() {
     let desk = Desk::of("examples");
-    let tuning = desk.json(&format!("tune {RUN} --vary maxNodes=2..10:4 --vary tasksPerNode=1,2,4,8 --vary @interval=5m,10m --require 'wait_seconds.p95<=600'"));
+    let tuning = desk.json(&format!(
+        "tune {RUN} --vary maxNodes=2..10:4 --vary tasksPerNode=1,2,4,8 --vary @interval=5m,10m --require \
+         'wait_seconds.p95<=600'"
+    ));
     let mut runs = Vec::new();
     for (cap, packed, interval) in [2, 6, 10].into_iter().flat_map(|cap| {
         [1, 2, 4, 8].into_iter().flat_map(move |packed| [300, 600].map(|interval| (cap, packed, interval)))
@@ -45,7 +48,8 @@ fn a_small_space_gives_what_a_loop_over_simulate_gives() {
 fn a_large_space_is_searched_within_its_budget_alike_on_any_number_of_threads() {
     let desk = Desk::of("examples");
     let line = format!(
-        "tune {RUN} --vary maxNodes=1..100 --vary tasksPerNode=1..16 --budget 60 --require 'wait_seconds.p95<=1200' --output best.formula --format json"
+        "tune {RUN} --vary maxNodes=1..100 --vary tasksPerNode=1..16 --budget 60 --require 'wait_seconds.p95<=1200' \
+         --output best.formula --format json"
     );
     let [one, three] =
         ["1", "3"].map(|threads| Ran::of(desk.command(&line).env("RAYON_NUM_THREADS", threads)).says(0, &[]).out);

@@ -46,7 +46,16 @@ fn an_oversized_batch_task_is_named_with_both_numbers() {
 
 /// Ten nodes of 8 processors, at most four of them in each of two placement groups.
 fn cluster(jobs: &[(&str, &str, bool)]) -> Desk {
-    let bucket = |group: Option<&str>, available: u32| json!({ "nodearray": "hpc", "placement_group": group, "vm_size": "V8", "available_count": available, "ncpus": 8, "mem": "32.00g" });
+    let bucket = |group: Option<&str>, available: u32| {
+        json!({
+            "nodearray": "hpc",
+            "placement_group": group,
+            "vm_size": "V8",
+            "available_count": available,
+            "ncpus": 8,
+            "mem": "32.00g",
+        })
+    };
     let job = |(id, (select, place, ungrouped)): (usize, &(&str, &str, bool))| {
         let resources = json!({ "select": select, "place": place, "ungrouped": ungrouped.to_string() });
         (
@@ -100,7 +109,8 @@ fn what_cannot_be_judged_is_named() {
 fn only_queued_jobs_are_demand_and_an_array_counts_its_members() {
     let job = |id: &str, state: &str, more: &str| {
         format!(
-            "Job Id: {id}.head\n    job_state = {state}\n    Resource_List.ungrouped = true\n    Resource_List.ncpus = 8\n{more}\n"
+            "Job Id: {id}.head\n    job_state = {state}\n    Resource_List.ungrouped = true\n    Resource_List.ncpus \
+             = 8\n{more}\n"
         )
     };
     let text = job("1", "R", "") + &job("2", "H", "") + &job("3[]", "B", "    array_indices_remaining = 4-6\n");

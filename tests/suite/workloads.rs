@@ -60,9 +60,14 @@ fn batch_ids_and_dependencies_are_scoped_to_their_job() {
 
 #[test]
 fn a_nextflow_trace_runs_for_realtime_and_asks_for_slots_by_memory() {
-    let readable = "task_id\tname\tstatus\tsubmit\tduration\trealtime\tcpus\tmemory\n2\tB\tFAILED\t2026-03-02 09:00:05.997\t2m\t1m 23s\t1\t20 GB\n\
-        1\tA\tCOMPLETED\t2026-03-02 09:00:00.000\t1.5s\t675ms\t12\t-\n3\tC\tCACHED\t2026-03-01 09:00:00.000\t1s\t1s\t1\t-\n4\tD\tABORTED\t-\t-\t-\t1\t-\n";
-    let raw = "name,status,submit,realtime,cpus,memory\nB,FAILED,1772442005997,83000,1,21474836480\nA,COMPLETED,1772442000000,675,12,-\n";
+    let readable = "task_id\tname\tstatus\tsubmit\tduration\trealtime\tcpus\tmemory\n\
+        2\tB\tFAILED\t2026-03-02 09:00:05.997\t2m\t1m 23s\t1\t20 GB\n\
+        1\tA\tCOMPLETED\t2026-03-02 09:00:00.000\t1.5s\t675ms\t12\t-\n\
+        3\tC\tCACHED\t2026-03-01 09:00:00.000\t1s\t1s\t1\t-\n\
+        4\tD\tABORTED\t-\t-\t-\t1\t-\n";
+    let raw = "name,status,submit,realtime,cpus,memory\n\
+        B,FAILED,1772442005997,83000,1,21474836480\n\
+        A,COMPLETED,1772442000000,675,12,-\n";
     let mut pool = Pool::default();
     pool.slots = 8;
     let (rows, notes) = read(readable, &pool);
@@ -98,9 +103,12 @@ fn swf_counts_from_its_start_time_and_falls_back_on_requested_processors() {
 
 #[test]
 fn sacct_skips_steps_and_reports_broken_lines() {
-    let text = "JobID|JobName|Submit|Start|Elapsed|NNodes|NCPUS|State\n12|say \"hi|2026-03-02T09:00:00|2026-03-02T09:00:09|1-01:00:00|2|16|CANCELLED by 7\n\
-        12.batch|batch|2026-03-02T09:00:09|2026-03-02T09:00:09|1-01:00:00|1|8|CANCELLED\n13|a|b|2026-03-02T09:00:00|2026-03-02T09:00:09|00:01:00|1|1|COMPLETED\n\
-        14|c|2026-03-02T09:00:07|Unknown|00:00:00|1|4|PENDING\n15|d|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|COMPLETED\n\
+    let text = "JobID|JobName|Submit|Start|Elapsed|NNodes|NCPUS|State\n\
+        12|say \"hi|2026-03-02T09:00:00|2026-03-02T09:00:09|1-01:00:00|2|16|CANCELLED by 7\n\
+        12.batch|batch|2026-03-02T09:00:09|2026-03-02T09:00:09|1-01:00:00|1|8|CANCELLED\n\
+        13|a|b|2026-03-02T09:00:00|2026-03-02T09:00:09|00:01:00|1|1|COMPLETED\n\
+        14|c|2026-03-02T09:00:07|Unknown|00:00:00|1|4|PENDING\n\
+        15|d|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|COMPLETED\n\
         16|e|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|DONE\n";
     let (rows, notes) = read(text, &Pool::default());
     assert!(notes.contains("(line 7): its state is none that Slurm has"));

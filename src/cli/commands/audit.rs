@@ -32,7 +32,10 @@ impl Audit {
         let events = read_node_events(&console.read(&self.events, DATA_LIMIT)?)
             .map_err(|error| Failure::input(&name, &error))?;
         if pool.timers == Timers::default() {
-            console.note("the policy has no timers, so any removal counts as scaling down; give `autoscale.json` or TOML with `--pool`");
+            console.note(
+                "the policy has no timers, so any removal counts as scaling down; give `autoscale.json` or TOML with \
+                 `--pool`",
+            );
         }
         let audit = audit(&events.value, &pool);
         audit.gaps.iter().for_each(|gap| console.note(format!("{name}: {gap}")));

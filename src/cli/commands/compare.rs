@@ -14,9 +14,8 @@ const MOST_FORMULAS: usize = 20;
 
 /// Simulate several formulas on the same workload, pool and seed
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  poolcast compare examples/queue.formula examples/working-hours.formula --workload daily --slots 4"
-)]
+#[command(after_help = "Example:\n  poolcast compare examples/queue.formula examples/working-hours.formula \
+                        --workload daily --slots 4")]
 pub(crate) struct Compare {
     #[command(flatten)]
     formulas: Formulas,

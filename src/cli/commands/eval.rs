@@ -19,9 +19,8 @@ enum Format {
 
 /// Evaluate a formula once, and print what Azure would print
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  poolcast eval -e '$TargetDedicatedNodes = min(8, $PendingTasks)' --metric PendingTasks=12 --explain"
-)]
+#[command(after_help = "Example:\n  poolcast eval -e '$TargetDedicatedNodes = min(8, $PendingTasks)' --metric \
+                        PendingTasks=12 --explain")]
 pub(crate) struct Eval {
     #[command(flatten)]
     formula: Formulas,

@@ -124,7 +124,8 @@ impl ReplayCommand {
             (Some(span), ..) => span,
             (None, None, None) => {
                 return Err(Failure::usage(
-                    "there is no recording to replay; give `--samples` or `--tasks`, or a `--duration` for steady metrics",
+                    "there is no recording to replay; give `--samples` or `--tasks`, or a `--duration` for steady \
+                     metrics",
                 ));
             }
             (None, list, _) => {

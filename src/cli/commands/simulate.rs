@@ -13,9 +13,8 @@ use crate::report::{self, html, summary};
 
 /// Simulate a pool under a formula: what it costs, how long tasks wait, what goes wrong
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  poolcast simulate examples/queue.formula --workload daily --slots 4 --price 0.20 --report run.html"
-)]
+#[command(after_help = "Example:\n  poolcast simulate examples/queue.formula --workload daily --slots 4 --price 0.20 \
+                        --report run.html")]
 pub(crate) struct Simulate {
     #[command(flatten)]
     formula: Formulas,

@@ -24,9 +24,8 @@ use crate::tune::{self, Candidate, DEFAULT_BUDGET, Setting, Tuner};
 
 /// Search a formula's constants for the least cost that meets every --require
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  poolcast tune examples/queue.formula --workload daily --slots 4 --vary maxNodes=1..20 --require 'wait_seconds.p95<=1200'"
-)]
+#[command(after_help = "Example:\n  poolcast tune examples/queue.formula --workload daily --slots 4 --vary \
+                        maxNodes=1..20 --require 'wait_seconds.p95<=1200'")]
 pub(crate) struct Tune {
     #[command(flatten)]
     formula: Formulas,
@@ -170,7 +169,8 @@ impl Tune {
         match reread.and_then(|found| found.formula).is_some_and(|source| source.text() == best.formula) {
             true => Ok(edited),
             false => Err(Failure::usage(format!(
-                "the new values cannot be written into a copy of {}; name the output `….formula` to get the formula alone",
+                "the new values cannot be written into a copy of {}; name the output `….formula` to get the formula \
+                 alone",
                 loaded.name()
             ))),
         }
@@ -203,11 +203,20 @@ impl Tune {
         let command = shell_command(["poolcast"].into_iter().chain(words.iter().map(String::as_str)));
         console.print(&match self.options.format {
             Format::Json => {
-                let constants: serde_json::Map<_, _> = constants.into_iter().map(|(name, value)| (name, text::setting_json(value))).collect();
+                let constants: serde_json::Map<_, _> =
+                    constants.into_iter().map(|(name, value)| (name, text::setting_json(value))).collect();
                 report::json(&json!({ "constants": constants, "command": command }))
             }
-            _ if constants.is_empty() => format!("The formula has no named constants; give a number a name, as in `cap = 20;`. To tune the interval:\n  {command}\n"),
-            _ => format!("{}\nName the ones to search with --vary, for example:\n  {command}\n", text::constants(&constants)),
+            _ if constants.is_empty() => {
+                format!(
+                    "The formula has no named constants; give a number a name, as in `cap = 20;`. To tune the \
+                     interval:\n  {command}\n"
+                )
+            }
+            _ => format!(
+                "{}\nName the ones to search with --vary, for example:\n  {command}\n",
+                text::constants(&constants)
+            ),
         });
         Ok(true)
     }

@@ -122,8 +122,14 @@ impl<'a> PoolObject<'a> {
             } else if let Some(&(_, setting)) = SETTINGS.iter().find(|(known, _)| is_same_key(known, key)) {
                 match resolver.known_text(value) {
                     Some(value) if value.trim().is_empty() => {}
-                    Some(value) => found.settings.push(Setting { key: setting, written: key.clone(), value, line: line() }),
-                    None => found.notes.push(format!("`{key}` on line {} has no value that the file settles, so it is not used; `--set` fills a variable", line())),
+                    Some(value) => {
+                        found.settings.push(Setting { key: setting, written: key.clone(), value, line: line() })
+                    }
+                    None => found.notes.push(format!(
+                        "`{key}` on line {} has no value that the file settles, so it is not used; `--set` fills a \
+                         variable",
+                        line()
+                    )),
                 }
             }
         }

@@ -7,14 +7,10 @@ use hcl_edit::template::Element;
 use rustc_hash::FxHashMap;
 
 use super::template::{KIND, LABEL, Template, Value};
-use super::{MAX_DEPTH, strings, too_deep};
+use super::{MAX_DEPTH, strings};
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Mapped;
 use crate::input::InputError;
-
-/// The parser recurses on brackets and on operators, so it gets room for as many as are let through.
-const STACK_BYTES: usize = 512 << 20;
-const MAX_OPERATORS: usize = 20_000;
 
 pub(super) fn recognises(text: &str) -> bool {
     let opens_block = |line: &str| {
@@ -38,43 +34,12 @@ pub(super) fn parse(text: &str, neighbours: &[String]) -> Result<Template, Input
 }
 
 fn file(text: &str) -> Result<(Value, FxHashMap<String, Value>), InputError> {
-    refuse_deep_nesting(text)?;
-    let parse = || {
-        let body = hcl_edit::parser::parse_body(text);
-        let body = body.map_err(|error| {
-            InputError::at(error.location().line(), format!("this is not valid Terraform: {}", error.message()))
-        })?;
-        let resources = body.blocks().filter(|block| matches!(block.ident.as_str(), "resource" | "module"));
-        Ok((Value::List(resources.map(|block| object(text, block)).collect()), variables(text, &body)))
+    let invalid = |error: hcl_edit::parser::Error| {
+        InputError::at(error.location().line(), format!("this is not valid Terraform: {}", error.message()))
     };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, parse);
-        thread
-            .ok()
-            .and_then(|thread| thread.join().ok())
-            .unwrap_or_else(|| Err(InputError::new("this Terraform file could not be parsed")))
-    })
-}
-
-fn refuse_deep_nesting(text: &str) -> Result<(), InputError> {
-    let (mut depth, mut operators) = (0_usize, 0);
-    for (offset, pair) in text.as_bytes().windows(2).enumerate() {
-        match pair {
-            [b'(' | b'[' | b'{', _] => depth += 1,
-            [b')' | b']' | b'}', _] => depth = depth.saturating_sub(1),
-            // A closing brace in the first column ends a block, and with it any expression.
-            [b'\n', b'}'] if depth <= 1 => operators = 0,
-            [b'?' | b'!' | b'-' | b'+' | b'*' | b'/' | b'%' | b'<' | b'>' | b'&' | b'|', _] | [b'=', b'='] => {
-                operators += 1
-            }
-            _ => {}
-        }
-        // A heredoc may hold a formula, whose own brackets count here too.
-        if depth > 200 + MAX_DEPTH || operators > MAX_OPERATORS {
-            return Err(too_deep(text, offset));
-        }
-    }
-    Ok(())
+    let body = hcl_edit::parser::parse_body(text).map_err(invalid)?;
+    let resources = body.blocks().filter(|block| matches!(block.ident.as_str(), "resource" | "module"));
+    Ok((Value::List(resources.map(|block| object(text, block)).collect()), variables(text, &body)))
 }
 
 fn variables(host: &str, body: &Body) -> FxHashMap<String, Value> {

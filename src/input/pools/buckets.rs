@@ -160,9 +160,8 @@ fn unaligned(header: &[Word<'_>], row: &[Word<'_>]) -> Result<Vec<usize>, &'stat
         (None, true) => {
             Err("this row's cells do not match the header's columns; use `azpbs buckets --output-format json`")
         }
-        _ => Err(
-            "the table has lost its alignment, and it is ambiguous which cells of this row are empty; use `azpbs buckets --output-format json`",
-        ),
+        _ => Err("the table has lost its alignment, and it is ambiguous which cells of this row are empty; use \
+                  `azpbs buckets --output-format json`"),
     }
 }
 

@@ -53,6 +53,7 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
         span(&rows).ok_or_else(|| InputError::at(table.header_line, "there are no samples below the header"))??;
 
     let grid = Grid::new(rows.into_iter().map(|row| row.0).collect());
+    grid.refuse_too_many(metrics.len())?;
     let mut history = History::new();
     for (&metric, cells) in Metric::ALL.iter().zip(cells) {
         grid.fill(history.series_mut(metric), in_order(metric, cells)?);

@@ -1,7 +1,11 @@
 //! Puts a recording of another period on Azure's 30-second grid.
 
 use crate::base::time::{DAY, Ticks, spoken};
+use crate::base::words::grouped;
+use crate::input::InputError;
 use crate::metrics::{PERIOD, Series};
+
+const MAX_SAMPLES: Ticks = 30_000_000;
 
 pub(super) struct Grid {
     /// The time of every row, in order.
@@ -18,9 +22,26 @@ impl Grid {
         Self { rows, step }
     }
 
+    /// A few rows far apart can stand for very many samples, so this is asked before any is made.
+    pub(super) fn refuse_too_many(&self, metrics: usize) -> Result<(), InputError> {
+        let held: Ticks = self.rows.iter().filter(|_| self.step > PERIOD).map(|&row| self.end_of(row) - row).sum();
+        match held / PERIOD * metrics as Ticks > MAX_SAMPLES {
+            true => Err(InputError::new(format!(
+                "on the 30 s grid these rows make more than {} samples, which is the limit; keep fewer rows or columns",
+                grouped(MAX_SAMPLES)
+            ))),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn note(&self) -> Option<String> {
         let step = spoken(self.step);
-        (self.step != PERIOD).then(|| format!("the rows are usually {step} apart, so they were put on the 30 s grid: each value holds for {step}, and longer gaps stay gaps"))
+        (self.step != PERIOD).then(|| {
+            format!(
+                "the rows are usually {step} apart, so they were put on the 30 s grid: each value holds for {step}, \
+                 and longer gaps stay gaps"
+            )
+        })
     }
 
     pub(super) fn fill(&self, series: &mut Series, samples: impl Iterator<Item = (Ticks, f64)>) {

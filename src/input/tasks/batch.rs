@@ -12,7 +12,10 @@ use crate::pool::{MAX_RETRIES, Needs, Task, TaskResult};
 pub(super) fn read(root: Json<'_>, file: &mut TaskFile) -> Result<(), InputError> {
     let reply = root.object().unwrap_or_default();
     if reply.text("odata.nextLink").is_some() {
-        file.note("this reply links to a next page, so it holds only some of the job's tasks; `az batch task list` fetches all");
+        file.note(
+            "this reply links to a next page, so it holds only some of the job's tasks; `az batch task list` fetches \
+             all",
+        );
     }
     for item in root.array().or_else(|| reply.get("value")?.array()).unwrap_or(vec![root]) {
         let task = task(item, file)?;

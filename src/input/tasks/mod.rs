@@ -71,8 +71,8 @@ fn unrecognised(text: &str) -> InputError {
             )
         }
         None => InputError::new(
-            "this is no task list that poolcast knows: a CSV with a `submit` column, Batch task JSON, a Nextflow trace, SWF, \
-             `sacct -P` with its header, or `qstat -f`",
+            "this is no task list that poolcast knows: a CSV with a `submit` column, Batch task JSON, a Nextflow \
+             trace, SWF, `sacct -P` with its header, or `qstat -f`",
         ),
     }
 }

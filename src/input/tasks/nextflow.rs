@@ -54,7 +54,10 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         file.note("this trace has no `realtime` column, and its `duration` includes waiting, so no run time is known");
     }
     if node_memory.is_none() {
-        file.note("without `--node-memory` slots are `cpus` alone, which may understate the cost; Nextflow also asks for slots by memory, and would clamp an oversized task to one node");
+        file.note(
+            "without `--node-memory` slots are `cpus` alone, which may understate the cost; Nextflow also asks for \
+             slots by memory, and would clamp an oversized task to one node",
+        );
     }
     Ok(())
 }

@@ -31,9 +31,8 @@ pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) 
                 Some(DateOrder::DayFirst) => first,
                 Some(DateOrder::MonthFirst) => second,
                 None => {
-                    return Err(
-                        "is ambiguous: nothing tells whether the day or the month comes first; write dates as `YYYY-MM-DD`",
-                    );
+                    return Err("is ambiguous: nothing tells whether the day or the month comes first; write dates \
+                                as `YYYY-MM-DD`");
                 }
             },
             (first, second) => first.or(second)?,

@@ -8,8 +8,8 @@ pub(super) static RULE: Rule = Rule {
     name: "assumed-rule",
     severity: Severity::Note,
     summary: "The formula leans on a rule that we only assume of Azure.",
-    explanation: "Nothing public settles it, so Azure could differ from poolcast here. The language page lists every assumption. \
-        Confirm the one that matters with `az batch pool autoscale evaluate`.",
+    explanation: "Nothing public settles it, so Azure could differ from poolcast here. The language page lists every \
+                  assumption. Confirm the one that matters with `az batch pool autoscale evaluate`.",
     examples: ["$TargetDedicatedNodes = round(2.5);", "$TargetDedicatedNodes = floor(2.5 + 0.5);"],
     check,
 };

@@ -8,9 +8,10 @@ pub(super) static RULE: Rule = Rule {
     name: "constant-condition",
     severity: Severity::Warning,
     summary: "A condition is always or never true.",
-    explanation: "One branch is then dead. Look for `&&` where `||` was meant, or for a value out of range: hours run from 0 to 23, \
-        percentages to 100, and weekdays, as we assume, from 0 for Sunday to 6. Range analysis decides this rule. Switches such as \
-        `useSpot = 1`, and caps written with `?:`, are left alone.",
+    explanation: "One branch is then dead. Look for `&&` where `||` was meant, or for a value out of range: hours run \
+                  from 0 to 23, percentages to 100, and weekdays, as we assume, from 0 for Sunday to 6. Range \
+                  analysis decides this rule. Switches such as `useSpot = 1`, and caps written with `?:`, are left \
+                  alone.",
     examples: [
         "day = time().weekday;\nweekend = day < 1 && day > 5;",
         "day = time().weekday;\nweekend = day < 1 || day > 5;",

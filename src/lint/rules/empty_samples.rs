@@ -7,8 +7,9 @@ pub(super) static RULE: Rule = Rule {
     name: "empty-samples",
     severity: Severity::Warning,
     summary: "On a new pool an aggregate of no samples gives NaN, and the target fails or jumps to its cap.",
-    explanation: "`GetSample(1)` does not fail on a new pool: it gives an empty vector. We assume that `avg`, `min` or `max` of that \
-        is NaN and that `min(cap, NaN)` is the cap, which fits a report of an empty pool that grew to its limit. Put a 0 in the list.",
+    explanation: "`GetSample(1)` does not fail on a new pool: it gives an empty vector. We assume that `avg`, `min` \
+                  or `max` of that is NaN and that `min(cap, NaN)` is the cap, which fits a report of an empty pool \
+                  that grew to its limit. Put a 0 in the list.",
     examples: [
         "$TargetDedicatedNodes = min(50, max($PendingTasks.GetSample(1)));",
         "$TargetDedicatedNodes = min(50, max(0, $PendingTasks.GetSample(1)));",

@@ -7,8 +7,8 @@ pub(super) static RULE: Rule = Rule {
     name: "ignores-running-tasks",
     severity: Severity::Warning,
     summary: "The target falls when queued tasks start to run.",
-    explanation: "Despite its name, `$ActiveTasks` counts only queued tasks. A pool that follows it shrinks as soon as its nodes \
-        get to work. `$PendingTasks` counts the running ones too.",
+    explanation: "Despite its name, `$ActiveTasks` counts only queued tasks. A pool that follows it shrinks as soon \
+                  as its nodes get to work. `$PendingTasks` counts the running ones too.",
     examples: ["$TargetDedicatedNodes = min(8, $ActiveTasks);", "$TargetDedicatedNodes = min(8, $PendingTasks);"],
     check,
 };

@@ -8,8 +8,9 @@ pub(super) static RULE: Rule = Rule {
     name: "kills-running-tasks",
     severity: Severity::Warning,
     summary: "The pool can shrink under running tasks with `requeue` or `terminate`.",
-    explanation: "Every run starts with `requeue`, which kills the tasks of a removed node and starts them again from nothing. \
-        A formula cannot choose which nodes go. Set `taskcompletion`, or shrink only when nothing runs.",
+    explanation: "Every run starts with `requeue`, which kills the tasks of a removed node and starts them again from \
+                  nothing. A formula cannot choose which nodes go. Set `taskcompletion`, or shrink only when nothing \
+                  runs.",
     examples: [
         "$TargetDedicatedNodes = min(8, $PendingTasks);",
         "$TargetDedicatedNodes = min(8, $PendingTasks);\n$NodeDeallocationOption = taskcompletion;",
@@ -32,7 +33,8 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
         let kind = NodeKind::BOTH.into_iter().find(|&kind| decision.targets.of(kind) < scene.nodes.of(kind))?;
         let stated = subject.tree.last_assignment(&Place::Option).map(|(_, value)| subject.span(value));
         let message = format!(
-            "with {} running, the {kind} target falls from {} to {} under {}`{}`, which kills the tasks of any busy node that goes",
+            "with {} running, the {kind} target falls from {} to {} under {}`{}`, which kills the tasks of any busy \
+             node that goes",
             counted(scene.running, "task"),
             scene.nodes.of(kind),
             decision.targets.of(kind),

@@ -7,7 +7,8 @@ pub(super) static RULE: Rule = Rule {
     name: "never-zero",
     severity: Severity::Note,
     summary: "An idle pool never returns to zero nodes.",
-    explanation: "A warm node saves the first task its wait, and is billed around the clock. Make sure that it is meant.",
+    explanation: "A warm node saves the first task its wait, and is billed around the clock. Make sure that it is \
+                  meant.",
     examples: [
         "$TargetDedicatedNodes = min(8, max(1, $PendingTasks));",
         "$TargetDedicatedNodes = min(8, $PendingTasks);",

@@ -5,7 +5,8 @@ pub(super) static RULE: Rule = Rule {
     name: "not-portable",
     severity: Severity::Warning,
     summary: "The formula uses one of poolcast's extensions, which Azure would reject.",
-    explanation: "The slot metrics and `$UnschedulableTasks` exist only here. If the formula is for an embedded `Autoscaler`, allow this rule.",
+    explanation: "The slot metrics and `$UnschedulableTasks` exist only here. If the formula is for an embedded \
+                  `Autoscaler`, allow this rule.",
     examples: ["load = $PendingTaskSlots;", "load = $PendingTasks;"],
     check,
 };

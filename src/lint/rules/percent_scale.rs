@@ -7,8 +7,8 @@ pub(super) static RULE: Rule = Rule {
     name: "percent-scale",
     severity: Severity::Warning,
     summary: "`GetSamplePercent` is compared as if it ran from 0 to 1.",
-    explanation: "It runs from 0 to 100, as does the share that `GetSample` demands. A guard against 0.7 lets a window through as \
-        soon as it holds one sample.",
+    explanation: "It runs from 0 to 100, as does the share that `GetSample` demands. A guard against 0.7 lets a \
+                  window through as soon as it holds one sample.",
     examples: [
         "few = $PendingTasks.GetSamplePercent(TimeInterval_Minute * 5) < 0.7;",
         "few = $PendingTasks.GetSamplePercent(TimeInterval_Minute * 5) < 70;",

@@ -7,8 +7,9 @@ pub(super) static RULE: Rule = Rule {
     name: "reads-other-target",
     severity: Severity::Warning,
     summary: "The formula decays the dedicated target to set the spot one, or the reverse.",
-    explanation: "This is what is left when a formula is copied from one kind of node to the other and one name is missed. The \
-        pool then drops at once instead of winding down, or keeps nodes for as long as the other kind has some.",
+    explanation: "This is what is left when a formula is copied from one kind of node to the other and one name is \
+                  missed. The pool then drops at once instead of winding down, or keeps nodes for as long as the \
+                  other kind has some.",
     examples: [
         "$TargetLowPriorityNodes = $PendingTasks > 0 ? 8 : $TargetDedicatedNodes / 2;",
         "$TargetLowPriorityNodes = $PendingTasks > 0 ? 8 : $TargetLowPriorityNodes / 2;",

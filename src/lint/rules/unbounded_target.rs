@@ -10,9 +10,10 @@ pub(super) static RULE: Rule = Rule {
     name: "unbounded-target",
     severity: Severity::Warning,
     summary: "No cap holds on a target.",
-    explanation: "A flood of tasks, or a target that grows on every run, then buys nodes up to the account's quota. Make \
-        `min(cap, …)` the last step, since a later `max` or sum can undo an earlier cap. Range analysis decides this rule; where \
-        it cannot tell how operands move together, it warns only if a run shows the growth too.",
+    explanation: "A flood of tasks, or a target that grows on every run, then buys nodes up to the account's quota. \
+                  Make `min(cap, …)` the last step, since a later `max` or sum can undo an earlier cap. Range \
+                  analysis decides this rule; where it cannot tell how operands move together, it warns only if a run \
+                  shows the growth too.",
     examples: [
         "$TargetDedicatedNodes = max(min(8, $RunningTasks), $PendingTasks);",
         "$TargetDedicatedNodes = min(8, max($RunningTasks, $PendingTasks));",

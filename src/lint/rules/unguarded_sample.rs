@@ -10,12 +10,14 @@ pub(super) static RULE: Rule = Rule {
     name: "unguarded-sample",
     severity: Severity::Warning,
     summary: "The run fails on a new pool, or after a gap in the samples.",
-    explanation: "A window demands 70% of its samples unless it names another share. A failed run changes nothing, so the pool is \
-        stuck at its size until the samples are back. Test `GetSamplePercent` on the same window, against at least the share that \
-        it demands, and read the window only in that branch. Or demand 0%, and allow for an empty vector.",
+    explanation: "A window demands 70% of its samples unless it names another share. A failed run changes nothing, so \
+                  the pool is stuck at its size until the samples are back. Test `GetSamplePercent` on the same \
+                  window, against at least the share that it demands, and read the window only in that branch. Or \
+                  demand 0%, and allow for an empty vector.",
     examples: [
         "load = max($PendingTasks.GetSample(TimeInterval_Minute * 5));",
-        "span = TimeInterval_Minute * 5;\nload = $PendingTasks.GetSamplePercent(span) < 70 ? $PendingTasks : max($PendingTasks.GetSample(span));",
+        "span = TimeInterval_Minute * 5;\nload = $PendingTasks.GetSamplePercent(span) < 70 ? $PendingTasks : \
+         max($PendingTasks.GetSample(span));",
     ],
     check,
 };

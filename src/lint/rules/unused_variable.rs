@@ -7,7 +7,8 @@ pub(super) static RULE: Rule = Rule {
     name: "unused-variable",
     severity: Severity::Note,
     summary: "A value is assigned and never read.",
-    explanation: "That is fine if it is there to show in the results string. Otherwise it may be a cap that was meant to apply.",
+    explanation: "That is fine if it is there to show in the results string. Otherwise it may be a cap that was meant \
+                  to apply.",
     examples: ["cap = 8;\n$TargetDedicatedNodes = 4;", "cap = 8;\n$TargetDedicatedNodes = min(cap, 4);"],
     check,
 };

@@ -9,8 +9,8 @@ pub(super) static RULE: Rule = Rule {
     name: "window-too-short",
     severity: Severity::Warning,
     summary: "A window is shorter than the 30 s sample period.",
-    explanation: "Whether it holds a sample then depends on the second at which the formula runs. Use a window of a minute or \
-        more, or take the newest sample with `GetSample(1)`.",
+    explanation: "Whether it holds a sample then depends on the second at which the formula runs. Use a window of a \
+                  minute or more, or take the newest sample with `GetSample(1)`.",
     examples: [
         "load = max(0, $PendingTasks.GetSample(TimeInterval_Second * 15, 0));",
         "load = max(0, $PendingTasks.GetSample(1));",

@@ -113,12 +113,18 @@ fn plot(title: &str, lines: &[(&str, &str, &Track)], marks: (&str, &str, &[Ticks
         @if !lines.is_empty() { figure {
             figcaption {
                 strong { (title) }
-                @for (name, class, track) in &lines { span { i class=(class) {} (name) " (peak " (grouped(track.peak().round() as u64)) ")" } }
+                @for (name, class, track) in &lines {
+                    span { i class=(class) {} (name) " (peak " (grouped(track.peak().round() as u64)) ")" }
+                }
                 @if !times.is_empty() { span { b.mark { (symbol) } " " (meaning) } }
             }
             div.plot { svg role="img" aria-label={ (title) " over time" } {
                 (axes(top, &frame.ticks()))
-                svg viewBox="0 0 100 100" preserveAspectRatio="none" { @for (_, class, track) in &lines { path class=(class) d=(path(track, frame, top, *class == "area")) {} } }
+                svg viewBox="0 0 100 100" preserveAspectRatio="none" {
+                    @for (_, class, track) in &lines {
+                        path class=(class) d=(path(track, frame, top, *class == "area")) {}
+                    }
+                }
                 @for &time in times { text.mark.middle x=(at(frame.percent(time))) y="-3" { (symbol) } }
             } }
         } }
@@ -135,7 +141,10 @@ pub(super) fn over_time(tracks: &Tracks, frame: &Frame) -> Markup {
     html! {
         (plot("Tasks", &tasks, ("×", "tasks killed", &tracks.kills.times), frame, frame.most_tasks))
         (plot("Nodes", &nodes, ("▼", "evaluation failed", &tracks.failures.times), frame, frame.most_nodes))
-        p.quiet { "From " (time::moment(frame.start)) ". Each step shows the highest value within " (spoken(tracks.target.step)) "." }
+        p.quiet {
+            "From " (time::moment(frame.start)) ". "
+            "Each step shows the highest value within " (spoken(tracks.target.step)) "."
+        }
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn chart(search: &Search<'_>) -> Markup {
     let mark = |candidate: &Candidate, class: &str, symbol: &str| {
         let (wait, price) = point(candidate);
         let tip = format!("{}: {}, p95 wait {}", search.assignments(candidate), amount(price), spoken_seconds(wait));
-        html! { text class={ "point middle " (class) } x=(at(100.0 * wait / right)) y=(at(100.0 - 100.0 * price / top)) { title { (tip) } (symbol) } }
+        let (x, y) = (at(100.0 * wait / right), at(100.0 - 100.0 * price / top));
+        html! { text class={ "point middle " (class) } x=(x) y=(y) { title { (tip) } (symbol) } }
     };
     html! {
         figure {
@@ -35,7 +36,9 @@ pub(super) fn chart(search: &Search<'_>) -> Markup {
             }
             div.plot.tall { svg role="img" aria-label="The front; the table below has the same figures" {
                 (axes(top, &ticks))
-                @for candidate in tuning.front.iter().step_by(tuning.front.len().div_ceil(MOST_POINTS)) { (mark(candidate, "candidate", "●")) }
+                @for candidate in tuning.front.iter().step_by(tuning.front.len().div_ceil(MOST_POINTS)) {
+                    (mark(candidate, "candidate", "●"))
+                }
                 (mark(&tuning.baseline, "baseline", "□"))
                 @if let Some(best) = &tuning.best { (mark(best, "best", "◆")) }
             } }

@@ -18,10 +18,15 @@ use crate::sim::Summary;
 use chart::Frame;
 use page::{Figure, Page, prose, table};
 
+const LANGUAGE: &str =
+    "Where Azure does not say how a formula behaves, the manual's language page lists what is assumed.";
 const MODEL: [&str; 4] = [
-    "This is a model, not a bill. Azure publishes only part of how a pool behaves, and the manual's simulation page lists what is assumed.",
-    "The pool starts empty at the first submission. A node is billed from its request until its removal, except while preempted or deallocated.",
-    "Tasks arrive when they were recorded and run as long as they did. A trace holds no dependencies, so a longer wait does not delay later submissions.",
+    "This is a model, not a bill. Azure publishes only part of how a pool behaves, and the manual's simulation page \
+     lists what is assumed.",
+    "The pool starts empty at the first submission. A node is billed from its request until its removal, except while \
+     preempted or deallocated.",
+    "Tasks arrive when they were recorded and run as long as they did. A trace holds no dependencies, so a longer \
+     wait does not delay later submissions.",
     "Shrinking is assumed to remove nodes that are not ready, then idle ones, then the least busy.",
 ];
 
@@ -108,7 +113,10 @@ pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> S
     if stems.iter().collect::<std::collections::BTreeSet<_>>().len() == stems.len() {
         columns.iter_mut().zip(stems).for_each(|(column, stem)| column.0 = stem);
     }
-    let headline = html! { (table(&comparison::table(&columns))) p { (comparison::floor(&runs[0].summary, &setup.description.pool)) } };
+    let headline = html! {
+        (table(&comparison::table(&columns)))
+        p { (comparison::floor(&runs[0].summary, &setup.description.pool)) }
+    };
     Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, setup, notes) }.render()
 }
 
@@ -170,10 +178,13 @@ pub(crate) fn replay(
         ],
         headline: html! {},
         findings: failure.collect(),
-        body: html! { h2 { "Over time" } (chart::over_time(tracks, &Frame::around(span.0, span.1, [*tracks].into_iter()))) },
+        body: html! {
+            h2 { "Over time" }
+            (chart::over_time(tracks, &Frame::around(span.0, span.1, [*tracks].into_iter())))
+        },
         formulas: vec![(name, formula)],
         settings: setup.rows(false),
-        assumptions: notes.iter().map(String::as_str).chain(["Where Azure does not say how a formula behaves, the manual's language page lists what is assumed."]).collect(),
+        assumptions: notes.iter().map(String::as_str).chain([LANGUAGE]).collect(),
     }
     .render()
 }

@@ -35,7 +35,9 @@ impl Page<'_> {
                     h1 { (self.title) }
                     p.quiet { (self.subtitle) }
                     @if !self.figures.is_empty() {
-                        dl.figures { @for (label, value, remark) in &self.figures { div { dt { (label) } dd.value { (value) } dd.quiet { (remark) } } } }
+                        dl.figures { @for (label, value, remark) in &self.figures {
+                            div { dt { (label) } dd.value { (value) } dd.quiet { (remark) } }
+                        } }
                     }
                     (self.headline)
                     h2 { "Findings" }
@@ -43,7 +45,10 @@ impl Page<'_> {
                     @for (rule, message) in &self.findings { p.finding { strong { (rule) } br; (prose(message)) } }
                     (self.body)
                     h2 { @if self.formulas.len() > 1 { "Formulas" } @else { "Formula" } }
-                    @for (name, text) in &self.formulas { @if self.formulas.len() > 1 { h3 { (name) } } pre { (text.trim()) } }
+                    @for (name, text) in &self.formulas {
+                        @if self.formulas.len() > 1 { h3 { (name) } }
+                        pre { (text.trim()) }
+                    }
                     h2 { "Settings" }
                     dl.settings { @for [key, value] in &self.settings { div { dt { (key) } dd { (value) } } } }
                     h2 { "Notes and assumptions" }
@@ -58,7 +63,9 @@ impl Page<'_> {
 
 /// A message, with its backticks as code.
 pub(super) fn prose(message: &str) -> Markup {
-    html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+    html! {
+        @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
+    }
 }
 
 pub(super) fn table(table: &Table) -> Markup {
@@ -69,7 +76,9 @@ pub(super) fn table(table: &Table) -> Markup {
     };
     html! {
         div.scrolls { table {
-            thead { tr { @for (column, name) in table.header.iter().enumerate() { th.number[table.holds_figures(column)] scope="col" { (name) } } } }
+            thead { tr { @for (column, name) in table.header.iter().enumerate() {
+                th.number[table.holds_figures(column)] scope="col" { (name) }
+            } } }
             tbody { @for row in &table.rows { tr { @for (column, text) in row.iter().enumerate() {
                 @if table.holds_figures(column) { td.number { (cell(text)) } } @else { th scope="row" { (text) } }
             } } } }

@@ -95,7 +95,8 @@ fn a_condition_called_constant_never_comes_out_the_other_way() {
         let condition = Generator::new(&mut dice, false).condition(3).to_string();
         // The rules that run the formula have no say here, and would only take time.
         let text = format!(
-            "c = {condition} // poolcast: allow(unguarded-sample, empty-samples, kills-running-tasks, fractional-target, never-zero)"
+            "c = {condition} // poolcast: allow(unguarded-sample, empty-samples, kills-running-tasks, \
+             fractional-target, never-zero)"
         );
         let diagnostics = lint::check(&text, &Pool::default());
         let Some(claim) = diagnostics.iter().find(|found| found.rule == "constant-condition" && found.column == 5)
