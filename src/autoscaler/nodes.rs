@@ -127,7 +127,7 @@ impl<I: Id> Autoscaler<I> {
 
     fn requeue_tasks_of(&mut self, node: &I) -> Vec<I> {
         let tasks = self.tasks_of(node);
-        tasks.iter().for_each(|task| self.requeue(task));
+        tasks.iter().for_each(|task| self.requeue(task, self.clock));
         tasks
     }
 

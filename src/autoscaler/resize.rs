@@ -154,7 +154,7 @@ impl<I: Id> Autoscaler<I> {
         }
         for task in self.tasks_of(&id) {
             let order = if self.option == DeallocationOption::Requeue {
-                self.requeue(&task);
+                self.requeue(&task, self.clock);
                 Order::RequeueTask(task)
             } else {
                 self.forget(&task, Some(TaskResult::Failed), self.clock);

@@ -61,7 +61,7 @@ impl<I: Id> Autoscaler<I> {
         Ok(())
     }
 
-    /// This, `place` and `forget` check nothing, so the simulator, which cannot err, calls them directly.
+    /// This, `place`, `requeue` and `forget` check nothing. The simulator calls them directly, for speed.
     #[inline]
     pub(crate) fn enqueue(&mut self, task: I, weight: Weight) {
         self.counts.enter(Phase::Queued, weight);
@@ -106,7 +106,7 @@ impl<I: Id> Autoscaler<I> {
             return Err(AutoscalerError::Repeated(task.to_string()));
         }
         self.advance(at);
-        self.requeue(task);
+        self.requeue(task, self.clock + time::length(self.pool.task_retention));
         Ok(())
     }
 
@@ -159,11 +159,11 @@ impl<I: Id> Autoscaler<I> {
         }
     }
 
-    pub(super) fn requeue(&mut self, task: &I) {
+    pub(crate) fn requeue(&mut self, task: &I, data_until: Ticks) {
         let Some(state) = self.tasks.get_mut(task) else { return };
         let before =
             TaskState { weight: state.weight, placement: std::mem::replace(&mut state.placement, Placement::Queued) };
-        self.release(task, &before, self.clock);
+        self.release(task, &before, data_until);
         self.counts.enter(Phase::Queued, before.weight);
     }
 

@@ -71,6 +71,9 @@ pub(super) struct Draft {
 
 impl Output {
     pub(super) fn new(path: &Path) -> Result<Self, Failure> {
+        if path == "-" {
+            return Err(Failure::usage("`-` is no output file, since the results go to standard output; give a name"));
+        }
         let existing = fs::metadata(path).ok();
         let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
         let target = fs::canonicalize(path)

@@ -6,12 +6,12 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_pars
 
 use super::console::{Console, Failure};
 use super::files::{self, SETTINGS_LIMIT};
-use super::options::{self, PoolFile, PoolOptions};
+use super::options::{self, Format, PoolFile, PoolOptions};
 use crate::base::time;
 use crate::formula::Formula;
 use crate::formula::source::Source;
 use crate::input::pools::{self, Description, Found};
-use crate::report::snippet;
+use crate::report::{self, evaluation, snippet};
 
 pub(super) enum Place {
     File(PathBuf),
@@ -99,9 +99,13 @@ impl Loaded {
         &self.host.file
     }
 
-    pub(super) fn compile(&self) -> Result<Formula, Failure> {
-        Formula::compile(self.source.text())
-            .map_err(|error| Failure::Formula(snippet::of_error(self.name(), &self.source, &error)))
+    pub(super) fn compile(&self, format: Format, console: &mut Console) -> Result<Formula, Failure> {
+        Formula::compile(self.source.text()).map_err(|error| {
+            if format == Format::Json {
+                console.print(&report::json(&serde_json::json!({ "error": evaluation::error_json(&error) })));
+            }
+            Failure::Formula(snippet::of_error(self.name(), &self.source, &error))
+        })
     }
 
     /// The `--set` values that apply to it.

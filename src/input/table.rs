@@ -12,7 +12,7 @@ use crate::base::words::{excerpt, folded, suggestion};
 const LAST_HEADER_LINE: usize = 50;
 const LONGEST_HEADER: usize = 100_000;
 /// The years 2000 to 2064, as a spreadsheet numbers days.
-const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..60_000.0;
+const SPREADSHEET_DAYS: std::ops::Range<Ticks> = 36_526..60_000;
 
 /// A column's position, or `None` for an optional one that the table lacks.
 pub(super) type Column = Option<usize>;
@@ -28,7 +28,7 @@ pub(super) struct Table<'a> {
     pub(super) keys: Vec<String>,
     decimal: OnceCell<Option<Decimal>>,
     date_order: OnceCell<Option<DateOrder>>,
-    holds_day_numbers: OnceCell<bool>,
+    holds_numbered_dates: OnceCell<bool>,
 }
 
 fn key(name: &str) -> String {
@@ -58,8 +58,8 @@ impl<'a> Table<'a> {
         let header = reader(line, separator, has_quotes).into_records().next()?.ok()?;
         let header: Vec<String> = header.iter().map(|name| unpadded(name).to_owned()).collect();
         let keys = header.iter().map(|name| key(name)).collect();
-        let (decimal, date_order, holds_day_numbers) = Default::default();
-        Some(Self { text, header_line, separator, has_quotes, header, keys, decimal, date_order, holds_day_numbers })
+        let (decimal, date_order, holds_numbered_dates) = Default::default();
+        Some(Self { text, header_line, separator, has_quotes, header, keys, decimal, date_order, holds_numbered_dates })
     }
 
     /// The first of these folded names that the header has.
@@ -105,11 +105,11 @@ impl<'a> Table<'a> {
             let skipped =
                 raw.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).filter(|&&byte| byte == b'\n').count();
             let row = Row { table: self, record: &record, line: self.header_line + line + skipped - 1 };
-            let is_unclosed = || {
-                raw.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
-                    && record.iter().any(|cell| cell.contains('\n'))
+            // A stray quote swallows the rows after it, into a cell that is not properly quoted.
+            let is_runaway = |cell: &str| {
+                cell.contains('\n') && !self.text[start..end].contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
             };
-            if self.has_quotes && end == self.text.len() && is_unclosed() {
+            if record.as_slice().contains('\n') && record.iter().any(is_runaway) {
                 return Err(row.error("a quote opens here and is never closed"));
             }
             if row.holds_data() {
@@ -261,15 +261,20 @@ impl Row<'_> {
     pub(super) fn time(&self, column: Column) -> Result<Option<Ticks>, InputError> {
         let table = self.table;
         let order = || *table.date_order.get_or_init(|| table.evidence(|_, cell| values::date_order_evidence(cell)));
-        let is_day_number = |ticks: Ticks| SPREADSHEET_DAYS.contains(&(ticks as f64 / SECOND as f64));
-        // Seconds counted from 0 pass through that range too, so the whole column must lie in it.
-        let all_are = || {
-            table.evidence(|other, cell| values::time(cell).ok().filter(|_| Some(other) == column).map(is_day_number))
-                == Some(true)
+        let is_numbered_date = |cell: &str, ticks: Ticks| {
+            SPREADSHEET_DAYS.contains(&(ticks / SECOND)) || (cell.len() == 8 && values::compact_date(cell).is_some())
+        };
+        // Seconds counted from 0 pass through such numbers too, so the whole column must be like that.
+        let of_cell = |other: usize, cell: &str| {
+            Some(is_numbered_date(cell, values::time_with(cell, || None).ok().filter(|_| Some(other) == column)?))
         };
         self.read(column, |cell| match values::time_with(cell, order)? {
-            ticks if is_day_number(ticks) && *table.holds_day_numbers.get_or_init(all_are) => {
-                Err("looks like a spreadsheet's day number, not Unix seconds; format the column as a date and time")
+            ticks
+                if is_numbered_date(cell, ticks)
+                    && *table.holds_numbered_dates.get_or_init(|| table.evidence(of_cell) == Some(true)) =>
+            {
+                Err("looks like a spreadsheet's day number or a date without separators, not Unix seconds; \
+                     write dates as `YYYY-MM-DD`")
             }
             ticks => Ok(ticks),
         })

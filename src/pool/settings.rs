@@ -171,7 +171,7 @@ impl Pool {
         require(
             "interval",
             intervals.contains(&self.interval) && is_whole,
-            "whole seconds, from 30 seconds to 168 hours",
+            "whole seconds, from 5 minutes (outside Azure, 30 seconds) to 168 hours",
         )?;
         require("sample_delay", self.sample_delay <= Duration::from_hours(24), "at most a day")?;
         require("boot_timeout", self.timers.boot_timeout != Some(Duration::ZERO), "longer than zero")

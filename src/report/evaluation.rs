@@ -19,13 +19,16 @@ pub(crate) fn misfits_json(misfits: &[Misfit<'_>]) -> Json {
     misfits.iter().map(|misfit| json!({ "id": misfit.id, "reason": &*misfit.reason })).collect()
 }
 
+pub(crate) fn error_json(error: &FormulaError) -> Json {
+    let values = [json!({ "name": "Message", "value": error.to_string() })];
+    json!({ "code": error.code().to_string(), "message": error.code().message(), "values": values })
+}
+
 /// The keys of Azure's own reply, and the tasks that can never run.
 pub(crate) fn to_json(at: Ticks, results: &str, error: Option<&FormulaError>, misfits: &[Misfit<'_>]) -> Json {
     let mut reply = json!({ "timestamp": time::azure_stamp(at), "results": results });
     if let Some(error) = error {
-        let values = [json!({ "name": "Message", "value": error.to_string() })];
-        reply["error"] =
-            json!({ "code": error.code().to_string(), "message": error.code().message(), "values": values });
+        reply["error"] = error_json(error);
     }
     reply["unschedulable"] = misfits_json(misfits);
     reply

@@ -68,6 +68,14 @@ impl Search<'_> {
         veto.into_iter().chain(self.conditions.iter().filter_map(|condition| miss(condition, run))).collect()
     }
 
+    /// It can be, when its own values are not among those to try.
+    pub(crate) fn is_baseline_cheaper(&self) -> bool {
+        let (baseline, objective) = (&self.tuning.baseline.summary, self.tuning.objective);
+        let is_cheaper =
+            self.tuning.best.as_ref().is_some_and(|best| objective.of(baseline) < objective.of(&best.summary));
+        is_cheaper && self.objections(baseline, baseline).is_empty()
+    }
+
     /// The result, in a few sentences.
     pub(crate) fn verdict(&self) -> Vec<String> {
         let Tuning { baseline, objective, .. } = &self.tuning;
@@ -79,9 +87,11 @@ impl Search<'_> {
                 } else {
                     String::new()
                 };
-                let is_no_gain = after >= before && self.objections(&baseline.summary, &baseline.summary).is_empty();
-                let advice =
-                    if is_no_gain { " The baseline is as good and meets the requirements, so keep it." } else { "" };
+                let advice = if self.is_baseline_cheaper() {
+                    " The baseline is cheaper and meets the requirements, so keep it."
+                } else {
+                    ""
+                };
                 format!(
                     "Best: {}. It takes {} from {} to {}{change}.{advice}",
                     self.assignments(best),

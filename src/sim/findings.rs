@@ -140,15 +140,26 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
         moment(since),
         spoken(world.now - since),
         if world.has_fixed_duration { "The run ended at its set duration." } else { &gave_up },
-        cause_of_stall(world, first)
+        cause_of_stall(world, first, since)
     ))
 }
 
-fn cause_of_stall<O>(world: &World<'_, O>, first: &Task) -> String {
+const CUT_SHORT: &str = "The formula had little or no time to react: give the run a longer duration.";
+
+fn is_cut_short<O>(world: &World<'_, O>, since: Ticks) -> bool {
+    world.has_fixed_duration && world.now - since < 2 * time::length(world.pool.interval)
+}
+
+fn cause_of_stall<O>(world: &World<'_, O>, first: &Task, since: Ticks) -> String {
     let ledger = &world.ledger;
     let (target, nodes) = (ledger.state.targets.total(), ledger.state.nodes.iter().sum::<u32>());
     if ledger.failed_evaluations == ledger.evaluations {
         "No evaluation succeeded: fix the formula's error.".to_owned()
+    } else if world.pool.timers.boot_timeout.is_some_and(|timeout| timeout < world.pool.boot_time) {
+        "The `boot_timeout` is shorter than the boot time, so every node is deleted before it is ready: raise it."
+            .to_owned()
+    } else if is_cut_short(world, since) {
+        CUT_SHORT.to_owned()
     } else if target == 0 {
         "The target was 0 at the end: make the formula ask for a whole node whenever a task waits.".to_owned()
     } else if ledger.failed_nodes > 0 {
@@ -178,6 +189,7 @@ fn nodes_left<O>(world: &World<'_, O>) -> Option<String> {
             "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`."
         }
         0 => "The target is 0, so they only wait for their timers: shorten those.",
+        _ if is_cut_short(world, ledger.last_activity.0) => CUT_SHORT,
         _ if ledger.unschedulable > 0 && world.pool.unschedulable == Unschedulable::Count => {
             "Delete the tasks that can never run."
         }

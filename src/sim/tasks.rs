@@ -3,7 +3,7 @@
 use super::events::{Epoch, Happening};
 use super::observer::{About, Observer};
 use super::plan::{Role, Size};
-use super::world::{Outcome, World};
+use super::world::World;
 use crate::autoscaler::Reason;
 use crate::autoscaler::audit::EventKind;
 use crate::base::time::{self, Ticks};
@@ -145,8 +145,9 @@ impl<'a, O: Observer> World<'a, O> {
     }
 
     #[inline]
-    pub(super) fn end_attempt(&mut self, index: u32) -> Outcome {
+    pub(super) fn end_attempt(&mut self, index: u32) {
         let (task, progress) = (self.task(index), &mut self.tasks[index as usize]);
+        let data_until = self.now + time::length(task.retention().unwrap_or(self.pool.task_retention));
         if task.result == TaskResult::Failed
             && u32::from(progress.retries_used) < task.retries.map_or(self.pool.max_task_retry_count, u32::from)
         {
@@ -154,14 +155,12 @@ impl<'a, O: Observer> World<'a, O> {
             self.stop(index, "failed and will be retried", None);
             self.ledger.note_activity();
             self.enqueue(index);
-            return Ok(self.autoscaler.task_requeued(self.at(), &index)?);
+            return self.autoscaler.requeue(&index, data_until);
         }
-        let retention = task.retention().unwrap_or(self.pool.task_retention);
-        self.autoscaler.forget(&index, Some(task.result), self.now + time::length(retention));
+        self.autoscaler.forget(&index, Some(task.result), data_until);
         if task.result == TaskResult::Failed {
             self.stop(index, "failed", None);
-            self.note_finish(task.result);
-            return Ok(());
+            return self.note_finish(task.result);
         }
         self.stop(index, "succeeded", None);
         self.note_finish(task.result);
@@ -170,7 +169,6 @@ impl<'a, O: Observer> World<'a, O> {
             self.tasks[dependent as usize].unmet_dependencies -= 1;
             self.release_if_ready(dependent);
         }
-        Ok(())
     }
 
     #[inline]

@@ -181,8 +181,12 @@ impl<'a, O: Observer> World<'a, O> {
     #[inline]
     fn happen(&mut self, Event { happening, subject, epoch }: Event) -> Outcome {
         match happening {
-            Happening::TaskEnds if self.tasks[subject as usize].epoch == epoch => self.end_attempt(subject),
-            Happening::TaskEnds => Ok(()),
+            Happening::TaskEnds => {
+                if self.tasks[subject as usize].epoch == epoch {
+                    self.end_attempt(subject);
+                }
+                Ok(())
+            }
             Happening::GapBegins | Happening::GapEnds => {
                 self.open_gaps =
                     if happening == Happening::GapBegins { self.open_gaps + 1 } else { self.open_gaps - 1 };

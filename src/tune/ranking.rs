@@ -78,6 +78,7 @@ impl Veto {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Score {
     pub(super) veto: Option<Veto>,
+    unfinished: u32,
     /// How far it is from meeting the conditions.
     miss: f64,
     price: f64,
@@ -98,9 +99,12 @@ pub(super) struct Ranking<'a> {
 
 impl Ranking<'_> {
     pub(super) fn score(&self, run: Option<&Summary>) -> Score {
-        let Some(run) = run else { return Score { veto: Some(Veto::CannotRun), miss: 0.0, price: 0.0, wait: 0.0 } };
+        let Some(run) = run else {
+            return Score { veto: Some(Veto::CannotRun), unfinished: 0, miss: 0.0, price: 0.0, wait: 0.0 };
+        };
         Score {
             veto: Veto::of(run, self.baseline),
+            unfinished: run.detail.runnable_left,
             miss: self.conditions.iter().fold(0.0, |sum, condition| sum + condition.miss(run)),
             price: self.objective.of(run),
             wait: run.wait_seconds.map_or(0.0, |waits| waits.p95),
@@ -116,6 +120,7 @@ pub(super) fn ranked(scores: &Scores) -> Vec<(&Point, &Score)> {
     ranked.sort_by(|(_, a), (_, b)| {
         a.veto
             .cmp(&b.veto)
+            .then(a.unfinished.cmp(&b.unfinished))
             .then(a.miss.total_cmp(&b.miss))
             .then(a.price.total_cmp(&b.price))
             .then(a.wait.total_cmp(&b.wait))

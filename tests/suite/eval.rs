@@ -35,6 +35,16 @@ fn a_failure_has_azures_shape_and_keeps_the_targets() {
 }
 
 #[test]
+fn json_is_one_object_even_if_the_formula_does_not_compile() {
+    for command in ["eval", "replay", "simulate", "compare -e 1", "tune"] {
+        assert_eq!(
+            Desk::new().json(&format!("{command} -e '1 +' --workload burst"))["error"]["code"],
+            "AutoScalingFormulaSyntaxError"
+        );
+    }
+}
+
+#[test]
 fn each_metric_comes_from_the_first_source_that_has_it() {
     let desk = Desk::new()
         .with("s.csv", "time,ActiveTasks,RunningTasks\n2026-03-02T09:00:00Z,5,6")

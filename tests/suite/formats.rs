@@ -118,6 +118,7 @@ fn a_time_is_read_in_any_spelling_that_is_not_ambiguous() {
         "Monday, March 2, 2026 9:00:00 AM",
         "March 2nd, 2026 at 4:00 a.m. -05:00",
         "20260302T090000Z",
+        "202603020900",
         "1772442000",
         "1772442000000",
         "/Date(1772442000000)/",
@@ -169,6 +170,10 @@ fn what_is_ambiguous_or_broken_names_its_line_and_cause() {
         ("46083.375", "spreadsheet's day number"),
         ("1.77244E+09", "scientific notation"),
         ("2026-03-02 09:00 CET", "zone name"),
+        ("26-03-17 09:00", "year may stand first or last"),
+        ("26/03/02", "year may stand first or last"),
+        ("20260302", "without separators"),
+        ("0;\"5\n1;6\n2;\"7\"", "never closed"),
         ("2026-02-30", "not a time"),
         ("0;-5", "negative"),
         ("0;5;7", "more cells"),
@@ -189,6 +194,7 @@ fn pool_toml_refuses_what_it_does_not_know() {
     let error = |text: &str| read_pool(text).unwrap_err().to_string();
     assert_eq!(error("slots = 2\nboot_tme = 60"), "line 2: `boot_tme` is no setting; did you mean `boot_time`?");
     assert_eq!(error("slots = 300"), "line 1: `slots` must be from 1 to 256");
+    assert!(error("[resources]\ngpus = 1\nprice = 2").contains("holds the setting `price`"));
     assert!(error("shiny = 1\nformat = 2").contains("only format"));
     assert_eq!(read_pool("Boot-Time = \"PT1M\"").unwrap().value.boot_time, Duration::from_mins(1));
 }

@@ -99,6 +99,21 @@ fn retaineddata_waits_out_the_retention() {
 }
 
 #[test]
+fn an_attempt_that_will_be_retried_leaves_data_too() {
+    let formula = "$TargetDedicatedNodes = minute < 5; $NodeDeallocationOption = retaineddata";
+    let failing = task("a", 0, 10).with_result(TaskResult::Failed).with_retries(1).with_retention(minutes(60));
+    assert_eq!(run(formula, vec![failing], pool(|_| {})).when(EventKind::Deleted), [(71.0, 1)]);
+}
+
+#[test]
+fn a_finding_does_not_blame_a_formula_that_had_no_chance() {
+    let desk = Desk::of("examples").with("t.csv", "submit,duration\n0,600").with("p.toml", "boot_timeout = 60");
+    desk.run("simulate queue.formula --tasks t.csv --duration 10m").says(0, &["stalled", "no time to react"]);
+    desk.run("simulate queue.formula --tasks t.csv --duration 29m").says(0, &["nodes-left", "no time to react"]);
+    desk.run("simulate queue.formula --tasks t.csv --pool p.toml").says(0, &["shorter than the boot time"]);
+}
+
+#[test]
 fn shrinking_takes_booting_then_idle_then_least_busy_nodes() {
     // Node 1 runs two tasks, node 2 one, node 3 none, and node 4 is booting when the target falls.
     let tasks = vec![task("a", 0, 90), task("b", 0, 90), task("c", 0, 90)];

@@ -89,6 +89,16 @@ fn when_nothing_is_good_enough_the_nearest_miss_is_shown_and_nothing_written() {
     desk.run(&format!("tune {RUN} --vary maxNodes=1,20 --require 'wait_seconds.p95<=1' --output best.formula"))
         .says(1, &["No candidate meets", "nearest miss is maxNodes=20"]);
     assert!(!desk.path("best.formula").exists());
+    desk.run("tune queue.formula --workload burst --vary maxNodes=1..4 --duration 3h")
+        .says(1, &["nearest miss is maxNodes=4"]);
+}
+
+#[test]
+fn a_formula_is_not_replaced_by_a_dearer_one() {
+    let formula = "cap = 1; $TargetDedicatedNodes = cap * $PendingTasks";
+    let desk = Desk::new().with("f", formula).with("t.csv", "submit,duration\n0,60");
+    desk.run("tune f --tasks t.csv --vary cap=2,3 --output f").says(0, &["baseline is cheaper", "f was not written"]);
+    assert_eq!(desk.read("f"), formula);
 }
 
 #[test]

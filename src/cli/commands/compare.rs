@@ -34,7 +34,8 @@ impl Compare {
         }
         let (loaded, description) = self.formulas.load(&self.pool, console)?;
         note_differing_pools(&loaded, console);
-        let formulas: Vec<Formula> = loaded.iter().map(Loaded::compile).collect::<Result<_, _>>()?;
+        let formulas: Vec<Formula> =
+            loaded.iter().map(|formula| formula.compile(self.options.format, console)).collect::<Result<_, _>>()?;
         let (workload, setup) = self.options.load(&formulas, &description, console)?;
         let report = console.output(self.options.report.as_deref())?;
 

@@ -45,7 +45,7 @@ pub(crate) struct ReplayCommand {
 impl ReplayCommand {
     pub(in crate::cli) fn run(&self, console: &mut Console) -> Ending {
         let (loaded, mut description) = self.formula.load_one(&self.pool, console)?;
-        let formula = loaded.compile()?;
+        let formula = loaded.compile(self.format, console)?;
         let (recording, origin) = self.recording.load(&mut description, console)?;
         let report = console.output(self.report.as_deref())?;
         let (first, anchor, last) = self.times(&recording)?;

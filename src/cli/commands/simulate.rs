@@ -33,7 +33,7 @@ pub(crate) struct Simulate {
 impl Simulate {
     pub(in crate::cli) fn run(&self, console: &mut Console) -> Ending {
         let (loaded, description) = self.formula.load_one(&self.pool, console)?;
-        let formula = loaded.compile()?;
+        let formula = loaded.compile(self.options.format, console)?;
         let (workload, setup) = self.options.load(std::slice::from_ref(&formula), &description, console)?;
         let (events, timeline) = (console.output(self.events.as_deref())?, console.output(self.timeline.as_deref())?);
         let report = console.output(self.options.report.as_deref())?;

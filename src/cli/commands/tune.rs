@@ -60,7 +60,7 @@ fn parse_share(text: &str) -> Result<f64, String> {
 impl Tune {
     pub(in crate::cli) fn run(&self, console: &mut Console) -> Ending {
         let (loaded, description) = self.formula.load_one(&self.pool, console)?;
-        let formula = loaded.compile()?;
+        let formula = loaded.compile(self.options.format, console)?;
         if self.axes.is_empty() {
             return self.list_constants(&loaded, console);
         }
@@ -106,7 +106,8 @@ impl Tune {
                 candidates.map(|(name, candidate)| rerun(name, candidate, seen)).collect::<Result<_, _>>()?;
             report.write(&html::tuning(loaded.name(), &search, &runs, &setup, &console.remarks))?;
         }
-        match (output.zip(self.output.as_deref()), &search.tuning.best) {
+        let would_lose_better = replaces_formula && search.is_baseline_cheaper();
+        match (output.zip(self.output.as_deref()), search.tuning.best.as_ref().filter(|_| !would_lose_better)) {
             (Some((output, path)), Some(best)) => {
                 output.write(&self.written_form(&loaded, best, path)?)?;
                 if best.interval != pool.interval {

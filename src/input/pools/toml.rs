@@ -46,6 +46,9 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
                     pairs(value).ok_or_else(|| fault("must be a table of numbers, strings and booleans"))?
                 {
                     match resource_name(&name).as_str() {
+                        name if name != CPUS && keys.iter().any(|key| is_same_key(key, name)) => {
+                            return Err(fault(&format!("holds the setting `{name}`; move it above `[resources]`")));
+                        }
                         CPUS => found.settings.push(Setting { key: "slots", written: name, value, line }),
                         crate::pool::MEMORY => {
                             found.settings.push(Setting { key: "node_memory", written: name, value, line })

@@ -15,8 +15,17 @@ pub(crate) enum DateOrder {
     MonthFirst,
 }
 
+/// A time outside a table, where eight digits are more likely a date than a second in 1970.
 pub(crate) fn time(text: &str) -> Reading<Ticks> {
-    time_with(text, || None)
+    compact_date(text).map_or_else(|| time_with(text, || None), Ok)
+}
+
+/// `20260302` or `202603020900`.
+#[inline]
+pub(crate) fn compact_date(text: &str) -> Option<Ticks> {
+    (matches!(text.len(), 8 | 12) && text.starts_with("20") && text.bytes().all(|byte| byte.is_ascii_digit()))
+        .then_some(())?;
+    unseparated(&format!("{text:0<14}"))
 }
 
 /// `settle` is asked for the order only if the two readings differ, as for `03/04/2026`.
@@ -56,6 +65,11 @@ fn unix(text: &str) -> Option<Ticks> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let fraction = match text.as_bytes().get(digits) {
         _ if !(1..=13).contains(&digits) => return None,
+        None if digits == 12
+            && let Some(date) = compact_date(text) =>
+        {
+            return Some(date);
+        }
         None => "",
         Some(b'.' | b',') => &text[digits + 1..],
         Some(_) => return None,
@@ -93,7 +107,7 @@ fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
     if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
         return Err("has lost digits to a spreadsheet's scientific notation; format the column as whole numbers");
     }
-    let Some(colon) = text.find(':') else { return date(text, order).ok_or(NOT_A_TIME) };
+    let Some(colon) = text.find(':') else { return date(text, order) };
     let before = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
     let rest = &text[before.len()..];
     let (clock, after) =
@@ -114,7 +128,7 @@ fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
             _ => return Err("has a zone name, or a word that no time has; write the offset, as in `+01:00`"),
         }
     }
-    Ok(date(&date_text, order).ok_or(NOT_A_TIME)? + of_day)
+    Ok(date(&date_text, order)? + of_day)
 }
 
 fn time_of_day(clock: &str) -> Option<Ticks> {
@@ -137,7 +151,7 @@ fn zone_offset(offset: &str) -> Option<Ticks> {
     Some((Ticks::from(hours) * HOUR + Ticks::from(minutes) * MINUTE) * if offset.starts_with('-') { -1 } else { 1 })
 }
 
-fn date(text: &str, order: DateOrder) -> Option<Ticks> {
+fn date(text: &str, order: DateOrder) -> Reading<Ticks> {
     let (mut numbers, mut named_month) = (Vec::new(), None);
     for word in text.split(|c: char| c.is_whitespace() || ",-/.".contains(c)).filter(|word| !word.is_empty()) {
         let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
@@ -145,23 +159,28 @@ fn date(text: &str, order: DateOrder) -> Option<Ticks> {
             (Ok(number), _) => numbers.push(number),
             (_, Ok(month)) => named_month = Some(month.number_from_month()),
             _ if word.parse::<Weekday>().is_ok() || word == "at" => {}
-            _ => return None,
+            _ => return Err(NOT_A_TIME),
         }
     }
     let (year, month, day) = match (named_month, &numbers[..]) {
         (Some(month), &[year, day]) if year >= 100 => (year, month, day),
         (Some(month), &[day, year]) => (year, month, day),
         (None, &[year, month, day]) if year >= 100 => (year, month, day),
+        // Spreadsheets put a short year last and use no dashes with it; anything else may have it first.
+        (None, &[first, _, last]) if last < 100 && (text.contains('-') || (last < 15 && first >= 15)) => {
+            return Err("is ambiguous: its year may stand first or last; write dates as `YYYY-MM-DD`");
+        }
         // Dotted dates are day first wherever they are used.
         (None, &[day, month, year]) if order == DateOrder::DayFirst || text.contains('.') => (year, month, day),
         (None, &[month, day, year]) => (year, month, day),
-        _ => return None,
+        _ => return Err(NOT_A_TIME),
     };
     let century = match year {
         0..70 => 2_000,
         70..100 => 1_900,
         1_000..=9_999 => 0,
-        _ => return None,
+        _ => return Err(NOT_A_TIME),
     };
-    Some(time::instant(NaiveDate::from_ymd_opt((century + year) as i32, month, day)?.and_hms_opt(0, 0, 0)?.and_utc()))
+    let date = NaiveDate::from_ymd_opt((century + year) as i32, month, day).ok_or(NOT_A_TIME)?;
+    Ok(time::instant(NaiveDateTime::from(date).and_utc()))
 }
