@@ -1,7 +1,7 @@
 //! The rules for errors, which the parser and the type check have already found.
 
 use super::{Finding, Rule, Severity};
-use crate::formula::diagnostic::{Problem, ProblemKind};
+use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 use crate::formula::source::Source;
 use crate::formula::types::Tree;
 
@@ -61,9 +61,24 @@ pub(super) static ALL: [Rule; 6] = [
     ),
 ];
 
+/// A `#` comment, an `&amp;` and the block of an `if` hold `;`, and so break into several statements.
+fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Finding)]) -> bool {
+    earlier.iter().filter(|(rule, first)| rule.name == "syntax" && first.span.start < span.start).any(|(_, first)| {
+        let between = &text[first.span.start..span.start];
+        let is_in_block = between.contains('{')
+            && (text[span.start..].starts_with(['{', '}']) || text[span.start..].starts_with("else"));
+        is_in_block || (between.starts_with(['#', '&']) && !between.contains('\n'))
+    })
+}
+
 pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Finding)> {
     let mut found: Vec<(&Rule, Finding)> = Vec::new();
-    for Problem { kind, span, message, mut help, .. } in tree.problems.iter().cloned() {
+    let mut problems = tree.problems.clone();
+    problems.sort_by_key(|problem| problem.span.start);
+    for Problem { kind, span, message, mut help, .. } in problems {
+        if is_aftermath(&tree.text, &span, &found) {
+            continue;
+        }
         let rule = &ALL[match kind {
             ProblemKind::Syntax => 0,
             ProblemKind::Limit => 1,

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::change::changes;
 use super::{Change, Chunk, FitTest, Needs, Origin, Quantity, Requirement, UNGROUPED};
-use crate::base::words::{counted, excerpt, listed};
+use crate::base::words::{counted, excerpt, listed, nearest};
 
 /// Steps of the search for a smallest conflict, after which a minimal one has to do.
 const SEARCH_STEPS: usize = 100_000;
@@ -108,10 +108,23 @@ fn extend_to_hit(failures: &BTreeSet<&[usize]>, chosen: &mut Vec<usize>, size: u
 /// Shapes by how few requirements they fail, then by how narrowly, then in the pool's order.
 pub(super) fn by_closeness(test: &FitTest, chunk: &Chunk, failures: &[Vec<usize>]) -> Vec<usize> {
     let shortfall = |shape: usize, requirement: &Requirement| {
-        let offered = test.shapes[shape].has(&requirement.resource).and_then(Quantity::amount);
+        let offered = test.shapes[shape].has(&requirement.resource);
         // Another kind of node is a bigger change than joining or leaving a placement group.
-        let mismatch = if requirement.resource == UNGROUPED { 0.0 } else { 1.0 };
-        requirement.value.amount().zip(offered).map_or(mismatch, |(needed, offered)| 1.0 - offered / needed)
+        let mismatch = match (&requirement.value, offered) {
+            _ if requirement.resource == UNGROUPED => 0.0,
+            (Quantity::Text(needed), Some(Quantity::Text(offered)))
+                if nearest(needed, [offered.as_str()]).is_some() =>
+            {
+                1.0 - 0.9
+                    * strsim::normalized_levenshtein(&excerpt(needed).to_lowercase(), &excerpt(offered).to_lowercase())
+            }
+            _ => 1.0,
+        };
+        requirement
+            .value
+            .amount()
+            .zip(offered.and_then(Quantity::amount))
+            .map_or(mismatch, |(needed, offered)| 1.0 - offered / needed)
     };
     let distances: Vec<f64> = failures
         .iter()

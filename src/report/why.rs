@@ -199,7 +199,9 @@ fn reason(test: &FitTest, fit: &Fit, standing: Standing) -> Reason {
                 Standing::Blocked => {
                     format!("can run on {homes} once a dependency has succeeded or a hold is released")
                 }
-                _ => format!("cannot start now: no capacity is left on {homes}"),
+                _ => format!(
+                    "cannot start now, no capacity left: it fits {homes}, but needs more nodes than the queue ahead leaves available"
+                ),
             };
             (standing, headline.clone(), Vec::new(), headline)
         }

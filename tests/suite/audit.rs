@@ -48,6 +48,21 @@ fn an_ignored_setting_is_named_where_it_would_explain_a_stop() {
 }
 
 #[test]
+fn a_node_array_has_its_own_timeout_or_the_default() {
+    let desk = Desk::of("tests/cases/early-removal").with("c", r#"{"idle_timeout": {"default": 900, "hpc": 60}}"#);
+    let timeout = |array: &str| {
+        desk.json(&format!("audit --events events.csv --pool c --pool-id {array}"))["policy"]["idle_timeout"].clone()
+    };
+    assert_eq!([timeout("hpc"), timeout("htc")], [60.0, 900.0]);
+}
+
+#[test]
+fn a_stop_after_an_eviction_names_it() {
+    let found = audit("idle_timeout = 900", &format!("{USED}; 10:12 a preempted; 10:13 a deallocated"));
+    assert!(found["events"][0]["message"].as_str().unwrap().contains("preempted it 1m before"));
+}
+
+#[test]
 fn coming_a_little_late_is_allowed_and_staying_long_is_named() {
     let late = |end: &str| {
         audit("idle_timeout = 300\ninterval = 300", &format!("{USED}; {end} a deleted"))["late"]

@@ -127,6 +127,40 @@ fn a_formula_that_cannot_be_followed_is_said_to_be_unchecked() {
 }
 
 #[test]
+fn a_formula_behind_a_condition_is_checked_or_said_not_to_be() {
+    let templates = [
+        "resource p 'x' = {\n properties: {\n scaleSettings: auto\n ? { autoScale: { formula: 'a = oops' } }\n : { fixedScale: {} }\n }\n}",
+        r#"{"scaleSettings": "[if(parameters('auto'), createObject('autoScale', createObject('formula', 'a = oops')), null())]"}"#,
+        "resource \"azapi_resource\" \"p\" {\n body = { scaleSettings = var.auto ? { autoScale = { formula = \"a = oops\" } } : {} }\n}",
+    ];
+    for template in templates {
+        Desk::new().with("t", template).run("check t").says(1, &["unknown name `oops`"]);
+    }
+    let desk = Desk::new().with("t", r#"{"scaleSettings": "[parameters('scale')]"}"#);
+    desk.run("check t -e '$TargetDedicatedNodes = 0' --deny warnings").says(1, &["not checked"]);
+}
+
+#[test]
+fn arm_names_ignore_case_and_keep_to_their_kind_and_scope() {
+    let template = r#"{"parameters": {"N": {"defaultValue": 10}}, "variables": {"n": "[add(parameters('n'), 1)]"}, "resources": [
+        {"name": "outer", "autoScaleFormula": "[format('a = {0}; b = {1}', parameters('n'), variables('n'))]"},
+        {"properties": {"expressionEvaluationOptions": {"scope": "inner"}, "parameters": {"n": {"value": "[mul(parameters('n'), 7)]"}},
+            "template": {"parameters": {"n": {"defaultValue": 1}},
+                "resources": [{"name": "inner", "autoScaleFormula": "[concat('a = ', parameters('n'))]"}]}}}]}"#;
+    let desk = Desk::new().with("t", template);
+    assert_eq!(desk.run("eval t --pool-id outer").variables(), "a=10;b=11");
+    assert_eq!(desk.run("eval t --pool-id inner").variables(), "a=70");
+}
+
+#[test]
+fn each_expression_that_cannot_be_followed_is_a_placeholder_of_its_own() {
+    let template = "resource \"azurerm_batch_pool\" \"p\" {\nauto_scale {\nformula = \"a = ${f(1)} - ${f(2)}\"\n}\n}";
+    let desk = Desk::new().with("t", template);
+    desk.run("check t").says(1, &["--set expression-3-18=VALUE", "2 errors"]);
+    assert_eq!(desk.run("eval t --set expression-3-18=5 --set expression-3-28=3").variables(), "a=2");
+}
+
+#[test]
 fn set_does_not_fill_what_bicep_would_not() {
     Desk::of("tests/cases/lint")
         .run("check not-interpolated.bicep --set limit=8")

@@ -91,7 +91,22 @@ fn a_job_stays_in_one_group_and_groups_share_the_quota() {
     assert_eq!(demand(&[("8:ncpus=8", "free", true), three]), (vec![8], "ready no_capacity".to_owned()));
     cluster(&[three; 5])
         .run("why --tasks q.json --pool b.json")
-        .says(0, &["3 jobs (2, 3, 4) cannot start now: no capacity is left"]);
+        .says(0, &["3 jobs (2, 3, 4) cannot start now, no capacity left"]);
+}
+
+#[test]
+fn a_mistyped_string_leads_to_the_bucket_that_was_meant() {
+    let desk = Desk::of("tests/cases/contradictory-job")
+        .with("q", "Job Id: 1\njob_state = Q\nResource_List.select = 1:slot_type=viz3D");
+    desk.run("why --tasks q --pool buckets.txt").says(1, &["closest: viz3d", "ask for slot_type=viz3d"]);
+}
+
+#[test]
+fn a_paste_with_empty_lines_a_prompt_or_a_repeat_reads_the_same() {
+    let job = "Job Id: 1\n\njob_state = Q\n\nResource_List.select = 1:ncpus=4:mpiprocs=4:ompthreads=1:mem=1gw:slot_ty\n\npe=viz3d\nuser@head:~$\n";
+    let ran =
+        Desk::of("tests/cases/contradictory-job").with("q", job.repeat(2)).run("why --tasks q --pool buckets.txt");
+    assert!(!ran.says(0, &["job 1 can run on viz3d", "demand: 1 node", "counted once"]).out.contains("not judged"));
 }
 
 #[test]

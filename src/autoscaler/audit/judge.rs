@@ -20,6 +20,7 @@ impl Stage {
         match self {
             Stage::Booting => "not ready",
             Stage::Stopped => "stopped",
+            Stage::Preempted => "preempted",
             _ => "idle",
         }
     }
@@ -64,7 +65,7 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             return unknown("the log has no earlier row for this node");
         }
         (stage, Some((rule, timer))) if lasted >= timer => {
-            let aside = if stage == Stage::Booting && timers.retention.is_some() {
+            let aside = if is_deletion && stage == Stage::Booting && timers.retention.is_some() {
                 "; it never became ready, so retention does not apply"
             } else {
                 ""
@@ -77,6 +78,9 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
         }
         (stage, Some(_)) if !standing.is_exact => {
             return unknown(&format!("the log does not show since when it was {}", stage.word()));
+        }
+        (Stage::Preempted, _) => {
+            return unexplained(&format!("the cloud had preempted it {} before", time::spoken(lasted)));
         }
         (stage, Some((_, timer))) => {
             return unexplained(&format!(

@@ -38,6 +38,8 @@ pub(crate) struct Check {
     pool: PoolOptions,
 }
 
+const NOT_CHECKED: &str = "not checked";
+
 /// The arguments that make `eval` take a formula, and that formula.
 type Selected = (Vec<String>, Loaded);
 
@@ -77,7 +79,9 @@ impl Check {
             return Err(Failure::usage(format!("{} could not be read", counted(unreadable, "file"))));
         }
         let denied = if self.deny.is_some() { Severity::Warning } else { Severity::Error };
-        Ok(checked.iter().flat_map(|formula| &formula.diagnostics).all(|diagnostic| diagnostic.severity > denied))
+        let has_skipped = console.remarks.iter().any(|remark| remark.starts_with(NOT_CHECKED));
+        let severities = checked.iter().flat_map(|formula| &formula.diagnostics).map(|diagnostic| diagnostic.severity);
+        Ok(severities.chain(has_skipped.then_some(Severity::Warning)).all(|severity| severity > denied))
     }
 
     /// Every formula in a file, or those of the pool that was asked for.
@@ -103,7 +107,7 @@ impl Check {
         for found in pools {
             match Loaded::new(&file, found, &self.pool) {
                 Ok(loaded) => selected.push((self.selector(place, &loaded, count > 1), loaded)),
-                Err(complaint) => console.warn(format!("not checked: {complaint}")),
+                Err(complaint) => console.warn(format!("{NOT_CHECKED}: {complaint}")),
             }
         }
         Ok(selected)

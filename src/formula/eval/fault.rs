@@ -75,11 +75,13 @@ fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, receive
     let bounds = excerpt(&bounds.map(|bound| tree.quote(bound)).collect::<Vec<_>>().join(", "));
     let (whole_wanted, received) = (wanted.trunc(), received.trunc());
     let message = format!("this window of `{metric}` holds {received}% of its samples, and demands {whole_wanted}%");
+    let guard =
+        format!("guard it: `{metric}.GetSamplePercent({bounds}) < {wanted} ? max(0, {metric}.GetSample(1)) : …`");
     Problem::new(ProblemKind::TooFewSamples, tree.nodes[id].focus.clone(), message)
         .in_azure_words(format!(
             "Insufficient data from data set: {metric} wanted {whole_wanted}%, received {received}%"
         ))
-        .help(format!("guard it: `{metric}.GetSamplePercent({bounds}) < {wanted} ? max(0, {metric}.GetSample(1)) : …`"))
+        .help(if wanted > 100.0 { "demand at most 100%".to_owned() } else { guard })
 }
 
 fn bad_target(tree: &Tree, kind: NodeKind, value: f64, end: NodeId) -> Problem {

@@ -64,7 +64,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn conditional(&mut self, [condition, then, otherwise]: [NodeId; 3], span: &Span) -> Checked {
-        self.condition(condition);
+        if self.condition(condition) == Type::Never {
+            return Ok(Typed::new(Kind::Conditional, Type::Never));
+        }
         let ty = match (self.ty(then), self.ty(otherwise)) {
             (Type::Never, ty) | (ty, Type::Never) => ty,
             (Type::Double, Type::Vector) | (Type::Vector, Type::Double) => Type::Vector,

@@ -6,56 +6,104 @@ use super::template::{Template, Value};
 use super::{MAX_DEPTH, strings, too_deep};
 use crate::formula::source::Mapped;
 use crate::input::InputError;
-use crate::input::json::{Document, Json};
+use crate::input::json::{Document, Json, Object};
 
 pub(super) fn parse(text: &str) -> Result<Template, InputError> {
     let document = Document::new(text);
-    let (mut body, mut variables) = (Vec::new(), FxHashMap::default());
-    for root in document.roots()? {
-        let template = root.object().unwrap_or_default();
-        let defaults = template
-            .inner("parameters")
-            .0
-            .into_iter()
-            .filter_map(|(name, parameter)| Some((name, parameter.object()?.get("defaultValue")?)));
-        for (name, definition) in defaults.chain(template.inner("variables").0) {
-            // A variable is often named after the parameter that it reads.
-            variables.entry(name.into_owned()).or_insert(value(text, definition, 0)?);
-        }
-        body.push(value(text, root, 0)?);
-    }
-    Ok(Template { body: Value::List(body), variables, foreign_variables: FxHashMap::default() })
+    let mut parser = Parser { host: text, variables: FxHashMap::default(), scopes: 0 };
+    let body = document.roots()?.into_iter().map(|root| parser.template(root, None, 0)).collect::<Result<_, _>>()?;
+    Ok(Template { body: Value::List(body), variables: parser.variables, foreign_variables: FxHashMap::default() })
 }
 
-fn value(host: &str, json: Json<'_>, depth: usize) -> Result<Value, InputError> {
-    let span = json.span();
-    if depth > MAX_DEPTH {
-        return Err(too_deep(host, span.start));
-    }
-    Ok(if let Some(object) = json.object() {
-        // These hold variables, or name their type, under keys that a pool has too.
-        let members = object.0.into_iter().filter(|(key, _)| !["parameters", "variables", "outputs"].contains(&&**key));
-        Value::Object(
-            members
-                .map(|(key, inner)| Ok((key.into_owned(), value(host, inner, depth + 1)?)))
-                .collect::<Result<_, _>>()?,
-        )
-    } else if let Some(items) = json.array() {
-        Value::List(items.into_iter().map(|item| value(host, item, depth + 1)).collect::<Result<_, _>>()?)
-    } else if json.is_string() {
-        let text = strings::decoded(host, span.start + 1..span.end - 1, strings::backslash);
-        match text.text().starts_with('[') && text.text().ends_with(']') {
-            true => Expression { text: &text, at: 1 }.parse(0).unwrap_or(Value::Unknown(span)),
-            false => Value::Text(text),
+/// The key of each parameter and variable of one template, by its function and lower-case name.
+#[derive(Default)]
+struct Scope(FxHashMap<(&'static str, String), String>);
+
+struct Parser<'a> {
+    host: &'a str,
+    variables: FxHashMap<String, Value>,
+    scopes: usize,
+}
+
+impl Parser<'_> {
+    /// A nested template comes with the parameters that it is passed, and the scope that those are written in.
+    fn template(
+        &mut self,
+        json: Json<'_>,
+        passed: Option<(Object<'_>, &Scope)>,
+        depth: usize,
+    ) -> Result<Value, InputError> {
+        let (template, mut scope) = (json.object().unwrap_or_default(), Scope::default());
+        let (parameters, variables) = (template.inner("parameters"), template.inner("variables"));
+        self.scopes += usize::from(passed.is_some());
+        let prefix = if passed.is_some() { format!("nested{}:", self.scopes) } else { String::new() };
+        for (name, _) in &parameters.0 {
+            scope.0.insert(("parameters", name.to_lowercase()), format!("{prefix}{name}"));
         }
-    } else {
-        Value::Text(Mapped::verbatim(host, span))
-    })
+        for (name, _) in &variables.0 {
+            let kind = if scope.0.contains_key(&("parameters", name.to_lowercase())) { "variable:" } else { "" };
+            scope.0.insert(("variables", name.to_lowercase()), format!("{prefix}{kind}{name}"));
+        }
+        for (name, parameter) in &parameters.0 {
+            let given = passed.as_ref().and_then(|(values, outer)| Some((values.get(name)?, *outer)));
+            let definition = match given {
+                Some((given, outer)) => given.object().and_then(|given| given.get("value")).map(|value| (value, outer)),
+                None => {
+                    parameter.object().and_then(|parameter| parameter.get("defaultValue")).map(|value| (value, &scope))
+                }
+            };
+            if let Some((definition, written_in)) = definition {
+                let value = self.value(definition, written_in, depth + 1)?;
+                self.variables.insert(format!("{prefix}{name}"), value);
+            }
+        }
+        for (name, definition) in variables.0 {
+            let value = self.value(definition, &scope, depth + 1)?;
+            self.variables.insert(scope.0[&("variables", name.to_lowercase())].clone(), value);
+        }
+        self.value(json, &scope, depth)
+    }
+
+    fn value(&mut self, json: Json<'_>, scope: &Scope, depth: usize) -> Result<Value, InputError> {
+        let span = json.span();
+        if depth > MAX_DEPTH {
+            return Err(too_deep(self.host, span.start));
+        }
+        Ok(if let Some(object) = json.object() {
+            let has_own_scope = object
+                .inner("expressionEvaluationOptions")
+                .text("scope")
+                .is_some_and(|scope| scope.eq_ignore_ascii_case("inner"));
+            let mut members = Vec::new();
+            // These hold variables, or name their type, under keys that a pool has too.
+            for (key, inner) in
+                object.0.iter().filter(|(key, _)| !["parameters", "variables", "outputs"].contains(&&**key))
+            {
+                let value = match has_own_scope && key == "template" {
+                    true => self.template(*inner, Some((object.inner("parameters"), scope)), depth + 1)?,
+                    false => self.value(*inner, scope, depth + 1)?,
+                };
+                members.push((key.to_string(), value));
+            }
+            Value::Object(members)
+        } else if let Some(items) = json.array() {
+            Value::List(items.into_iter().map(|item| self.value(item, scope, depth + 1)).collect::<Result<_, _>>()?)
+        } else if json.is_string() {
+            let text = strings::decoded(self.host, span.start + 1..span.end - 1, strings::backslash);
+            match text.text().starts_with('[') && text.text().ends_with(']') {
+                true => Expression { text: &text, at: 1, scope }.parse(0).unwrap_or(Value::Unknown(span)),
+                false => Value::Text(text),
+            }
+        } else {
+            Value::Text(Mapped::verbatim(self.host, span))
+        })
+    }
 }
 
 struct Expression<'a> {
     text: &'a Mapped,
     at: usize,
+    scope: &'a Scope,
 }
 
 impl<'a> Expression<'a> {
@@ -101,11 +149,19 @@ impl<'a> Expression<'a> {
         }
         let span = self.text.origin(&(start..self.at));
         Some(match (word.to_lowercase().as_str(), &arguments[..]) {
-            ("parameters" | "variables", [Value::Text(name)]) if !is_indexed => {
-                Value::Reference(format!("{}{path}", name.text()), span)
+            (function @ ("parameters" | "variables"), [Value::Text(name)]) if !is_indexed => {
+                let function = if function == "variables" { "variables" } else { "parameters" };
+                let key = self.scope.0.get(&(function, name.text().to_lowercase())).map_or(name.text(), String::as_str);
+                Value::Reference(format!("{key}{path}"), span)
             }
             _ if is_indexed || !path.is_empty() => Value::Unknown(span),
             ("createarray", _) => Value::List(arguments),
+            ("createobject", _) => {
+                let mut items = arguments.into_iter();
+                Value::Object(
+                    std::iter::from_fn(|| Some((items.next()?.literal()?.to_owned(), items.next()?))).collect(),
+                )
+            }
             _ => Value::call(word, arguments, span),
         })
     }

@@ -122,8 +122,34 @@ impl<'a> Parser<'a> {
         Ok(body)
     }
 
-    /// One operand, or two with an arithmetic operator. Anything longer is unknown.
+    /// A chain of `?:` becomes one call of `if`, with every branch.
     fn expression(&mut self) -> Parsed<Value> {
+        let (start, mut branches, mut unmatched) = (self.at, Vec::new(), 0);
+        loop {
+            let value = self.term()?;
+            let end = self.at;
+            match self.skip_space(true) {
+                Some('?') => unmatched += 1,
+                Some(':') if unmatched > 0 => {
+                    unmatched -= 1;
+                    branches.push(value);
+                }
+                _ => {
+                    self.at = end;
+                    let is_plain = branches.is_empty() && unmatched == 0;
+                    return Ok(if is_plain {
+                        value
+                    } else {
+                        Value::call("if", branches.into_iter().chain([value]).collect(), start..end)
+                    });
+                }
+            }
+            self.at += 1;
+        }
+    }
+
+    /// One operand, or two with an arithmetic operator. Anything longer is unknown.
+    fn term(&mut self) -> Parsed<Value> {
         self.skip_space(true);
         let (start, mut value) = (self.at, self.operand()?);
         if let Some((_, function)) =
@@ -131,7 +157,7 @@ impl<'a> Parser<'a> {
         {
             value = Value::call(function, vec![value, self.operand()?], start..self.at);
         }
-        Ok(if self.skip_until(&['\n', ',', ')', ']', '}'])? { Value::Unknown(start..self.at) } else { value })
+        Ok(if self.skip_until(&['\n', ',', ')', ']', '}', '?', ':'])? { Value::Unknown(start..self.at) } else { value })
     }
 
     fn operand(&mut self) -> Parsed<Value> {
@@ -171,7 +197,7 @@ impl<'a> Parser<'a> {
             match self.skip_space(true) {
                 _ if self.eat(close) => return Ok(()),
                 None | Some(')' | ']' | '}') => return Err(self.unclosed(start, "a bracket")),
-                Some(',') => self.at += 1,
+                Some(',' | ':') => self.at += 1,
                 Some(_) => item(self)?,
             }
         }

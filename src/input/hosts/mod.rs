@@ -31,7 +31,7 @@ const MARKS: [&str; 8] = [
     "auto_scale",
     "fixed_scale",
 ];
-/// Parts of a pool that hold further settings.
+/// Parts of a pool that hold further settings. The first two lead to its formula.
 const SECTIONS: [&str; 5] = ["scaleSettings", "autoScale", "fixedScale", "taskSchedulingPolicy", "properties"];
 const SETTINGS: [(&str, &str); 12] = [
     ("maxTasksPerNode", "slots"),
@@ -110,7 +110,13 @@ impl<'a> PoolObject<'a> {
             index += 1;
             let line = || line_of(host, value.offset());
             if SECTIONS.iter().any(|section| is_same_key(section, key)) {
-                members.extend(resolver.members(value));
+                match resolver.members(value) {
+                    Some(inner) => members.extend(inner),
+                    None if SECTIONS[..2].iter().any(|section| is_same_key(section, key)) => {
+                        found.opaque_formula = Some(line())
+                    }
+                    None => {}
+                }
             } else if is_same_key(key, "formula") || is_same_key(key, "autoScaleFormula") {
                 match Resolver::new(host, template, &[]).text(value) {
                     Some(formula) => {

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::MAX_DEPTH;
-use crate::formula::diagnostic::Span;
+use crate::formula::diagnostic::{Span, position};
 use crate::formula::source::{Mapped, answers_to};
 use crate::formula::syntax::MAX_BYTES;
 use crate::input::json::is_same_key;
@@ -77,12 +77,11 @@ pub(super) struct Resolver<'a> {
     pub(super) used_values: Vec<String>,
     fuel: usize,
     depth: usize,
-    is_in_other_file: bool,
 }
 
 impl<'a> Resolver<'a> {
     pub(super) fn new(host: &'a str, template: &'a Template, values: &'a [(String, String)]) -> Self {
-        Self { host, template, values, used_values: Vec::new(), fuel: FUEL, depth: 0, is_in_other_file: false }
+        Self { host, template, values, used_values: Vec::new(), fuel: FUEL, depth: 0 }
     }
 
     /// A variable's value, and whether it stands in another file.
@@ -95,11 +94,19 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    pub(super) fn members(&self, value: &'a Value) -> &'a [(String, Value)] {
+    /// The members of an object, or of each object that a condition chooses among. `None` if it is none of those.
+    pub(super) fn members(&self, value: &'a Value) -> Option<Vec<&'a (String, Value)>> {
         match value {
-            Value::Object(members) => members,
-            Value::Reference(name, _) if let Some((Value::Object(members), false)) = self.definition(name) => members,
-            _ => &[],
+            Value::Object(members) => Some(members.iter().collect()),
+            Value::Reference(name, _) if let Some((Value::Object(members), false)) = self.definition(name) => {
+                Some(members.iter().collect())
+            }
+            Value::Call { function, arguments, .. } if function == "if" || function == "union" => {
+                arguments.iter().filter_map(|argument| self.members(argument)).reduce(|all, more| [all, more].concat())
+            }
+            Value::List(blocks) => Some(blocks.iter().filter_map(|block| self.members(block)).flatten().collect()),
+            Value::Text(_) => Some(Vec::new()),
+            _ => None,
         }
     }
 
@@ -127,9 +134,7 @@ impl<'a> Resolver<'a> {
             return Some(Mapped::standing_for(value, span.clone()));
         }
         let (definition, is_foreign) = self.definition(name)?;
-        let outer = std::mem::replace(&mut self.is_in_other_file, is_foreign);
         let text = self.text(definition);
-        self.is_in_other_file = outer;
         let text = text.map(|text| if is_foreign { Mapped::standing_for(text.text(), span.clone()) } else { text })?;
         // A variable that holds statements is a piece of the formula, not a value to set.
         Some(if text.text().contains([';', '=']) || text.text().contains("${") { text } else { text.named(name) })
@@ -137,14 +142,13 @@ impl<'a> Resolver<'a> {
 
     fn part(&mut self, value: &Value) -> Mapped {
         self.text(value).unwrap_or_else(|| {
-            let written = self.host.get(value.span()).filter(|_| !self.is_in_other_file).unwrap_or_default();
-            let is_plain = (1..60).contains(&written.len())
-                && written.chars().all(|c| c.is_alphanumeric() || " ._*+-".contains(c));
             let name = match value {
-                Value::Reference(name, _) => name,
-                Value::Call { arguments, .. } if let [Value::Reference(name, _)] = &arguments[..] => name,
-                _ if is_plain => written,
-                _ => "expression",
+                Value::Reference(name, _) => name.clone(),
+                Value::Call { arguments, .. } if let [Value::Reference(name, _)] = &arguments[..] => name.clone(),
+                _ => {
+                    let (line, column) = position(self.host, value.offset());
+                    format!("expression-{line}-{column}")
+                }
             };
             Mapped::standing_for(&format!("${{{name}}}"), value.span())
         })
@@ -160,8 +164,10 @@ impl<'a> Resolver<'a> {
             ("string" | "tostring" | "int" | "tonumber" | "trim" | "trimspace" | "chomp", [only]) => self.text(only),
             ("format", [pattern, values @ ..]) => self.format(pattern, values),
             ("replace", [whole, old, new]) => {
+                // To Terraform, a text between slashes is a regular expression.
+                let is_plain_text = |old: &String| !(old.is_empty() || (old.starts_with('/') && old.ends_with('/')));
                 let (whole, old, new) =
-                    (self.text(whole)?, self.known_text(old).filter(|old| !old.is_empty())?, self.part(new));
+                    (self.text(whole)?, self.known_text(old).filter(is_plain_text)?, self.part(new));
                 let places: Vec<usize> = whole.text().match_indices(&old).map(|(start, _)| start).collect();
                 self.spliced(whole, places.into_iter().map(|start| (start..start + old.len(), new.clone())))
             }
@@ -192,14 +198,19 @@ impl<'a> Resolver<'a> {
         Some(text)
     }
 
-    /// ARM's `{0}`, and Terraform's `%d`, `%s` and `%v`.
+    /// ARM's `{0}`, and Terraform's `%d`, `%s`, `%v`, `%g` and `%f`. Other verbs cannot be followed.
     fn format(&mut self, pattern: &Value, values: &[Value]) -> Option<Mapped> {
         let pattern = self.text(pattern)?;
-        let values: Vec<Mapped> = values.iter().map(|value| self.part(value)).collect();
+        let has_other_verb = pattern
+            .text()
+            .split('%')
+            .skip(1)
+            .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit() || ".[q".contains(c)));
+        let values: Vec<Mapped> = (!has_other_verb).then(|| values.iter().map(|value| self.part(value)).collect())?;
         let mut in_turn = values.iter();
         let hole = |(start, _): (usize, &str)| {
             let rest = &pattern.text()[start..];
-            if ["%d", "%s", "%v"].iter().any(|verb| rest.starts_with(verb)) {
+            if ["%d", "%s", "%v", "%g", "%f"].iter().any(|verb| rest.starts_with(verb)) {
                 return Some((start..start + 2, in_turn.next()?.clone()));
             }
             let end = rest.bytes().take(5).position(|byte| byte == b'}').filter(|_| rest.starts_with('{'))?;

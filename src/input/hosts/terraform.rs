@@ -97,6 +97,9 @@ fn value(host: &str, expression: &Expression, depth: usize) -> Value {
                 .map_or(0..0, |(first, last)| span.start + first + 1..span.start + last + 1);
             interpolated(host, body, heredoc.template.iter(), Some(heredoc.indent().unwrap_or(0)), &inner)
         }
+        Expression::Conditional(choice) => {
+            Value::call("if", vec![inner(&choice.true_expr), inner(&choice.false_expr)], span)
+        }
         Expression::Parenthesis(brackets) => inner(brackets.inner()),
         Expression::Array(items) => Value::List(items.iter().map(inner).collect()),
         Expression::Object(members) => {

@@ -110,5 +110,8 @@ pub(crate) fn choose(mut pools: Vec<Found>, id: Option<&str>) -> Result<Found, I
             .ok_or_else(|| format!("no pool here is called `{}`; there are {names}", excerpt(id))),
         None => Err(format!("there are {} pools here: {names}; choose one with `--pool-id`", pools.len())),
     };
-    Ok(pools.swap_remove(position.map_err(InputError::new)?))
+    let mut chosen = pools.swap_remove(position.map_err(InputError::new)?);
+    // The default timers are those of any node array that has none of its own.
+    chosen.names.extend(id.filter(|_| chosen.effective_timers.is_some()).map(str::to_owned));
+    Ok(chosen)
 }

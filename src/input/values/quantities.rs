@@ -15,11 +15,12 @@ pub(crate) fn flag(text: &str) -> Reading<bool> {
 fn size(text: &str) -> Option<u64> {
     let (amount, unit) = text.split_at(text.find(char::is_alphabetic)?);
     let unit = unit.to_lowercase();
-    let prefix =
-        unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()).or(unit.strip_suffix('b')).unwrap_or(&unit);
+    // PBS also counts in words of 8 bytes.
+    let (unit, bytes_each) = unit.strip_suffix('w').map_or((unit.as_str(), 1.0), |prefix| (prefix, 8.0));
+    let prefix = unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()).or(unit.strip_suffix('b')).unwrap_or(unit);
     let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == prefix)?;
     let amount = number(amount).ok().filter(|amount| *amount >= 0.0)?;
-    Some((amount * 1_024_f64.powi(power as i32)).round() as u64)
+    Some((amount * bytes_each * 1_024_f64.powi(power as i32)).round() as u64)
 }
 
 /// A bare number is bytes, unless it is so small that a unit must have been forgotten.

@@ -48,11 +48,12 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             None => continue,
         };
         is_told[id] = true;
-        found.push(Finding::new(
-            node.span.clone(),
-            format!("this condition is {verdict}"),
-            advice(tree, &analysis, id),
-        ));
+        let help = if verdict.ends_with("branch") {
+            "the conditions that lead here rule it out; test it first".to_owned()
+        } else {
+            advice(tree, &analysis, id)
+        };
+        found.push(Finding::new(node.span.clone(), format!("this condition is {verdict}"), help));
     }
     found
 }

@@ -1,5 +1,7 @@
 use crate::base::words::counted;
-use crate::formula::{NodeKind, Value};
+use crate::formula::builtins::{Function, Unary};
+use crate::formula::types::Kind;
+use crate::formula::{Formula, NodeKind, Value};
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
 
@@ -7,7 +9,7 @@ pub(super) static RULE: Rule = Rule {
     name: "fractional-target",
     severity: Severity::Warning,
     summary: "Waiting work gives a target between 0 and 1, so it never runs.",
-    explanation: "Azure truncates a target, so 0.5 is no node at all, and the last few tasks wait for ever. Round up.",
+    explanation: "Azure truncates a target, so 0.5 is no node at all, and the last few tasks wait for ever. Round up, not down.",
     examples: [
         "$TargetDedicatedNodes = min(8, $PendingTasks / 4);",
         "$TargetDedicatedNodes = min(8, ceil($PendingTasks / 4));",
@@ -16,16 +18,22 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let mut trial = Trial::new(subject);
+    // The same formula without its `floor` and `round` shows the fraction that those hide.
+    let unrounded = without_rounding_down(subject);
+    let twin = unrounded.as_ref().map(|formula| Subject { formula, tree: formula.tree(), ..*subject });
+    let (mut trial, mut exact) = (Trial::new(subject), Trial::new(twin.as_ref().unwrap_or(subject)));
     let scenes: Vec<Scene> =
         trial.moments().into_iter().flat_map(|moment| [1, 2, 3, 10].map(|tasks| moment.with_tasks(tasks, 0))).collect();
     let finding = |scene: Scene| {
-        let (decision, run) = trial.decide(scene).filter(|(decision, _)| decision.targets.total() == 0)?;
-        let kind = NodeKind::BOTH.into_iter().find(|&kind| decision.exact[kind as usize] > 0.0)?;
-        let target = Value::Double(decision.exact[kind as usize]);
+        let (_, run) = trial.decide(scene).filter(|(decision, _)| decision.targets.total() == 0)?;
+        let (waiting, idle) =
+            (exact.decide(scene)?.0.exact, exact.decide(scene.with_tasks(0, 0)).map(|(idle, _)| idle.exact));
+        let is_fraction = |kind: &NodeKind| 0.0 < waiting[*kind as usize] && waiting[*kind as usize] < 1.0;
+        let kind = NodeKind::BOTH.into_iter().find(is_fraction).filter(|_| twin.is_none() || idle != Some(waiting))?;
         let message = format!(
-            "with {} waiting the target is {target}, which is cut to 0 nodes, so the work never starts",
-            counted(scene.queued, "task")
+            "with {} waiting the target is {}, which is cut to 0 nodes, so the work never starts",
+            counted(scene.queued, "task"),
+            Value::Double(waiting[kind as usize])
         );
         Some(
             Finding::new(subject.target_span(kind)?, message, "round up with `ceil(…)`")
@@ -33,4 +41,19 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
         )
     };
     Vec::from_iter(scenes.into_iter().find_map(finding))
+}
+
+fn without_rounding_down(subject: &Subject<'_>) -> Option<Formula> {
+    let mut text = subject.tree.text.clone();
+    for node in &subject.tree.nodes {
+        if matches!(node.kind, Kind::Call(Function::Rounding(Unary::Floor | Unary::Round))) {
+            // Both names have five letters, so blanking one moves nothing.
+            let spelling = &subject.tree.text[node.span.clone()];
+            let name = node.span.start + ["floor", "round"].iter().filter_map(|name| spelling.find(name)).min()?;
+            text.replace_range(name..name + 5, "     ");
+        }
+    }
+    Formula::compile(&text)
+        .ok()
+        .filter(|formula| formula.text() != subject.tree.text && formula.tree().problems.is_empty())
 }

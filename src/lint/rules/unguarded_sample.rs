@@ -41,6 +41,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             // Other failures count only if the shortage is their cause, and no empty aggregate is.
             let mut is_cause = || {
                 error.code() == ErrorCode::InsufficientSampleData
+                    || subject.tree.text[problem.span.clone()].starts_with("val(")
                     || (run.empty_aggregate.is_none() && trial.decide(scene).is_some())
             };
             if found.iter().all(|earlier| earlier.span != problem.span) && is_cause() {
@@ -63,7 +64,8 @@ fn occasion(samples: Samples) -> String {
         Samples::Partial { missing: missing @ 1.., .. } => {
             format!("after a gap of {} in the samples", spoken(missing as i64 * PERIOD))
         }
-        _ => "on a new pool".to_owned(),
+        Samples::Full => "even with every sample".to_owned(),
+        _ => "without samples, as on a new pool or after a gap".to_owned(),
     }
 }
 
@@ -86,5 +88,10 @@ fn shortages(subject: &Subject<'_>) -> Vec<Samples> {
     }
     let young = young.into_iter().map(|present| Samples::Partial { present, missing: 0 });
     let after_history = |present: usize| gaps.iter().map(move |&missing| Samples::Partial { present, missing });
-    young.chain(after_history(longest)).chain(after_history(longest.max(240))).collect()
+    [Samples::Full]
+        .into_iter()
+        .chain(young)
+        .chain(after_history(longest))
+        .chain(after_history(longest.max(240)))
+        .collect()
 }

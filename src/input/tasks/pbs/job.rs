@@ -53,12 +53,17 @@ pub(super) struct Jobs {
     requests: FxHashMap<String, Needs>,
     /// Job arrays, each with the ranges of its members that still wait.
     arrays: Vec<(Task, Vec<[usize; 3]>)>,
+    ids: FxHashSet<String>,
     undated: Vec<usize>,
     dated: Option<Ticks>,
 }
 
 impl Jobs {
     pub(super) fn add(&mut self, job: &Job<'_>, file: &mut TaskFile) -> Result<(), InputError> {
+        if !self.ids.insert(job.id.to_string()) {
+            file.note("a job that is listed again is counted once, as it first stands");
+            return Ok(());
+        }
         let submit = job.read(if job.get("qtime").is_some() { "qtime" } else { "ctime" }, values::time)?;
         self.dated = self.dated.or(submit);
         let is_array = job.id.contains("[]");

@@ -10,6 +10,9 @@ use crate::input::json::{Json, Object};
 use crate::input::{InputError, numbered_lines};
 use job::{Job, Jobs};
 
+/// `qstat` wraps at 79 columns, of which the indent takes up to 8.
+const SHORTEST_WRAPPED_LINE: usize = 60;
+
 fn job_id(line: &str) -> Option<&str> {
     let (label, id) = line.trim_start().split_at_checked("Job Id:".len())?;
     label.eq_ignore_ascii_case("Job Id:").then(|| id.trim())
@@ -31,22 +34,30 @@ fn attribute(line: &str) -> Option<(&str, &str)> {
     (!name.is_empty()).then(|| (name, value.trim()))
 }
 
+/// Whether a line is the rest of the value above it. Pasting loses the tab that says so, and may add
+/// empty lines or a shell's prompt.
+fn continues(line: &str, above: &str, is_adjacent: bool) -> bool {
+    let (was_full, is_one_word) = (above.trim().len() >= SHORTEST_WRAPPED_LINE, !line.trim().contains(' '));
+    let is_other_text = line.starts_with("```") || line.trim_end().ends_with(['$', '#', '>']);
+    line.starts_with('\t')
+        || (!is_other_text && [was_full, is_one_word, is_adjacent].into_iter().filter(|&sign| sign).count() >= 2)
+}
+
 pub(super) fn read_text(text: &str, file: &mut TaskFile) -> Result<(), InputError> {
-    let (mut jobs, mut job, mut is_wrapping) = (Jobs::default(), None::<Job<'_>>, false);
-    for (number, _, line) in numbered_lines(text) {
+    let (mut jobs, mut job, mut above) = (Jobs::default(), None::<Job<'_>>, (0, ""));
+    for (number, _, line) in numbered_lines(text).filter(|(.., line)| !line.trim().is_empty()) {
         if let Some(id) = job_id(line) {
             job.replace(Job::new(id.into(), number)).map_or(Ok(()), |done| jobs.add(&done, file))?;
-            is_wrapping = false;
         } else if let Some(Job { attributes, .. }) = &mut job {
             match (attribute(line), attributes.last_mut()) {
                 (Some((name, value)), _) => attributes.push((name.into(), value.into())),
-                (None, Some((_, value))) if is_wrapping && !line.starts_with("```") => {
+                (None, Some((_, value))) if continues(line, above.1, above.0 + 1 == number) => {
                     value.to_mut().push_str(line.trim())
                 }
-                _ => {}
+                _ => continue,
             }
-            is_wrapping = !line.trim().is_empty() && (is_wrapping || attribute(line).is_some());
         }
+        above = (number, line);
     }
     job.map_or(Ok(()), |last| jobs.add(&last, file))?;
     jobs.finish(file)

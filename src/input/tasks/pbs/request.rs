@@ -54,6 +54,10 @@ pub(super) fn needs<'a>(queue: &str, resources: impl Iterator<Item = (&'a str, &
             _ => common.push(requirement(name, value, Origin::JobWide { queue: queue.clone() })),
         }
     }
+    // The older `nodes=` means separate nodes.
+    if select.is_none() && nodes.is_some() && place.is_empty() {
+        place = "scatter".to_owned();
+    }
     let select = select.or(nodes).or(node_count).unwrap_or("1");
     let mut chunks: Vec<Chunk> = select.split('+').take(MAX_CHUNKS + 1).map(chunk).collect::<Reading<_>>()?;
     if chunks.len() > MAX_CHUNKS || chunks.iter().any(|chunk| chunk.requirements.len() + common.len() > MAX_RESOURCES) {
