@@ -100,6 +100,30 @@ impl SimulationOptions {
         }
     }
 
+    /// Runs a formula, with its charts if any will be drawn, and hands `observer` back.
+    pub(super) fn run<O: Observer>(
+        &self,
+        simulation: &Simulation<'_>,
+        name: &str,
+        formula: &Formula,
+        bar: &ProgressBar,
+        observer: O,
+    ) -> Result<(Run, O), Failure> {
+        let tracks = (self.format == Format::Text || self.report.is_some()).then(Tracks::default);
+        let mut observers = ((tracks, Progress { bar, shown: 0 }), observer);
+        let summary = simulation.run_observed(formula, &mut observers).map_err(Failure::usage)?;
+        let ((tracks, _), observer) = observers;
+        Ok((
+            Run {
+                name: name.to_owned(),
+                formula: formula.text().to_owned(),
+                summary,
+                tracks: tracks.unwrap_or_default(),
+            },
+            observer,
+        ))
+    }
+
     /// Says which requirements a run misses, and returns whether it meets them all.
     pub(super) fn check(&self, run: &Run, console: &mut Console) -> bool {
         let misses: Vec<String> =
@@ -145,19 +169,6 @@ impl Observer for Progress<'_> {
             self.bar.inc((state.finished - std::mem::replace(&mut self.shown, state.finished)).into());
         }
     }
-}
-
-/// Runs a formula with its charts, and hands `observer` back.
-pub(super) fn run<O: Observer>(
-    simulation: &Simulation<'_>,
-    name: &str,
-    formula: &Formula,
-    bar: &ProgressBar,
-    observer: O,
-) -> Result<(Run, O), Failure> {
-    let mut observers = ((Tracks::default(), Progress { bar, shown: 0 }), observer);
-    let summary = simulation.run_observed(formula, &mut observers).map_err(Failure::usage)?;
-    Ok((Run { name: name.to_owned(), formula: formula.text().to_owned(), summary, tracks: observers.0.0 }, observers.1))
 }
 
 /// For formats that go to a program: the person at the terminal must still learn of it.

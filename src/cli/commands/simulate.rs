@@ -41,7 +41,7 @@ impl Simulate {
         let draft = |output: &Option<Output>| output.as_ref().map(Output::draft).transpose();
         let logs = (draft(&events)?.map(EventLog::new), draft(&timeline)?.map(Timeline::new));
         let simulation = self.options.simulation(&workload, &description.pool);
-        let (run, logs) = simulation::run(
+        let (run, logs) = self.options.run(
             &simulation,
             loaded.name(),
             &formula,
@@ -60,6 +60,8 @@ impl Simulate {
         events.zip(logs.0).map(|(output, log)| output.commit(log.finish())).transpose()?;
         timeline.zip(logs.1).map(|(output, log)| output.commit(log.finish())).transpose()?;
         report.map(|report| report.write(&html::simulation(&run, &setup, &console.remarks))).transpose()?;
+        // The process is about to end, and freeing a million ids one by one would only delay that.
+        std::mem::forget(workload);
         Ok(self.options.check(&run, console))
     }
 }
