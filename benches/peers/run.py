@@ -18,7 +18,7 @@ ROOT = HERE.parent.parent
 POOLCAST = ROOT / "target/release/poolcast"
 FORMULA = HERE / "pending.formula"
 EPOCH = 1_767_571_200
-ROUNDS = 7
+ROUNDS = 9
 
 Command = list[str | Path]
 
@@ -43,9 +43,9 @@ def run_once(command: Command) -> Timing:
 
 
 def measure(*commands: Command) -> list[Timing]:
-    """The median run of each command. They take turns, so that a noisy moment hits all alike."""
+    """The fastest run of each command. They take turns, so that a noisy moment hits all alike."""
     rounds = [[run_once(command) for command in commands] for _ in range(ROUNDS)]
-    return [sorted(runs, key=lambda run: run.seconds)[ROUNDS // 2] for runs in zip(*rounds)]
+    return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds)]
 
 
 def write(path: Path, lines: Iterable[str]) -> Path:

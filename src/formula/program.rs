@@ -56,6 +56,7 @@ pub(super) enum Step {
 
 /// `to` is the register written; other registers are read.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(16))]
 pub(super) enum Op {
     Add {
         to: Register,

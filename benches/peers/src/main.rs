@@ -13,7 +13,7 @@ use poolcast::{Formula, Pool, Workload};
 
 use engines::{Engine, FORMULA, Outcome, SAMPLES};
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 101;
 
 fn main() -> Outcome<()> {
     for window in [10, 120] {
@@ -26,11 +26,11 @@ fn main() -> Outcome<()> {
         let mut times = vec![Vec::new(); engines.len()];
         for _ in 0..ROUNDS {
             engines.iter_mut().zip(&mut times).for_each(|((_, engine), times)| {
-                times.push(time(|| (0..20).for_each(|_| drop(black_box(self::answers(engine))))))
+                times.push(time(|| (0..5).for_each(|_| drop(black_box(self::answers(engine))))))
             });
         }
         for ((name, _), times) in engines.iter().zip(times) {
-            println!("{name} {window}\t{}", median(times) / (20 * SAMPLES) as f64);
+            println!("{name} {window}\t{}", fastest(times) / (5 * SAMPLES) as f64);
         }
     }
     let mut pool = Pool::default();
@@ -40,7 +40,7 @@ fn main() -> Outcome<()> {
     let simulation = Simulation::new(&workload, pool);
     println!(
         "simulation\t{}",
-        median((0..ROUNDS).map(|_| time(|| drop(black_box(simulation.run(&formula))))).collect())
+        fastest((0..ROUNDS).map(|_| time(|| drop(black_box(simulation.run(&formula))))).collect())
     );
     Ok(())
 }
@@ -61,7 +61,7 @@ fn time(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort_unstable();
-    times[times.len() / 2].as_nanos() as f64
+/// Noise only ever adds time.
+fn fastest(times: Vec<Duration>) -> f64 {
+    times.into_iter().min().unwrap_or_default().as_nanos() as f64
 }

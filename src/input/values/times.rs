@@ -91,7 +91,8 @@ fn unseparated(text: &str) -> Option<Ticks> {
 fn both_orders(text: &str) -> (Reading<Ticks>, Reading<Ticks>) {
     let day_first = spelled(text, DateOrder::DayFirst);
     let mut runs = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
-    let could_differ = runs.next().is_some_and(|first| first.len() <= 2);
+    let is_in_words = text.starts_with(char::is_alphabetic) && !text.contains(['/', '-']);
+    let could_differ = !is_in_words && runs.next().is_some_and(|first| first.len() <= 2);
     (day_first, if could_differ { spelled(text, DateOrder::MonthFirst) } else { day_first })
 }
 
@@ -155,7 +156,7 @@ fn date(text: &str, order: DateOrder) -> Reading<Ticks> {
     let (mut numbers, mut named_month) = (Vec::new(), None);
     for word in text.split(|c: char| c.is_whitespace() || ",-/.".contains(c)).filter(|word| !word.is_empty()) {
         let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
-        match (ordinal.parse::<u32>(), word.replace("Sept", "Sep").parse::<Month>().or(word.parse())) {
+        match (ordinal.parse::<u32>(), (if word == "Sept" { "Sep" } else { word }).parse::<Month>()) {
             (Ok(number), _) => numbers.push(number),
             (_, Ok(month)) => named_month = Some(month.number_from_month()),
             _ if word.parse::<Weekday>().is_ok() || word == "at" => {}

@@ -108,7 +108,8 @@ impl Jobs {
 
     fn needs(&mut self, job: &Job<'_>) -> Result<Needs, InputError> {
         let queue = job.get("queue").unwrap_or_default();
-        let key: String = job.resources().flat_map(|(name, value)| [name, "=", value, "\n"]).chain([queue]).collect();
+        let mut key = String::with_capacity(256);
+        key.extend(job.resources().flat_map(|(name, value)| [name, "=", value, "\n"]).chain([queue]));
         if let Some(needs) = self.requests.get(&key) {
             return Ok(needs.clone());
         }
