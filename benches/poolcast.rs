@@ -35,7 +35,7 @@ fn formulas(criterion: &mut Criterion) -> Outcome {
              max(v, min(40, avg($PendingTasks.GetSample(w)) / 4 + $ActiveTasks));\n"
         )
     };
-    let long = format!("v = 0;\n{}$TargetDedicatedNodes = v;", (1..=49).map(statement).collect::<String>());
+    let long = format!("v = 0;\n{}$TargetDedicatedNodes = v;", (1..=48).map(statement).collect::<String>());
     let long = format!("{long:8192}");
     Formula::compile(&long)?;
     criterion.bench_function("check/8 KB", |bench| bench.iter(|| lint::check(black_box(&long), &Pool::default())));
