@@ -109,6 +109,9 @@ fn lines(module: &str, item: &Item, public_types: &BTreeSet<String>) -> Vec<Stri
     }
 }
 
+/// A macro writes this method, so the listing cannot see it.
+const _: fn(poolcast::Metric) -> &'static str = poolcast::Metric::name;
+
 #[test]
 fn the_public_api_is_as_listed() {
     let paths: Vec<String> =
