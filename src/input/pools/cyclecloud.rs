@@ -59,7 +59,7 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
         let used = at_home.map(|(length, _)| length).or(timer.default);
         effective.push(used.map(time::duration));
         if let Some((_, line)) = misplaced {
-            let reader = if is_hpc_pack { "HPC Pack's autoscaler" } else { "CycleCloud" };
+            let reader = if is_hpc_pack { "HPC Pack's autoscaler" } else { "CycleCloud, as we assume," };
             let [right, wrong] = if timer.is_read_inside {
                 ["inside \"autoscale\"", "top-level"]
             } else {
