@@ -119,7 +119,7 @@ impl<I: Id> Fleet<I> {
         self.nodes.insert(id, node);
     }
 
-    /// The only way to change a node, which keeps the counts and deadlines true.
+    /// Changes a node, and keeps the counts and deadlines true.
     #[inline(never)]
     pub(super) fn update(&mut self, id: &I, change: impl FnOnce(&mut Node<I>)) {
         let Some(node) = self.nodes.get_mut(id) else { return };

@@ -60,8 +60,11 @@ impl TaskOptions {
 
     pub(super) fn load(&self, description: &Description, console: &mut Console) -> Result<Option<Tasks>, Failure> {
         if let Some(name) = self.workload {
-            let (built_in, word) =
-                [(BuiltIn::Burst, "burst"), (BuiltIn::Steady, "steady"), (BuiltIn::Daily, "daily")][name as usize];
+            let (built_in, word) = match name {
+                WorkloadName::Burst => (BuiltIn::Burst, "burst"),
+                WorkloadName::Steady => (BuiltIn::Steady, "steady"),
+                WorkloadName::Daily => (BuiltIn::Daily, "daily"),
+            };
             return Ok(Some(Tasks {
                 workload: built_in.workload(self.seed),
                 origin: format!("the {word} workload"),

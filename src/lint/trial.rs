@@ -140,6 +140,11 @@ impl<'a> Trial<'a> {
         times.take(if self.reads_clock() { usize::MAX } else { 1 }).map(Scene::idle).collect()
     }
 
+    /// Each of those moments with each of these numbers of queued tasks.
+    pub(super) fn queues<const N: usize>(&self, lengths: [u32; N]) -> Vec<Scene> {
+        self.moments().into_iter().flat_map(|moment| lengths.map(|tasks| moment.with_tasks(tasks, 0))).collect()
+    }
+
     fn given(&self, scene: &Scene, metric: Metric) -> Given {
         let (slots, nodes) = (f64::from(self.subject.pool.slots), scene.nodes.total() as f64);
         let value = match metric {

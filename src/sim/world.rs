@@ -35,7 +35,6 @@ pub(super) struct World<'a, O> {
     pub(super) observer: &'a mut O,
     pub(super) autoscaler: Autoscaler<u32>,
     pub(super) now: Ticks,
-
     pub(super) events: Events,
     /// Tasks before this one have arrived.
     pub(super) next_arrival: u32,
@@ -69,7 +68,6 @@ impl<'a, O: Observer> World<'a, O> {
             observer,
             autoscaler: Autoscaler::simulated(formula.clone(), pool.clone(), now)?.with_seed(seed),
             now,
-
             events: Events::default(),
             next_arrival: 0,
             tasks: (0..workload.tasks().len() as u32)

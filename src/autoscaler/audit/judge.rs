@@ -90,7 +90,6 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             ));
         }
         (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
-
         (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
     };
     match skipped_retention {

@@ -38,8 +38,6 @@ pub(crate) struct Check {
     pool: PoolOptions,
 }
 
-const NOT_CHECKED: &str = "not checked";
-
 /// The arguments that make `eval` take a formula, and that formula.
 type Selected = (Vec<String>, Loaded);
 
@@ -52,9 +50,9 @@ impl Check {
         self.formulas.require_some()?;
         let pool_files = self.pool.read_pool_files(console)?;
         // One file that cannot be read does not hide the mistakes in the others.
-        let (mut selected, mut unreadable) = (Vec::new(), 0);
+        let (mut selected, mut unreadable, mut has_skipped) = (Vec::new(), 0, false);
         for place in &self.formulas.0 {
-            match self.select(place, console) {
+            match self.select(place, &mut has_skipped, console) {
                 Ok(formulas) => selected.extend(formulas),
                 Err(failure) if self.formulas.0.len() == 1 => return Err(failure),
                 Err(failure) => {
@@ -79,13 +77,12 @@ impl Check {
             return Err(Failure::usage(format!("{} could not be read", counted(unreadable, "file"))));
         }
         let denied = if self.deny.is_some() { Severity::Warning } else { Severity::Error };
-        let has_skipped = console.remarks.iter().any(|remark| remark.starts_with(NOT_CHECKED));
         let severities = checked.iter().flat_map(|formula| &formula.diagnostics).map(|diagnostic| diagnostic.severity);
         Ok(severities.chain(has_skipped.then_some(Severity::Warning)).all(|severity| severity > denied))
     }
 
     /// Every formula in a file, or those of the pool that was asked for.
-    fn select(&self, place: &Place, console: &mut Console) -> Result<Vec<Selected>, Failure> {
+    fn select(&self, place: &Place, has_skipped: &mut bool, console: &mut Console) -> Result<Vec<Selected>, Failure> {
         let (file, mut pools) = place.read(&self.pool, console)?;
         let (count, wanted) = (pools.len(), self.pool.pool_id.as_deref());
         // Names can repeat within a file, but the last one, a pool's position, cannot.
@@ -107,7 +104,10 @@ impl Check {
         for found in pools {
             match Loaded::new(&file, found, &self.pool) {
                 Ok(loaded) => selected.push((self.selector(place, &loaded, count > 1), loaded)),
-                Err(complaint) => console.warn(format!("{NOT_CHECKED}: {complaint}")),
+                Err(complaint) => {
+                    console.warn(format!("not checked: {complaint}"));
+                    *has_skipped = true;
+                }
             }
         }
         Ok(selected)

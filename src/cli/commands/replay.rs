@@ -144,12 +144,10 @@ impl ReplayCommand {
 
 fn add_recorded_tracks(tracks: &mut Tracks, values: impl Fn(Metric) -> Option<Vec<(Ticks, f64)>>) {
     let track = |metric: Metric| values(metric).map(Track::from_iter);
-    match (track(Metric::ActiveTasks), track(Metric::RunningTasks)) {
-        (None, running) => {
-            (tracks.pending, tracks.running) =
-                (track(Metric::PendingTasks).unwrap_or_default(), running.unwrap_or_default())
-        }
-        (Some(queued), running) => (tracks.queued, tracks.running) = (queued, running.unwrap_or_default()),
+    tracks.running = track(Metric::RunningTasks).unwrap_or_default();
+    match track(Metric::ActiveTasks) {
+        Some(queued) => tracks.queued = queued,
+        None => tracks.pending = track(Metric::PendingTasks).unwrap_or_default(),
     }
     let kinds = [Metric::CurrentDedicatedNodes, Metric::CurrentLowPriorityNodes].into_iter().filter_map(values);
     let total = kinds

@@ -189,18 +189,12 @@ impl Tune {
                 .flat_map(|axis| ["--vary", axis])
                 .map(str::to_owned),
         );
-        words.extend(
-            (!self.options.has_tasks()).then_some(["--workload", "daily"]).into_iter().flatten().map(str::to_owned),
-        );
-        words.extend(
-            self.options
-                .conditions
-                .is_empty()
-                .then_some(["--require", "wait_seconds.p95<=1200"])
-                .into_iter()
-                .flatten()
-                .map(str::to_owned),
-        );
+        if !self.options.has_tasks() {
+            words.extend(["--workload", "daily"].map(str::to_owned));
+        }
+        if self.options.conditions.is_empty() {
+            words.extend(["--require", "wait_seconds.p95<=1200"].map(str::to_owned));
+        }
         let command = shell_command(["poolcast"].into_iter().chain(words.iter().map(String::as_str)));
         console.print(&match self.options.format {
             Format::Json => {

@@ -158,7 +158,6 @@ impl<'a> Machine<'a> {
                 self.program.words[word].option.ok_or(Fault::BadOption(word))?;
                 (from, s.bits(from))
             }
-
             Op::Aggregate { function, to, list } => (to, self.aggregate(function, self.program.list(list))?.to_bits()),
             Op::AggregateVector { function, to, from } => (to, self.aggregate_vector(function, from)?.to_bits()),
             Op::Extend { is_max, to, first, vector } => (to, self.extend(is_max, first, vector)?.to_bits()),
@@ -167,13 +166,11 @@ impl<'a> Machine<'a> {
             Op::Elementwise { operator, to, left, right } => (to, self.elementwise(operator, left, right)?.0),
             Op::Percentile { to, vector, percent } => (to, self.percentile(vector, s.double(percent))?.to_bits()),
             Op::Element { to, vector, index } => (to, self.element(vector, s.double(index))?.to_bits()),
-
             Op::Count { metric, to } => (to, (self.history.series(metric).count_through(s.visible()) as f64).to_bits()),
             Op::FirstTime { metric, to } => {
                 let first = self.history.series(metric).first_time().filter(|&first| first <= s.visible());
                 (to, first.unwrap_or(s.ticks(NOW)) as u64)
             }
-
             Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
             _ => unreachable!("the other instructions run in place"),
         })

@@ -7,7 +7,7 @@ use super::Found;
 use crate::base::time::{self, Ticks};
 use crate::formula::Targets;
 use crate::input::InputError;
-use crate::input::values::{self, Reading, flag, number};
+use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
 use crate::pool::{CPUS, Fill, MEMORY, Pool, Quantity, Unschedulable};
 
@@ -25,7 +25,7 @@ type Setter = (&'static str, fn(&mut Description, &str) -> Reading<()>);
 
 /// The keys of pool TOML. Users store them, so none is ever renamed or dropped.
 pub(super) const SETTINGS: &[Setter] = &[
-    ("slots", |this, text| count(text).map(|value| this.pool.slots = value)),
+    ("slots", |this, text| integer(text).map(|value| this.pool.slots = value)),
     ("node_memory", |this, text| {
         values::memory(text).map(|bytes| this.pool.resources.extend([(MEMORY.to_owned(), Quantity::Size(bytes))]))
     }),
@@ -47,9 +47,9 @@ pub(super) const SETTINGS: &[Setter] = &[
     ("boot_time", |this, text| length(text).map(|value| this.pool.boot_time = value)),
     ("price", |this, text| number(text).map(|value| this.pool.price = Some(value))),
     ("spot_price", |this, text| number(text).map(|value| this.pool.spot_price = Some(value))),
-    ("quota", |this, text| count(text).map(|value| this.pool.quota = value)),
-    ("spot_quota", |this, text| count(text).map(|value| this.pool.spot_quota = value)),
-    ("max_task_retry_count", |this, text| count(text).map(|value| this.pool.max_task_retry_count = value)),
+    ("quota", |this, text| integer(text).map(|value| this.pool.quota = value)),
+    ("spot_quota", |this, text| integer(text).map(|value| this.pool.spot_quota = value)),
+    ("max_task_retry_count", |this, text| integer(text).map(|value| this.pool.max_task_retry_count = value)),
     ("task_retention", |this, text| length(text).map(|value| this.pool.task_retention = value)),
     ("cpu_percent_scale", |this, text| number(text).map(|value| this.pool.cpu_percent_scale = value)),
     ("idle_timeout", |this, text| timer(text).map(|value| this.pool.timers.idle_timeout = value)),
@@ -64,14 +64,10 @@ pub(super) const SETTINGS: &[Setter] = &[
 const STATE: &[Setter] = &[
     ("current_dedicated", |this, text| this.count_nodes(Metric::CurrentDedicatedNodes, text)),
     ("current_spot", |this, text| this.count_nodes(Metric::CurrentLowPriorityNodes, text)),
-    ("target_dedicated", |this, text| count(text).map(|value| this.targets.dedicated = value)),
-    ("target_spot", |this, text| count(text).map(|value| this.targets.low_priority = value)),
+    ("target_dedicated", |this, text| integer(text).map(|value| this.targets.dedicated = value)),
+    ("target_spot", |this, text| integer(text).map(|value| this.targets.low_priority = value)),
     ("created", |this, text| values::time(text).map(|value| this.created = Some(value))),
 ];
-
-fn count(text: &str) -> Reading<u32> {
-    values::whole(number(text)?)
-}
 
 fn length(text: &str) -> Reading<Duration> {
     values::duration(text).map(time::duration)
@@ -133,6 +129,6 @@ impl Description {
     }
 
     fn count_nodes(&mut self, metric: Metric, text: &str) -> Reading<()> {
-        count(text).map(|nodes| self.node_counts.extend([(metric, nodes.into())]))
+        integer::<u32>(text).map(|nodes| self.node_counts.extend([(metric, nodes.into())]))
     }
 }

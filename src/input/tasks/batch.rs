@@ -6,7 +6,7 @@ use super::TaskFile;
 use crate::base::time;
 use crate::input::InputError;
 use crate::input::json::{Json, Object};
-use crate::input::values::{self, Reading};
+use crate::input::values::{self, integer};
 use crate::pool::{MAX_RETRIES, Needs, Task, TaskResult};
 
 pub(super) fn read(root: Json<'_>, file: &mut TaskFile) -> Result<(), InputError> {
@@ -22,10 +22,6 @@ pub(super) fn read(root: Json<'_>, file: &mut TaskFile) -> Result<(), InputError
         file.add(task)?;
     }
     Ok(())
-}
-
-fn whole<T: TryFrom<i64>>(text: &str) -> Reading<T> {
-    values::whole(values::number(text)?)
 }
 
 fn task(item: Json<'_>, file: &mut TaskFile) -> Result<Task, InputError> {
@@ -50,14 +46,14 @@ fn task(item: Json<'_>, file: &mut TaskFile) -> Result<Task, InputError> {
                     || execution.text("exitCode").is_some_and(|code| code != "0"))
         }
     };
-    let instances = fields.inner("multiInstanceSettings").read("numberOfInstances", whole)?;
+    let instances = fields.inner("multiInstanceSettings").read("numberOfInstances", integer)?;
     let id = fields.text("id").map_or_else(|| (file.tasks.len() + 1).to_string(), |id| id.trim().to_owned());
     let mut task = Task::submitted(id, submit)
-        .with_needs(Needs::slots(fields.read("requiredSlots", whole)?.unwrap_or(1)).instances(instances.unwrap_or(1)))
+        .with_needs(Needs::slots(fields.read("requiredSlots", integer)?.unwrap_or(1)).instances(instances.unwrap_or(1)))
         .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
         .with_record(start, end, None)
         .map_err(|cause| item.error(format!("this task cannot be right: {cause}")))?;
-    if let Some(retries) = constraints.read("maxTaskRetryCount", whole::<i64>)? {
+    if let Some(retries) = constraints.read("maxTaskRetryCount", integer::<i64>)? {
         let limited = u32::try_from(retries).ok().filter(|&retries| retries <= MAX_RETRIES);
         if limited.is_none() && has_failed {
             file.note("a failed task may be retried more than 100 times, and a simulation stops at 100");
@@ -87,7 +83,7 @@ fn with_dependencies(mut task: Task, depends_on: &Object<'_>, file: &mut TaskFil
     }
     for item in items("taskIdRanges") {
         let range = item.object().unwrap_or_default();
-        let bounds = range.read("start", whole::<u32>)?.zip(range.read("end", whole::<u32>)?);
+        let bounds = range.read("start", integer::<u32>)?.zip(range.read("end", integer::<u32>)?);
         let (first, last) = bounds.ok_or_else(|| item.error("a range of task ids needs a `start` and an `end`"))?;
         file.count_dependencies(last.saturating_sub(first) as usize + 1)?;
         task = (first..=last).fold(task, |task, id| task.with_dependency(id.to_string()));

@@ -59,6 +59,10 @@ fn reading(text: &str, decimal: Decimal) -> Option<f64> {
     ((groups.len() == 1 || is_well_grouped) && value.is_finite()).then_some(value)
 }
 
+pub(crate) fn integer<T: TryFrom<i64>>(text: &str) -> Reading<T> {
+    whole(number(text)?)
+}
+
 pub(crate) fn whole<T: TryFrom<i64>>(value: f64) -> Reading<T> {
     if value as i64 as f64 != value && value.abs() < 1e18 {
         return Err("is not a whole number");

@@ -22,8 +22,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let unrounded = without_rounding_down(subject);
     let twin = unrounded.as_ref().map(|formula| Subject { formula, tree: formula.tree(), ..*subject });
     let (mut trial, mut exact) = (Trial::new(subject), Trial::new(twin.as_ref().unwrap_or(subject)));
-    let scenes: Vec<Scene> =
-        trial.moments().into_iter().flat_map(|moment| [1, 2, 3, 10].map(|tasks| moment.with_tasks(tasks, 0))).collect();
+    let scenes = trial.queues([1, 2, 3, 10]);
     let finding = |scene: Scene| {
         let (_, run) = trial.decide(scene).filter(|(decision, _)| decision.targets.total() == 0)?;
         let (waiting, idle) =

@@ -20,11 +20,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
         return Vec::new();
     };
     let mut trial = Trial::new(subject);
-    let scenes: Vec<Scene> = trial
-        .moments()
-        .into_iter()
-        .flat_map(|moment| [4, 1, 16, 100, 1_000].map(|tasks| moment.with_tasks(tasks, 0)))
-        .collect();
+    let scenes = trial.queues([4, 1, 16, 100, 1_000]);
     let finding = |waiting: Scene| {
         let size = trial.decide(waiting)?.0.targets;
         let running = trial.capacity(size).min(waiting.queued);

@@ -18,11 +18,7 @@ pub(super) static RULE: Rule = Rule {
 
 fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let (mut trial, slots) = (Trial::new(subject), subject.pool.slots);
-    let scenes: Vec<Scene> = trial
-        .moments()
-        .into_iter()
-        .flat_map(|moment| [4, 3, 12, 50].map(|tasks| moment.with_tasks(tasks, 0)))
-        .collect();
+    let scenes = trial.queues([4, 3, 12, 50]);
     let finding = |scene: Scene| {
         let tasks = scene.queued;
         let [fewest, fewer, (decision, run)] = [2, 1, 0]

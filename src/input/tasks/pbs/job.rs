@@ -86,7 +86,7 @@ impl Jobs {
         let has_failed = job.get("Exit_status").is_some_and(|status| status != "0");
         let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default().to_owned(), at)
             .with_needs(self.needs(job)?)
-            .with_priority(job.read("Priority", |text| values::whole(values::number(text)?))?.unwrap_or(0))
+            .with_priority(job.read("Priority", values::integer)?.unwrap_or(0))
             .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
             .with_record(start, end, run_time)
             .map_err(|cause| job.error(cause))?;

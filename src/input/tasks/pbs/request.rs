@@ -82,8 +82,7 @@ pub(super) fn needs<'a>(queue: &str, resources: impl Iterator<Item = (&'a str, &
 
 fn chunk(text: &str) -> Reading<Chunk> {
     let mut parts = text.split(':').filter(|part| !part.trim().is_empty()).peekable();
-    let count =
-        parts.next_if(|first| !first.contains('=')).map_or(Ok(1), |count| values::whole(values::number(count)?));
+    let count = parts.next_if(|first| !first.contains('=')).map_or(Ok(1), values::integer);
     let count =
         count.ok().filter(|&count| count > 0).ok_or("a chunk of its select does not begin with a count from 1")?;
     let mut requirements: Vec<Requirement> = Vec::new();
