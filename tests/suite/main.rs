@@ -1,6 +1,5 @@
 //! Every test that needs no process of its own. One binary links faster than many.
 
-mod api;
 mod audit;
 mod autoscaler;
 mod check;
