@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::base::time;
+use crate::base::time::Length;
 use crate::formula::{DeallocationOption, FormulaError, NodeKind, Targets};
 
 /// What one `poll` did.
@@ -109,7 +109,7 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spoken = |length: &Duration| time::spoken(time::length(*length));
+        let spoken = |length: &Duration| Length::from(*length).to_string();
         match self {
             Reason::ScaleUp { target, nodes } => write!(f, "the target is {target} and the pool had {nodes}"),
             Reason::ScaleDown { target, nodes, option } => {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Id, Reason};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::formula::NodeKind;
 use crate::pool::Timers;
 
@@ -43,9 +43,9 @@ pub(super) struct Node<I> {
     pub(super) serial: u64,
     pub(super) state: State,
     /// When it began to boot, last fell idle, or was deallocated.
-    pub(super) since: Ticks,
+    pub(super) since: Instant,
     /// When the data of the tasks that it ran expires.
-    pub(super) data_until: Ticks,
+    pub(super) data_until: Instant,
     pub(super) tasks: Vec<I>,
     pub(super) used_slots: u64,
 }
@@ -65,12 +65,12 @@ pub(super) struct Census {
 /// Everything but the nodes themselves, so that it can be updated while one is borrowed.
 #[derive(Clone, Debug)]
 struct Deadlines<I> {
-    idle_timeout: Option<Ticks>,
-    boot_timeout: Option<Ticks>,
-    retention: Option<Ticks>,
-    timers: BTreeMap<(Ticks, u64), I>,
+    idle_timeout: Option<Length>,
+    boot_timeout: Option<Length>,
+    retention: Option<Length>,
+    timers: BTreeMap<(Instant, u64), I>,
     /// By kind, and only with an idle timeout: when each idle node may be removed.
-    idle: [BTreeMap<(Ticks, Reverse<u64>), I>; 2],
+    idle: [BTreeMap<(Instant, Reverse<u64>), I>; 2],
 }
 
 #[derive(Clone, Debug)]
@@ -84,9 +84,9 @@ pub(super) struct Fleet<I> {
 impl<I: Id> Fleet<I> {
     pub(super) fn new(timers: Timers) -> Self {
         let deadlines = Deadlines {
-            idle_timeout: timers.idle_timeout.map(time::length),
-            boot_timeout: timers.boot_timeout.map(time::length),
-            retention: timers.retention.map(time::length),
+            idle_timeout: timers.idle_timeout.map(Length::from),
+            boot_timeout: timers.boot_timeout.map(Length::from),
+            retention: timers.retention.map(Length::from),
             timers: BTreeMap::new(),
             idle: [BTreeMap::new(), BTreeMap::new()],
         };
@@ -103,7 +103,7 @@ impl<I: Id> Fleet<I> {
         self.nodes.iter()
     }
 
-    pub(super) fn add(&mut self, id: I, kind: NodeKind, state: State, now: Ticks) {
+    pub(super) fn add(&mut self, id: I, kind: NodeKind, state: State, now: Instant) {
         let node = Node {
             kind,
             serial: self.next_serial,
@@ -144,7 +144,7 @@ impl<I: Id> Fleet<I> {
         }
     }
 
-    pub(super) fn enter(&mut self, id: &I, state: State, now: Ticks) {
+    pub(super) fn enter(&mut self, id: &I, state: State, now: Instant) {
         self.update(id, |node| (node.state, node.since) = (state, now));
     }
 
@@ -156,13 +156,13 @@ impl<I: Id> Fleet<I> {
     }
 
     #[inline]
-    pub(super) fn next_timer(&self) -> Option<(Ticks, &I)> {
+    pub(super) fn next_timer(&self) -> Option<(Instant, &I)> {
         self.deadlines.timers.first_key_value().map(|(key, id)| (key.0, id))
     }
 
     /// The node that has been idle longest, and when its idle timeout ends.
     #[inline]
-    pub(super) fn longest_idle(&self, kind: NodeKind) -> Option<(Ticks, &I)> {
+    pub(super) fn longest_idle(&self, kind: NodeKind) -> Option<(Instant, &I)> {
         self.deadlines.idle[kind as usize].first_key_value().map(|(key, id)| (key.0, id))
     }
 }
@@ -184,16 +184,16 @@ impl<I: Id> Deadlines<I> {
     /// Enters or withdraws the deadline that a node's state gives it.
     #[inline]
     fn list(&mut self, id: &I, node: &Node<I>, is_listed: bool) {
-        let after = |timeout: Option<Ticks>| timeout.map(|timeout| node.since + timeout);
+        let after = |timeout: Option<Length>| timeout.map(|timeout| node.since + timeout);
         let deadline = match node.state {
             _ if !node.tasks.is_empty() => None,
             State::Booting | State::SetupFailed => after(self.boot_timeout),
             State::Ready => after(self.idle_timeout),
             State::Draining { keeps_data, .. } => {
-                after(self.idle_timeout.or(Some(0))).max(keeps_data.then_some(node.data_until))
+                after(self.idle_timeout.or(Some(Length::ZERO))).max(keeps_data.then_some(node.data_until))
             }
             State::Preempted => None,
-            State::Deallocated => after(self.retention.or(Some(0))),
+            State::Deallocated => after(self.retention.or(Some(Length::ZERO))),
         };
         let Some(deadline) = deadline else { return };
         let idle = &mut self.idle[node.kind as usize];

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 pub use action::{Action, Evaluation, Order, Reason, Step};
 pub use nodes::Adopted;
 
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::formula::{DeallocationOption, Evaluator, Formula, NodeKind, Targets, results_of_failure};
 use crate::metrics::Metric;
 use crate::pool::{Conflict, FitTest, Needs, Pool, SettingError, TaskCounts};
@@ -101,8 +101,8 @@ pub struct Autoscaler<I = String> {
     fit: FitTest,
     evaluator: Evaluator,
     sampler: Sampler,
-    clock: Ticks,
-    next_evaluation: Ticks,
+    clock: Instant,
+    next_evaluation: Instant,
     has_decided: bool,
     targets: Targets,
     option: DeallocationOption,
@@ -121,23 +121,23 @@ impl Autoscaler {
         now: DateTime<Utc>,
         existing: Targets,
     ) -> Result<Self, AutoscalerError> {
-        Ok(Self { targets: existing, ..Self::with_role(Role::Counting, formula, pool, time::instant(now))? })
+        Ok(Self { targets: existing, ..Self::with_role(Role::Counting, formula, pool, Instant::from(now))? })
     }
 }
 
 impl<I: Id> Autoscaler<I> {
     /// An autoscaler for a pool without nodes, tasks or samples. The first evaluation is due at `now`.
     pub fn new(formula: Formula, pool: Pool, now: DateTime<Utc>) -> Result<Self, AutoscalerError> {
-        Self::with_role(Role::Manager, formula, pool, time::instant(now))
+        Self::with_role(Role::Manager, formula, pool, Instant::from(now))
     }
 
-    pub(crate) fn simulated(formula: Formula, pool: Pool, now: Ticks) -> Result<Self, AutoscalerError> {
+    pub(crate) fn simulated(formula: Formula, pool: Pool, now: Instant) -> Result<Self, AutoscalerError> {
         Self::with_role(Role::Simulated, formula, pool, now)
     }
 
-    fn with_role(role: Role, formula: Formula, pool: Pool, now: Ticks) -> Result<Self, AutoscalerError> {
+    fn with_role(role: Role, formula: Formula, pool: Pool, now: Instant) -> Result<Self, AutoscalerError> {
         pool.validate()?;
-        let mut sampler = Sampler::new(now, time::length(pool.sample_delay));
+        let mut sampler = Sampler::new(now, Length::from(pool.sample_delay));
         sampler.keep_for(&formula, role == Role::Simulated);
         Ok(Self {
             role,
@@ -182,14 +182,14 @@ impl<I: Id> Autoscaler<I> {
 
     /// When `poll` next has something to do. An event can bring this forward.
     pub fn next_call(&self) -> DateTime<Utc> {
-        time::date_time(self.next_deadline())
+        self.next_deadline().date_time()
     }
 
     #[inline]
-    pub(crate) fn next_deadline(&self) -> Ticks {
-        let mut next = self.next_evaluation.min(self.fleet.next_timer().map_or(Ticks::MAX, |(deadline, _)| deadline));
+    pub(crate) fn next_deadline(&self) -> Instant {
+        let mut next = self.next_evaluation.min(self.fleet.next_timer().map_or(Instant::MAX, |(deadline, _)| deadline));
         if self.pool.timers.idle_timeout.is_some() {
-            next = NodeKind::BOTH.into_iter().filter_map(|kind| self.next_idle_expiry(kind)).fold(next, Ticks::min);
+            next = NodeKind::BOTH.into_iter().filter_map(|kind| self.next_idle_expiry(kind)).fold(next, Instant::min);
         }
         next.max(self.clock)
     }
@@ -218,8 +218,8 @@ impl<I: Id> Autoscaler<I> {
     ///
     /// The actions count as done from here on. Only [`Order::AddNodes`] waits for an answer.
     pub fn poll(&mut self, now: DateTime<Utc>) -> Result<Step<I>, AutoscalerError> {
-        if time::instant(now) < self.clock {
-            return Err(AutoscalerError::ClockRanBackwards(time::date_time(self.clock)));
+        if Instant::from(now) < self.clock {
+            return Err(AutoscalerError::ClockRanBackwards(self.clock.date_time()));
         }
         self.advance(now);
         let mut actions = Vec::new();
@@ -234,17 +234,17 @@ impl<I: Id> Autoscaler<I> {
 
     /// Moves the clock on, first taking the samples that the state until now accounts for.
     fn advance(&mut self, to: DateTime<Utc>) {
-        self.advance_to(time::instant(to));
+        self.advance_to(Instant::from(to));
     }
 
     #[inline]
-    pub(crate) fn advance_to(&mut self, time: Ticks) {
+    pub(crate) fn advance_to(&mut self, time: Instant) {
         self.clock = self.clock.max(time);
-        self.sample_through(self.clock - 1);
+        self.sample_through(self.clock - Length::TICK);
     }
 
     #[inline]
-    fn sample_through(&mut self, time: Ticks) {
+    fn sample_through(&mut self, time: Instant) {
         if self.sampler.next <= time {
             let derived = derived_metrics(self.role, &self.pool, &self.counts, &self.fleet);
             self.sampler.sample_through(time, derived);
@@ -253,8 +253,8 @@ impl<I: Id> Autoscaler<I> {
 
     fn evaluate(&mut self) -> Evaluation {
         // Evaluations that a late caller missed are not made up for, but the schedule holds.
-        let interval = time::length(self.pool.interval);
-        self.next_evaluation += ((self.clock - self.next_evaluation) / interval + 1) * interval;
+        let interval = Length::from(self.pool.interval);
+        self.next_evaluation += interval * ((self.clock - self.next_evaluation) / interval + 1);
         self.sampler.note_present_values(derived_metrics(self.role, &self.pool, &self.counts, &self.fleet));
         let is_described = self.role != Role::Simulated;
         let (results, error) = match self.evaluator.run(&self.sampler.history, self.clock, self.targets) {

@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::fleet::{Node, State};
 use super::{Action, Autoscaler, Id, Order, Reason};
-use crate::base::time::{MINUTE, Ticks};
+use crate::base::time::{Instant, Length, MINUTE};
 use crate::formula::{DeallocationOption, NodeKind};
 use crate::pool::{Pool, TaskResult};
 
 /// After this long a request that got no answer is taken to be lost, as it is after a crash.
-const REQUEST_LAPSES_AFTER: Ticks = 30 * MINUTE;
+const REQUEST_LAPSES_AFTER: Length = MINUTE.times(30);
 
 /// Nodes of one kind that were asked for and have no id yet.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Requests {
     pub(super) waiting: u32,
-    pub(super) since: Ticks,
+    pub(super) since: Instant,
 }
 
 impl Pool {
@@ -27,10 +27,10 @@ impl Pool {
 }
 
 /// Not ready, then longest idle, then fewest tasks; among equals, the newest.
-fn removal_order<I>(node: &Node<I>) -> (u8, Ticks, Reverse<u64>) {
+fn removal_order<I>(node: &Node<I>) -> (u8, i64, Reverse<u64>) {
     let (class, rank) = match (node.state, node.tasks.len()) {
-        (State::Ready, 0) => (1, node.since),
-        (State::Ready, tasks) => (2, tasks as Ticks),
+        (State::Ready, 0) => (1, node.since.ticks()),
+        (State::Ready, tasks) => (2, tasks as i64),
         _ => (0, 0),
     };
     (class, rank, Reverse(node.serial))
@@ -67,7 +67,7 @@ impl<I: Id> Autoscaler<I> {
     }
 
     #[inline]
-    pub(super) fn next_idle_expiry(&self, kind: NodeKind) -> Option<Ticks> {
+    pub(super) fn next_idle_expiry(&self, kind: NodeKind) -> Option<Instant> {
         self.fleet.longest_idle(kind).filter(|_| self.counted(kind) > self.targets.of(kind)).map(|(expiry, _)| expiry)
     }
 

@@ -1,25 +1,25 @@
 //! Takes a sample every 30 seconds, and forgets those that no formula can need.
 
-use crate::base::time::{DAY, MAX_SPAN, Ticks};
+use crate::base::time::{DAY, Instant, Length, MAX_SPAN};
 use crate::formula::Formula;
 use crate::metrics::{History, Metric, PERIOD, Reach};
 
 /// How much history a replacement formula can count on.
-const RETENTION: Ticks = DAY;
+const RETENTION: Length = DAY;
 
 #[derive(Clone, Debug)]
 pub(super) struct Sampler {
     pub(super) history: History,
-    pub(super) next: Ticks,
+    pub(super) next: Instant,
     pub(super) is_on: bool,
     /// Values that the manager has set, which win over derived ones.
     pub(super) levels: [Option<f64>; Metric::COUNT],
     kept: Vec<(Metric, Reach)>,
-    delay: Ticks,
+    delay: Length,
 }
 
 impl Sampler {
-    pub(super) fn new(now: Ticks, delay: Ticks) -> Self {
+    pub(super) fn new(now: Instant, delay: Length) -> Self {
         Self {
             history: History::new(),
             next: now + PERIOD,
@@ -39,7 +39,7 @@ impl Sampler {
             .reads()
             .iter()
             .map(|&(_, reach)| Reach { is_open: false, ..reach }.span())
-            .fold(RETENTION, Ticks::max)
+            .fold(RETENTION, Length::max)
             .min(MAX_SPAN);
         let most =
             formula.reads().iter().map(|(_, reach)| reach.newest).fold(1, usize::max).min((longest / PERIOD) as usize);
@@ -48,7 +48,7 @@ impl Sampler {
     }
 
     /// Takes every sample that is due by `time`, all of the same state.
-    pub(super) fn sample_through(&mut self, time: Ticks, derived: impl Fn(Metric) -> Option<f64>) {
+    pub(super) fn sample_through(&mut self, time: Instant, derived: impl Fn(Metric) -> Option<f64>) {
         let last = time - (time - self.next) % PERIOD;
         for &(metric, reach) in &self.kept {
             let value = self.value(metric, &derived).filter(|_| self.is_on);

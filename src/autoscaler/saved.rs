@@ -12,7 +12,7 @@ use super::fleet::State;
 use super::resize::Requests;
 use super::tasks::TaskState;
 use super::{Autoscaler, Id, Role};
-use crate::base::time::{DAY, EARLIEST, LATEST, Ticks};
+use crate::base::time::{DAY, EARLIEST, Instant, LATEST, Length};
 use crate::formula::{DeallocationOption, Formula, NodeKind, Targets};
 use crate::metrics::{Metric, PERIOD, SavedSeries};
 use crate::pool::{Phase, Pool, Weight};
@@ -29,9 +29,9 @@ struct Saved<I> {
     takes_only_counts: bool,
     seed: u64,
     evaluations: u64,
-    clock: Ticks,
-    next_evaluation: Ticks,
-    next_sample: Ticks,
+    clock: Instant,
+    next_evaluation: Instant,
+    next_sample: Instant,
     is_sampling: bool,
     has_decided: bool,
     targets: Targets,
@@ -53,8 +53,8 @@ struct SavedNode<I> {
     id: I,
     kind: NodeKind,
     state: State,
-    since: Ticks,
-    data_until: Ticks,
+    since: Instant,
+    data_until: Instant,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,7 +144,7 @@ impl<I: Id> Autoscaler<I> {
         let times =
             [saved.clock, saved.next_evaluation, saved.next_sample, saved.requests[0].since, saved.requests[1].since];
         let mut times = times.into_iter().chain(saved.nodes.iter().map(|node| node.since));
-        if !times.all(|time| (EARLIEST..=LATEST + 8 * DAY).contains(&time)) || saved.next_sample > saved.clock + PERIOD
+        if !times.all(|time| (EARLIEST..=LATEST + DAY * 8).contains(&time)) || saved.next_sample > saved.clock + PERIOD
         {
             return Err("a time is out of range".into());
         }
@@ -163,8 +163,9 @@ impl<I: Id> Autoscaler<I> {
                 return Err(format!("node `{}` stands twice", node.id).into());
             }
             this.fleet.add(node.id.clone(), node.kind, node.state, node.since);
-            this.fleet
-                .update(&node.id, |restored| restored.data_until = node.data_until.clamp(EARLIEST, Ticks::MAX / 2));
+            this.fleet.update(&node.id, |restored| {
+                restored.data_until = node.data_until.clamp(EARLIEST, LATEST + Length::LONGEST * 2)
+            });
         }
         for task in saved.tasks {
             this.restore_task(task)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::{Autoscaler, AutoscalerError, Id};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::pool::{Needs, Phase, TaskResult, Weight};
 
 /// Where a task runs. Most use one node, which then costs no allocation.
@@ -96,7 +96,7 @@ impl<I: Id> Autoscaler<I> {
             return Err(AutoscalerError::WrongState(task.to_string(), "has not started"));
         }
         self.advance(at);
-        self.forget(task, Some(result), self.clock + time::length(retention));
+        self.forget(task, Some(result), self.clock + Length::from(retention));
         Ok(())
     }
 
@@ -106,7 +106,7 @@ impl<I: Id> Autoscaler<I> {
             return Err(AutoscalerError::Repeated(task.to_string()));
         }
         self.advance(at);
-        self.requeue(task, self.clock + time::length(self.pool.task_retention));
+        self.requeue(task, self.clock + Length::from(self.pool.task_retention));
         Ok(())
     }
 
@@ -159,7 +159,7 @@ impl<I: Id> Autoscaler<I> {
         }
     }
 
-    pub(crate) fn requeue(&mut self, task: &I, data_until: Ticks) {
+    pub(crate) fn requeue(&mut self, task: &I, data_until: Instant) {
         let Some(state) = self.tasks.get_mut(task) else { return };
         let before =
             TaskState { weight: state.weight, placement: std::mem::replace(&mut state.placement, Placement::Queued) };
@@ -168,7 +168,7 @@ impl<I: Id> Autoscaler<I> {
     }
 
     #[inline]
-    pub(crate) fn forget(&mut self, task: &I, result: Option<TaskResult>, data_until: Ticks) {
+    pub(crate) fn forget(&mut self, task: &I, result: Option<TaskResult>, data_until: Instant) {
         let Some(state) = self.tasks.remove(task) else { return };
         self.release(task, &state, data_until);
         if let Some(result) = result {
@@ -178,7 +178,7 @@ impl<I: Id> Autoscaler<I> {
 
     /// Takes a task out of its phase and off its nodes.
     #[inline]
-    fn release(&mut self, task: &I, state: &TaskState<I>, data_until: Ticks) {
+    fn release(&mut self, task: &I, state: &TaskState<I>, data_until: Instant) {
         self.counts.leave(state.placement.phase(), state.weight);
         let (slots, now) = (self.slots_on_each_node(state.weight), self.clock);
         for node in state.placement.nodes() {

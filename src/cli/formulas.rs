@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_pars
 use super::console::{Console, Failure};
 use super::files::{self, SETTINGS_LIMIT};
 use super::options::{self, Format, PoolFile, PoolOptions};
-use crate::base::time;
+use crate::base::time::Length;
 use crate::formula::Formula;
 use crate::formula::source::Source;
 use crate::input::pools::{self, Description, Found};
@@ -162,7 +162,7 @@ impl Formulas {
         // The first formula is the baseline, so its settings win over those beside the others.
         let description =
             options.describe(formulas.iter().rev().map(|formula| &formula.host).chain(&pool_files), console)?;
-        options::require_azure_interval(time::length(description.pool.interval))?;
+        options::require_azure_interval(Length::from(description.pool.interval))?;
         Ok((formulas, description))
     }
 

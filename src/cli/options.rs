@@ -6,13 +6,13 @@ use clap::{Args, ValueEnum};
 
 use super::console::{Console, Failure};
 use super::files::{self, SETTINGS_LIMIT};
-use crate::base::time::{self, MINUTE, Ticks};
+use crate::base::time::{Instant, Length, MINUTE};
 use crate::base::words::excerpt;
 use crate::input::pools::{self, Context, Description, Found};
 use crate::input::{InputError, values};
 
 /// Azure evaluates no more often than this.
-pub(super) const SHORTEST_INTERVAL: Ticks = 5 * MINUTE;
+pub(super) const SHORTEST_INTERVAL: Length = MINUTE.times(5);
 const MOST_NEIGHBOURS: usize = 200;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -23,11 +23,11 @@ pub(super) enum Format {
     Csv,
 }
 
-pub(super) fn parse_time(text: &str) -> Result<Ticks, String> {
+pub(super) fn parse_time(text: &str) -> Result<Instant, String> {
     values::time(text).map_err(|cause| format!("it {cause}"))
 }
 
-pub(super) fn parse_duration(text: &str) -> Result<Ticks, String> {
+pub(super) fn parse_duration(text: &str) -> Result<Length, String> {
     values::duration(text).map_err(|cause| format!("it {cause}"))
 }
 
@@ -144,11 +144,11 @@ impl PoolOptions {
     }
 }
 
-pub(super) fn require_azure_interval(interval: Ticks) -> Result<(), Failure> {
+pub(super) fn require_azure_interval(interval: Length) -> Result<(), Failure> {
     match interval < SHORTEST_INTERVAL {
         true => Err(Failure::usage(format!(
             "the interval is {}, and Azure allows from 5 minutes to 168 hours; a bare number is seconds",
-            time::spoken(interval)
+            interval
         ))),
         false => Ok(()),
     }

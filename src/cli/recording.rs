@@ -10,7 +10,7 @@ use super::files::{self, DATA_LIMIT};
 use super::formulas::Loaded;
 use super::options::{parse_pair, parse_time};
 use super::tasks::TaskOptions;
-use crate::base::time::{self, SECOND, Ticks};
+use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, folded, listed, suggestion};
 use crate::formula::{Evaluator, NodeKind};
 use crate::input::pools::Description;
@@ -55,14 +55,14 @@ pub(super) struct RecordingOptions {
     metrics: Vec<Stated>,
     /// Move the recording so that it begins then
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    pub(super) start: Option<Ticks>,
+    pub(super) start: Option<Instant>,
     #[command(flatten)]
     pub(super) tasks: TaskOptions,
 }
 
 /// The present, to the second.
-pub(super) fn now() -> Ticks {
-    time::length(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()) / SECOND * SECOND
+pub(super) fn now() -> Instant {
+    Instant::from_unix_seconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64)
 }
 
 impl RecordingOptions {
@@ -96,7 +96,7 @@ impl RecordingOptions {
         }
         if let Some(tasks) = self.tasks.load(description, console)? {
             let unstarted =
-                tasks.workload.tasks().iter().filter(|task| task.is_waiting() && task.run_ticks().is_some()).count();
+                tasks.workload.tasks().iter().filter(|task| task.is_waiting() && task.run_length().is_some()).count();
             if unstarted > 0 {
                 console.note(format!(
                     "a task without a `start` counts as queued for good, whatever its run time ({} here); `poolcast \
@@ -129,8 +129,8 @@ impl RecordingOptions {
         &self,
         evaluator: Evaluator,
         recording: &Recording,
-        first: Ticks,
-        anchor: Ticks,
+        first: Instant,
+        anchor: Instant,
         console: &mut Console,
     ) -> Result<Replay, Failure> {
         let replay = Replay::new(evaluator.seed(self.tasks.seed), recording, first, anchor).map_err(Failure::usage)?;
@@ -148,17 +148,14 @@ impl RecordingOptions {
             ));
         }
         if let Some(created) = recording.created.filter(|&created| created > first && recording.tasks.is_some()) {
-            console.warn(format!(
-                "the pool was created at {}, and has no samples of its tasks before then",
-                time::moment(created)
-            ));
+            console.warn(format!("the pool was created at {}, and has no samples of its tasks before then", created));
         }
         Ok(replay)
     }
 }
 
 /// The NaN that an aggregate of no samples gives is an assumption, so a run that meets one says so.
-pub(super) fn warn_of_empty_aggregate(replay: &Replay, at: Ticks, formula: &Loaded, console: &mut Console) {
+pub(super) fn warn_of_empty_aggregate(replay: &Replay, at: Instant, formula: &Loaded, console: &mut Console) {
     if let Some(span) = replay.last_run(at).and_then(|(evaluator, _)| evaluator.empty_aggregate()) {
         let ((line, column), call) = (formula.source.locate(&span), excerpt(&formula.source.text()[span.clone()]));
         console.warn(format!(

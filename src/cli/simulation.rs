@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use super::console::{Console, Failure};
 use super::options::{Format, parse_duration, parse_time};
 use super::tasks::{self, TaskOptions, Tasks};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::base::words::{counted, listed};
 use crate::formula::Formula;
 use crate::input::pools::Description;
@@ -26,10 +26,10 @@ use crate::sim::{Condition, Plan, Simulation, Summary};
 pub(super) struct SimulationOptions {
     /// Move the workload so that it begins then
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    start: Option<Ticks>,
+    start: Option<Instant>,
     /// Run for this long, instead of until 2 hours after the work is done
     #[arg(long, value_name = "D", value_parser = parse_duration)]
-    duration: Option<Ticks>,
+    duration: Option<Length>,
     /// A condition on a summary key, such as 'wait_seconds.p95<=600'; repeatable
     #[arg(long = "require", value_name = "KEY<=N")]
     pub(super) conditions: Vec<Condition>,
@@ -63,7 +63,7 @@ impl SimulationOptions {
             return Err(Failure::usage(format!("{origin}: there are no tasks to simulate")));
         }
         if let Some(start) = self.start {
-            workload = workload.starting_at(time::date_time(start));
+            workload = workload.starting_at(start.date_time());
         }
         if workload.tasks().iter().any(|task| task.needs.request.is_some()) {
             tasks::misfits(&workload, pool, console);
@@ -72,7 +72,7 @@ impl SimulationOptions {
                  slots alone",
             );
         }
-        if workload.tasks().iter().any(|task| task.is_held || task.run_ticks().is_none()) {
+        if workload.tasks().iter().any(|task| task.is_held || task.run_length().is_none()) {
             let plan = Plan::new(&self.simulation(&workload, pool)).map_err(|error| {
                 Failure::usage(format!("{origin}: {error}; a task needs a `duration`, or a `start` and an `end`"))
             })?;
@@ -95,7 +95,7 @@ impl SimulationOptions {
 
     pub(super) fn simulation<'a>(&self, workload: &'a Workload, pool: &Pool) -> Simulation<'a> {
         Simulation {
-            duration: self.duration.map(time::duration),
+            duration: self.duration.map(Length::duration),
             ..Simulation::new(workload, pool.clone()).seed(self.tasks.seed)
         }
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::options::parse_pair;
-use crate::base::time::{self, MINUTE, SECOND};
+use crate::base::time::{Length, MINUTE, SECOND};
 use crate::base::words::{excerpt, grouped};
 use crate::input::values;
 use crate::tune::{MAX_CANDIDATES, Setting};
@@ -28,7 +28,7 @@ pub(super) fn intervals(values: &[Setting]) -> Vec<Duration> {
 }
 
 fn setting(text: &str) -> Result<Setting, String> {
-    let duration = |_| values::duration(text).map(|length| Setting::Interval(time::duration(length)));
+    let duration = |_| values::duration(text).map(|length| Setting::Interval(length.duration()));
     values::number(text)
         .map(Setting::Number)
         .or_else(duration)
@@ -49,12 +49,13 @@ fn range(first: &str, rest: &str) -> Result<Vec<Setting>, String> {
     let is_time = matches!(first, Setting::Interval(_));
     let units = |value: Setting| match value {
         Setting::Number(number) if !is_time => Ok((number * scale).round() as i64),
-        Setting::Interval(length) if is_time => Ok(time::length(length)),
+        Setting::Interval(length) if is_time => Ok(Length::from(length).ticks()),
         _ => Err("a range mixes a number and a duration; give each part a unit, as in `5m..30m`"),
     };
     let (first, last) = (units(first)?, units(last)?);
     let usual_step = if is_time {
-        [MINUTE, 30 * SECOND].into_iter().find(|unit| first % unit == 0 && last % unit == 0).unwrap_or(SECOND)
+        let mut units = [MINUTE, SECOND * 30].into_iter().map(Length::ticks);
+        units.find(|unit| first % unit == 0 && last % unit == 0).unwrap_or(SECOND.ticks())
     } else {
         1
     };
@@ -68,7 +69,11 @@ fn range(first: &str, rest: &str) -> Result<Vec<Setting>, String> {
         ));
     }
     let value = |units: i64| {
-        if is_time { Setting::Interval(time::duration(units)) } else { Setting::Number(units as f64 / scale) }
+        if is_time {
+            Setting::Interval(Length::from_ticks(units).duration())
+        } else {
+            Setting::Number(units as f64 / scale)
+        }
     };
     Ok((first..=last).step_by(step as usize).map(value).collect())
 }

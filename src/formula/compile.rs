@@ -104,7 +104,8 @@ impl Compiler {
     fn preload(&mut self, register: Register, constant: &Constant) {
         self.program.registers[usize::from(register)] = match constant {
             Constant::Double(value) => value.to_bits(),
-            Constant::Time(ticks) => *ticks as u64,
+            Constant::Timestamp(at) => at.ticks() as u64,
+            Constant::Interval(length) => length.ticks() as u64,
             Constant::String(text) => self.program.words.partition_point(|word| word.text < *text) as u64,
         };
     }

@@ -20,7 +20,7 @@ pub use eval::{Evaluator, Outcome};
 pub use targets::{DeallocationOption, NodeKind, Targets};
 pub use value::Value;
 
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::metrics::{Metric, Reach};
 use compile::Mode;
 use program::Program;
@@ -73,7 +73,7 @@ impl Formula {
     }
 
     /// The dates that the formula spells out.
-    pub(crate) fn fixed_dates(&self) -> Vec<Ticks> {
+    pub(crate) fn fixed_dates(&self) -> Vec<Instant> {
         self.tree().fixed_dates()
     }
 }

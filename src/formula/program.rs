@@ -4,7 +4,7 @@ use super::DeallocationOption;
 use super::builtins::{Aggregate, Field, Unary};
 use super::syntax::{Arithmetic, Comparison, NodeId};
 use super::types::{Tree, Type, Window};
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::metrics::{Metric, Reach};
 
 /// The size limit keeps the number of nodes, and of instructions, within 16 bits.
@@ -254,7 +254,7 @@ pub(super) enum Op {
 #[derive(Debug)]
 pub(super) struct Word {
     pub(super) text: String,
-    pub(super) time: Option<Ticks>,
+    pub(super) time: Option<Instant>,
     pub(super) option: Option<DeallocationOption>,
 }
 

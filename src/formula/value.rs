@@ -4,7 +4,7 @@ use std::fmt;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length, SECOND};
 
 /// The value of a variable after an evaluation.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,8 +23,8 @@ pub enum Value {
 }
 
 impl Value {
-    pub(crate) fn interval(length: Ticks) -> Value {
-        Value::Interval(TimeDelta::seconds(length / time::SECOND) + TimeDelta::nanoseconds(length % time::SECOND * 100))
+    pub(crate) fn interval(length: Length) -> Value {
+        Value::Interval(TimeDelta::seconds(length / SECOND) + TimeDelta::nanoseconds((length % SECOND).ticks() * 100))
     }
 }
 
@@ -41,7 +41,7 @@ impl fmt::Display for Value {
                 f.write_str("]")
             }
             Value::String(text) => f.write_str(text),
-            Value::Timestamp(at) => f.write_str(&time::azure_stamp(time::instant(*at))),
+            Value::Timestamp(at) => f.write_str(&Instant::from(*at).rfc3339_millis()),
             Value::Interval(length) => write_interval(f, *length),
         }
     }

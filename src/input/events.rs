@@ -4,7 +4,6 @@ use super::json::is_same_key;
 use super::table::Table;
 use super::{InputError, Parsed, require_content};
 use crate::autoscaler::audit::{EventKind, NodeEvent};
-use crate::base::time;
 use crate::base::words::{excerpt, suggestion_or_list};
 
 const COLUMNS: [&[&str]; 3] = [&["time", "timestamp"], &["node", "nodeid", "hostname"], &["event"]];
@@ -28,7 +27,7 @@ pub fn read_node_events(text: &str) -> Result<Parsed<Vec<NodeEvent>>, InputError
             .into_iter()
             .find(|kind| is_same_key(word, kind.name()))
             .ok_or_else(|| row.error(unknown_event(word)))?;
-        events.push(NodeEvent::new(time::date_time(at), row.name(node).ok_or_else(|| missing("node"))?, kind));
+        events.push(NodeEvent::new(at.date_time(), row.name(node).ok_or_else(|| missing("node"))?, kind));
         Ok(())
     })?;
     if events.is_empty() {

@@ -6,13 +6,13 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::values::{self, DateOrder, Decimal, Reading};
 use super::{InputError, numbered_lines};
-use crate::base::time::{SECOND, Ticks};
+use crate::base::time::{Instant, Length, SECOND};
 use crate::base::words::{excerpt, folded, suggestion};
 
 const LAST_HEADER_LINE: usize = 50;
 const LONGEST_HEADER: usize = 100_000;
 /// The years 2000 to 2064, as a spreadsheet numbers days.
-const SPREADSHEET_DAYS: std::ops::Range<Ticks> = 36_526..60_000;
+const SPREADSHEET_DAYS: std::ops::Range<i64> = 36_526..60_000;
 
 /// A column's position, or `None` for an optional one that the table lacks.
 pub(super) type Column = Option<usize>;
@@ -253,30 +253,30 @@ impl Row<'_> {
 
     /// A bare number counts in `unit`.
     #[inline]
-    pub(super) fn duration(&self, column: Column, unit: Ticks) -> Result<Option<Ticks>, InputError> {
+    pub(super) fn duration(&self, column: Column, unit: Length) -> Result<Option<Length>, InputError> {
         self.read(column, |cell| values::duration_with(cell, unit, |cell| self.parse_number(cell)))
     }
 
     #[inline]
-    pub(super) fn time(&self, column: Column) -> Result<Option<Ticks>, InputError> {
+    pub(super) fn time(&self, column: Column) -> Result<Option<Instant>, InputError> {
         let table = self.table;
         let order = || *table.date_order.get_or_init(|| table.evidence(|_, cell| values::date_order_evidence(cell)));
-        let is_numbered_date = |cell: &str, ticks: Ticks| {
-            SPREADSHEET_DAYS.contains(&(ticks / SECOND)) || (cell.len() == 8 && values::compact_date(cell).is_some())
+        let is_numbered_date = |cell: &str, at: Instant| {
+            SPREADSHEET_DAYS.contains(&((at - Instant::UNIX_EPOCH) / SECOND))
+                || (cell.len() == 8 && values::compact_date(cell).is_some())
         };
         // Seconds counted from 0 pass through such numbers too, so the whole column must be like that.
         let of_cell = |other: usize, cell: &str| {
             Some(is_numbered_date(cell, values::time_with(cell, || None).ok().filter(|_| Some(other) == column)?))
         };
         self.read(column, |cell| match values::time_with(cell, order)? {
-            ticks
-                if is_numbered_date(cell, ticks)
-                    && *table.holds_numbered_dates.get_or_init(|| table.evidence(of_cell) == Some(true)) =>
+            at if is_numbered_date(cell, at)
+                && *table.holds_numbered_dates.get_or_init(|| table.evidence(of_cell) == Some(true)) =>
             {
                 Err("looks like a spreadsheet's day number or a date without separators, not Unix seconds; \
                      write dates as `YYYY-MM-DD`")
             }
-            ticks => Ok(ticks),
+            at => Ok(at),
         })
     }
 }

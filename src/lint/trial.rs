@@ -4,7 +4,7 @@
 use std::fmt;
 
 use super::Subject;
-use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks};
+use crate::base::time::{DAY, EARLIEST, HOUR, Instant, LATEST, Length, MINUTE, YEAR};
 use crate::formula::builtins::Function;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::Kind;
@@ -12,7 +12,7 @@ use crate::formula::{DeallocationOption, ErrorCode, Evaluator, FormulaError, Nod
 use crate::metrics::{Given, History, Metric};
 
 /// Monday 2026-03-02, 10:00 UTC.
-const WORKING_HOUR: Ticks = 1_772_445_600 * SECOND;
+const WORKING_HOUR: Instant = Instant::from_unix_seconds(1_772_445_600);
 /// The instructions, samples and vector elements that one rule may spend, so that `check` stays instant.
 const FUEL: usize = 600_000;
 
@@ -34,7 +34,7 @@ impl Samples {
 /// A pool at one moment. Its tasks take one slot each.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Scene {
-    pub(super) at: Ticks,
+    pub(super) at: Instant,
     pub(super) queued: u32,
     pub(super) running: u32,
     /// The value of the finished-task and resource metrics, but for the processor's.
@@ -45,7 +45,7 @@ pub(super) struct Scene {
 }
 
 impl Scene {
-    pub(super) fn idle(at: Ticks) -> Self {
+    pub(super) fn idle(at: Instant) -> Self {
         Self {
             at,
             queued: 0,
@@ -133,10 +133,10 @@ impl<'a> Trial<'a> {
             .fixed_dates()
             .into_iter()
             .take(3)
-            .flat_map(|date| [MINUTE, 3 * HOUR, -HOUR, 8 * DAY].map(|offset| date + offset));
-        let week = [0, -7 * HOUR, 11 * HOUR, 5 * DAY, 6 * DAY, 4 * DAY + 5 * HOUR + 45 * MINUTE]
+            .flat_map(|date| [MINUTE, HOUR * 3, -HOUR, DAY * 8].map(|offset| date + offset));
+        let week = [Length::ZERO, -HOUR * 7, HOUR * 11, DAY * 5, DAY * 6, DAY * 4 + HOUR * 5 + MINUTE * 45]
             .map(|offset| WORKING_HOUR + offset);
-        let times = near_dates.chain(week).filter(|at| (time::EARLIEST + time::YEAR..time::LATEST).contains(at));
+        let times = near_dates.chain(week).filter(|at| (EARLIEST + YEAR..LATEST).contains(at));
         times.take(if self.reads_clock() { usize::MAX } else { 1 }).map(Scene::idle).collect()
     }
 
@@ -177,7 +177,7 @@ impl<'a> Trial<'a> {
         for &(metric, reach) in self.subject.formula.reads() {
             let series = self
                 .given(&scene, metric)
-                .series(scene.at, reach.span() + time::length(self.subject.pool.sample_delay));
+                .series(scene.at, reach.span() + Length::from(self.subject.pool.sample_delay));
             self.fuel = self.fuel.saturating_sub(series.values().len());
             *history.series_mut(metric) = series;
         }
@@ -222,8 +222,7 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn witness(&self, Run { scene, result, .. }: &Run) -> Witness {
-        let mut arguments =
-            if self.reads_clock() { vec!["--at".to_owned(), time::stamp(scene.at)] } else { Vec::new() };
+        let mut arguments = if self.reads_clock() { vec!["--at".to_owned(), scene.at.rfc3339()] } else { Vec::new() };
         let mut state =
             |name: &str, value: String| arguments.extend(["--metric".to_owned(), format!("{name}={value}")]);
         for &(metric, _) in self.subject.formula.reads() {

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::{PERIOD, Series};
-use crate::base::time::{DAY, Ticks};
+use crate::base::time::{DAY, Instant, Length};
 
 /// How far back a steady value reaches.
-pub(crate) const FULL_HISTORY: Ticks = 7 * DAY;
+pub(crate) const FULL_HISTORY: Length = DAY.times(7);
 
 /// What `--metric NAME=…` says, and what a lint's witness is made of.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,16 +18,16 @@ pub(crate) enum Given {
 
 impl Given {
     /// The series whose last sample is at `now`, held in full for at least `span` back.
-    pub(crate) fn series(&self, now: Ticks, span: Ticks) -> Series {
+    pub(crate) fn series(&self, now: Instant, span: Length) -> Series {
         let mut series = Series::default();
         match self {
             Given::Steady(value) => {
                 series.extend_grid(now - FULL_HISTORY + PERIOD, now, now - span, |_| *value);
             }
             Given::Samples(samples) => {
-                for (sample, age) in samples.iter().zip((0..samples.len() as Ticks).rev()) {
+                for (sample, age) in samples.iter().zip((0..samples.len() as i64).rev()) {
                     if let Some(value) = sample {
-                        series.push(now - age * PERIOD, *value);
+                        series.push(now - PERIOD * age, *value);
                     }
                 }
             }

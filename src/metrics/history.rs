@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::{Metric, Series};
-use crate::base::time;
+use crate::base::time::{Instant, Length};
 
 /// The samples that a formula is evaluated against.
 ///
@@ -36,7 +36,7 @@ impl History {
         if !value.is_finite() {
             return Err(SampleError::NotFinite(metric));
         }
-        let inserted = self.series_mut(metric).insert(time::instant(time), value);
+        let inserted = self.series_mut(metric).insert(Instant::from(time), value);
         inserted.then_some(()).ok_or(SampleError::Conflict(metric, time))
     }
 
@@ -44,7 +44,7 @@ impl History {
     /// `Count()` and `HistoryBeginTime()` still include them.
     pub fn forget_before(&mut self, time: DateTime<Utc>) {
         for series in self.series.iter_mut() {
-            series.forget_through(time::instant(time) - 1, 1);
+            series.forget_through(Instant::from(time) - Length::TICK, 1);
         }
     }
 

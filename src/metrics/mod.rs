@@ -1,5 +1,7 @@
 //! The metrics that a formula reads, and their sample history.
 
+use crate::base::time::{Length, SECOND};
+
 mod given;
 mod history;
 mod metric;
@@ -10,7 +12,5 @@ pub use history::{History, SampleError};
 pub use metric::Metric;
 pub(crate) use series::{Reach, SavedSeries, Series};
 
-use crate::base::time::{SECOND, Ticks};
-
 /// Azure takes one sample of each metric this often.
-pub(crate) const PERIOD: Ticks = 30 * SECOND;
+pub(crate) const PERIOD: Length = SECOND.times(30);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::PERIOD;
-use crate::base::time::{EARLIEST, LATEST, MAX_SPAN, Ticks};
+use crate::base::time::{EARLIEST, Instant, LATEST, Length, MAX_SPAN};
 
 /// Up to this many 32-bit integers add up exactly in a double, in any order.
 const LONGEST_EXACT_SUM: usize = 1 << 21;
@@ -14,7 +14,7 @@ const LONGEST_EXACT_SUM: usize = 1 << 21;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Reach {
     /// The oldest bound of any window.
-    pub(crate) back: Ticks,
+    pub(crate) back: Length,
     /// The most samples taken by number, however old.
     pub(crate) newest: usize,
     /// Some bound is only known when the formula runs.
@@ -22,19 +22,23 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
-    pub(crate) const NEWEST_SAMPLE: Reach = Reach { back: 0, newest: 1, is_open: false };
+    pub(crate) const NEWEST_SAMPLE: Reach = Reach { back: Length::ZERO, newest: 1, is_open: false };
 
     /// How far back a gapless series must go.
-    pub(crate) fn span(self) -> Ticks {
-        let by_number = Ticks::try_from(self.newest).unwrap_or(Ticks::MAX).saturating_mul(PERIOD);
-        if self.is_open { 2 * MAX_SPAN } else { self.back.max(by_number).min(2 * MAX_SPAN) }
+    pub(crate) fn span(self) -> Length {
+        const LONGEST: Length = MAX_SPAN.times(2);
+        if self.is_open {
+            return LONGEST;
+        }
+        let by_number = PERIOD * self.newest.min((LONGEST / PERIOD) as usize) as i64;
+        self.back.max(by_number).min(LONGEST)
     }
 }
 
 /// Finite values in order of time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Series {
-    times: Vec<Ticks>,
+    times: Vec<Instant>,
     values: Vec<f64>,
     /// The sum of the whole-number values up to each sample. Integers cannot drift.
     totals: Vec<i64>,
@@ -43,7 +47,7 @@ pub(crate) struct Series {
     /// Samples before this index are forgotten, and wait to be freed in bulk.
     head: usize,
     freed: u64,
-    first_time: Option<Ticks>,
+    first_time: Option<Instant>,
     /// The value now, for a metric that can change between samples.
     pub(crate) present: Option<f64>,
 }
@@ -51,7 +55,7 @@ pub(crate) struct Series {
 impl Series {
     /// Adds a sample later than all others.
     #[inline]
-    pub(crate) fn push(&mut self, time: Ticks, value: f64) {
+    pub(crate) fn push(&mut self, time: Instant, value: f64) {
         let whole = value as i32;
         if f64::from(whole) != value {
             self.whole_from = self.values.len() + 1;
@@ -67,18 +71,18 @@ impl Series {
     /// `needed_from` are only counted. Returns the time of the next sample.
     pub(crate) fn extend_grid(
         &mut self,
-        first: Ticks,
-        last: Ticks,
-        needed_from: Ticks,
-        mut value_at: impl FnMut(Ticks) -> f64,
-    ) -> Ticks {
-        let skipped = (needed_from.min(last) - first).max(0) / PERIOD;
+        first: Instant,
+        last: Instant,
+        needed_from: Instant,
+        mut value_at: impl FnMut(Instant) -> f64,
+    ) -> Instant {
+        let skipped = (needed_from.min(last) - first).max(Length::ZERO) / PERIOD;
         if skipped > 0 {
             self.first_time.get_or_insert(first);
             self.head = self.times.len();
             self.freed += skipped as u64;
         }
-        let mut time = first + skipped * PERIOD;
+        let mut time = first + PERIOD * skipped;
         while time <= last {
             self.push(time, value_at(time));
             time += PERIOD;
@@ -87,12 +91,12 @@ impl Series {
     }
 
     /// False if another value stands at that time.
-    pub(crate) fn insert(&mut self, time: Ticks, value: f64) -> bool {
+    pub(crate) fn insert(&mut self, time: Instant, value: f64) -> bool {
         let position = self.end_at(time);
         if position > 0 && self.times[position - 1] == time {
             return self.values[position - 1] == value;
         }
-        let later: Vec<(Ticks, f64)> = self.times.drain(position..).zip(self.values.drain(position..)).collect();
+        let later: Vec<(Instant, f64)> = self.times.drain(position..).zip(self.values.drain(position..)).collect();
         self.totals.truncate(position);
         self.first_time = self.first_time.map(|first| first.min(time));
         for (time, value) in std::iter::once((time, value)).chain(later) {
@@ -102,7 +106,7 @@ impl Series {
     }
 
     /// Forgets samples up to `time`, but keeps the newest `keep` of those.
-    pub(crate) fn forget_through(&mut self, time: Ticks, keep: usize) {
+    pub(crate) fn forget_through(&mut self, time: Instant, keep: usize) {
         self.head = self.end_at(time).saturating_sub(keep).max(self.head);
         if self.head > 256 && self.head > self.times.len() / 2 {
             self.times.drain(..self.head);
@@ -116,11 +120,11 @@ impl Series {
 
     /// The index after the last sample at or before `time`.
     #[inline]
-    pub(crate) fn end_at(&self, time: Ticks) -> usize {
+    pub(crate) fn end_at(&self, time: Instant) -> usize {
         let count = self.times.len();
         let Some(&last) = self.times.last().filter(|&&last| last > time) else { return count };
         // On a gapless grid the place follows from arithmetic.
-        let later = ((last.abs_diff(time) - 1) / PERIOD as u64) as usize + 1;
+        let later = ((last.ticks().abs_diff(time.ticks()) - 1) / PERIOD.ticks() as u64) as usize + 1;
         let guess = count.saturating_sub(later);
         let is_right = time < self.times[guess] && (guess == 0 || self.times[guess - 1] <= time);
         let end = if is_right { guess } else { self.times.partition_point(|&t| t <= time) };
@@ -129,24 +133,24 @@ impl Series {
 
     /// The samples in (`after`, `through`].
     #[inline]
-    pub(crate) fn between(&self, after: Ticks, through: Ticks) -> Range<usize> {
+    pub(crate) fn between(&self, after: Instant, through: Instant) -> Range<usize> {
         let end = self.end_at(through);
         self.end_at(after).min(end)..end
     }
 
     #[inline]
-    pub(crate) fn newest(&self, count: usize, through: Ticks) -> Range<usize> {
+    pub(crate) fn newest(&self, count: usize, through: Instant) -> Range<usize> {
         let end = self.end_at(through);
         end.saturating_sub(count).max(self.head)..end
     }
 
     #[inline]
-    pub(crate) fn newest_value(&self, through: Ticks) -> Option<f64> {
+    pub(crate) fn newest_value(&self, through: Instant) -> Option<f64> {
         self.values[self.newest(1, through)].first().copied()
     }
 
-    pub(crate) fn value_at(&self, time: Ticks) -> Option<f64> {
-        self.values[self.between(time - 1, time)].first().copied()
+    pub(crate) fn value_at(&self, time: Instant) -> Option<f64> {
+        self.values[self.between(time - Length::TICK, time)].first().copied()
     }
 
     #[inline]
@@ -154,12 +158,12 @@ impl Series {
         &self.values
     }
 
-    pub(crate) fn samples_between(&self, after: Ticks, through: Ticks) -> impl Iterator<Item = (Ticks, f64)> {
+    pub(crate) fn samples_between(&self, after: Instant, through: Instant) -> impl Iterator<Item = (Instant, f64)> {
         self.between(after, through).map(|index| (self.times[index], self.values[index]))
     }
 
-    pub(crate) fn samples(&self) -> impl Iterator<Item = (Ticks, f64)> {
-        self.samples_between(Ticks::MIN, Ticks::MAX)
+    pub(crate) fn samples(&self) -> impl Iterator<Item = (Instant, f64)> {
+        self.samples_between(Instant::MIN, Instant::MAX)
     }
 
     /// Bit for bit what adding the values from oldest to newest gives.
@@ -173,19 +177,19 @@ impl Series {
     }
 
     /// Includes forgotten samples.
-    pub(crate) fn count_through(&self, time: Ticks) -> u64 {
+    pub(crate) fn count_through(&self, time: Instant) -> u64 {
         self.freed + self.end_at(time) as u64
     }
 
-    pub(crate) fn first_time(&self) -> Option<Ticks> {
+    pub(crate) fn first_time(&self) -> Option<Instant> {
         self.first_time
     }
 
     pub(crate) fn save(&self) -> SavedSeries {
-        let mut runs: Vec<(Ticks, u32, f64)> = Vec::new();
+        let mut runs: Vec<(Instant, u32, f64)> = Vec::new();
         for (time, value) in self.samples() {
             match runs.last_mut() {
-                Some((start, count, same)) if *same == value && *start + Ticks::from(*count) * PERIOD == time => {
+                Some((start, count, same)) if *same == value && *start + PERIOD * i64::from(*count) == time => {
                     *count += 1
                 }
                 _ => runs.push((time, 1, value)),
@@ -202,18 +206,18 @@ impl Series {
 /// A series as saved autoscaler state holds it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SavedSeries {
-    first_time: Option<Ticks>,
+    first_time: Option<Instant>,
     forgotten: u64,
     /// Start, count and value of each run of equal samples. The value is text because some
     /// JSON readers round the last digit of a number.
-    runs: Vec<(Ticks, u32, String)>,
+    runs: Vec<(Instant, u32, String)>,
 }
 
 impl SavedSeries {
     /// `None` unless the samples are finite, in order and before `next_sample`.
-    pub(crate) fn restore(self, next_sample: Ticks) -> Option<Series> {
+    pub(crate) fn restore(self, next_sample: Instant) -> Option<Series> {
         let total: i64 = self.runs.iter().map(|run| i64::from(run.1)).sum();
-        let is_plausible = total <= 4 * MAX_SPAN / PERIOD
+        let is_plausible = total <= MAX_SPAN * 4 / PERIOD
             && self.forgotten <= ((LATEST - EARLIEST) / PERIOD) as u64
             && self.first_time.is_none_or(|time| (EARLIEST..=LATEST).contains(&time));
         let mut series =
@@ -221,8 +225,11 @@ impl SavedSeries {
         let mut earliest = EARLIEST;
         for (start, count, value) in self.runs {
             let value: f64 = value.parse().ok().filter(|value: &f64| value.is_finite())?;
-            let last = start.checked_add((Ticks::from(count) - 1) * PERIOD)?;
-            if start < earliest || last < start || last >= next_sample {
+            if start < earliest || start >= next_sample || count == 0 {
+                return None;
+            }
+            let last = start + PERIOD * (i64::from(count) - 1);
+            if last >= next_sample {
                 return None;
             }
             earliest = series.extend_grid(start, last, start, |_| value);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::{MAX_RETRIES, Needs};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 
 /// How a task ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,19 +19,23 @@ pub enum TaskResult {
     Failed,
 }
 
-/// An optional time in half the space of an `Option`: workloads hold millions of these.
+/// Optional ticks in half the space of an `Option`: workloads hold millions of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Recorded(Ticks);
+struct Recorded(i64);
 
 impl Recorded {
-    const MISSING: Ticks = Ticks::MIN;
+    const MISSING: Recorded = Recorded(i64::MIN);
 
-    fn new(ticks: Option<Ticks>) -> Self {
-        Self(ticks.unwrap_or(Self::MISSING))
+    fn at(instant: Option<Instant>) -> Self {
+        instant.map_or(Self::MISSING, |instant| Self(instant.ticks()))
     }
 
-    fn get(self) -> Option<Ticks> {
-        (self.0 != Self::MISSING).then_some(self.0)
+    fn lasting(length: Option<Length>) -> Self {
+        length.map_or(Self::MISSING, |length| Self(length.ticks()))
+    }
+
+    fn ticks(self) -> Option<i64> {
+        (self != Self::MISSING).then_some(self.0)
     }
 }
 
@@ -48,7 +52,7 @@ pub struct Task {
     id: Box<str>,
     /// The job, or else the file, within which ids are meant.
     pub(crate) scope: Option<Arc<String>>,
-    pub(crate) submit: Ticks,
+    pub(crate) submit: Instant,
     start: Recorded,
     end: Recorded,
     run_time: Recorded,
@@ -64,13 +68,13 @@ pub struct Task {
 impl Task {
     /// A task that needs one slot and succeeds. To be simulated it also needs a run time.
     pub fn new(id: impl Into<String>, submit: DateTime<Utc>) -> Self {
-        Self::submitted(id.into(), time::instant(submit))
+        Self::submitted(id.into(), Instant::from(submit))
     }
 
     /// How long each attempt runs.
     #[must_use]
     pub fn with_run_time(self, run_time: Duration) -> Self {
-        Self { run_time: Recorded::new(Some(time::length(run_time))), ..self }
+        Self { run_time: Recorded::lasting(Some(Length::from(run_time))), ..self }
     }
 
     /// Its slots, instances and other resources.
@@ -118,12 +122,12 @@ impl Task {
 
     /// When it was submitted.
     pub fn submit_time(&self) -> DateTime<Utc> {
-        time::date_time(self.submit)
+        self.submit.date_time()
     }
 
     /// How long it runs, if that is known.
     pub fn run_time(&self) -> Option<Duration> {
-        self.run_ticks().map(time::duration)
+        self.run_length().map(Length::duration)
     }
 
     /// What it needs of a pool.
@@ -131,8 +135,8 @@ impl Task {
         &self.needs
     }
 
-    pub(crate) fn submitted(id: String, submit: Ticks) -> Self {
-        let missing = Recorded::new(None);
+    pub(crate) fn submitted(id: String, submit: Instant) -> Self {
+        let missing = Recorded::MISSING;
         Self {
             id: id.into(),
             scope: None,
@@ -152,30 +156,32 @@ impl Task {
     /// Sets what a record says of the task's run. Any two of the three give the third.
     pub(crate) fn with_record(
         self,
-        start: Option<Ticks>,
-        end: Option<Ticks>,
-        run_time: Option<Ticks>,
+        start: Option<Instant>,
+        end: Option<Instant>,
+        run_time: Option<Length>,
     ) -> Result<Self, &'static str> {
         let run_time = run_time.or_else(|| Some(end? - start?));
-        if run_time.is_some_and(|run_time| run_time < 0) || start.zip(end).is_some_and(|(start, end)| end < start) {
+        if run_time.is_some_and(|run_time| run_time < Length::ZERO)
+            || start.zip(end).is_some_and(|(start, end)| end < start)
+        {
             return Err("it ends before it starts");
         }
         // Clocks differ a little between machines, so a start just before the submission is moved up.
         let start = start.or_else(|| Some(end? - run_time?)).map(|start| start.max(self.submit));
         let end = end.or_else(|| Some(start? + run_time?)).map(|end| end.max(start.unwrap_or(self.submit)));
-        Ok(Self { start: Recorded::new(start), end: Recorded::new(end), run_time: Recorded::new(run_time), ..self })
+        Ok(Self { start: Recorded::at(start), end: Recorded::at(end), run_time: Recorded::lasting(run_time), ..self })
     }
 
-    pub(crate) fn start(&self) -> Option<Ticks> {
-        self.start.get()
+    pub(crate) fn start(&self) -> Option<Instant> {
+        self.start.ticks().map(Instant::from_ticks)
     }
 
-    pub(crate) fn end(&self) -> Option<Ticks> {
-        self.end.get()
+    pub(crate) fn end(&self) -> Option<Instant> {
+        self.end.ticks().map(Instant::from_ticks)
     }
 
-    pub(crate) fn run_ticks(&self) -> Option<Ticks> {
-        self.run_time.get()
+    pub(crate) fn run_length(&self) -> Option<Length> {
+        self.run_time.ticks().map(Length::from_ticks)
     }
 
     /// Whether it was still queued when the record was made.
@@ -197,9 +203,9 @@ impl Task {
         self.extras.as_ref()?.retention
     }
 
-    pub(crate) fn shift(&mut self, by: Ticks) {
+    pub(crate) fn shift(&mut self, by: Length) {
         self.submit += by;
         (self.start, self.end) =
-            (Recorded::new(self.start().map(|start| start + by)), Recorded::new(self.end().map(|end| end + by)));
+            (Recorded::at(self.start().map(|start| start + by)), Recorded::at(self.end().map(|end| end + by)));
     }
 }

@@ -4,12 +4,12 @@ use chrono::{DateTime, Utc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Task, TaskResult};
-use crate::base::time::{self, MAX_SPAN, Ticks};
+use crate::base::time::{Instant, Length, MAX_SPAN, YEAR};
 use crate::base::words::{excerpt, grouped};
 
 pub(crate) const MAX_TASKS: usize = 10_000_000;
 pub(crate) const MAX_DEPENDENCIES: usize = 10_000_000;
-const MAX_RUN_TIME: Ticks = time::YEAR;
+const MAX_RUN_TIME: Length = YEAR;
 
 /// Why some tasks do not make a workload.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -74,16 +74,16 @@ impl Workload {
     /// Moves every task by the same amount, so that the first is submitted at `start`.
     #[must_use]
     pub fn starting_at(mut self, start: DateTime<Utc>) -> Workload {
-        self.shift(self.tasks.first().map_or(0, |first| time::instant(start) - first.submit));
+        self.shift(self.tasks.first().map_or(Length::ZERO, |first| Instant::from(start) - first.submit));
         self
     }
 
-    pub(crate) fn shift(&mut self, by: Ticks) {
+    pub(crate) fn shift(&mut self, by: Length) {
         self.tasks.iter_mut().for_each(|task| task.shift(by));
     }
 
     /// The oldest and the newest recorded time.
-    pub(crate) fn span(&self) -> Option<(Ticks, Ticks)> {
+    pub(crate) fn span(&self) -> Option<(Instant, Instant)> {
         Some((self.tasks.first()?.submit, self.tasks.iter().map(newest_time).max()?))
     }
 
@@ -102,7 +102,7 @@ impl Workload {
     }
 
     /// When, by the record, a task was submitted and its dependencies had succeeded.
-    pub(crate) fn recorded_ready_time(&self, index: u32) -> Option<Ticks> {
+    pub(crate) fn recorded_ready_time(&self, index: u32) -> Option<Instant> {
         let task = &self.tasks[index as usize];
         let succeeded = |prerequisite: &Option<u32>| {
             let other = &self.tasks[(*prerequisite)? as usize];
@@ -195,7 +195,7 @@ impl Workload {
     }
 }
 
-fn newest_time(task: &Task) -> Ticks {
+fn newest_time(task: &Task) -> Instant {
     task.end().or(task.start()).unwrap_or(task.submit)
 }
 
@@ -203,12 +203,12 @@ fn check_limits(tasks: &[Task]) -> Result<(), WorkloadError> {
     if tasks.len() > MAX_TASKS {
         return Err(WorkloadError::TooManyTasks);
     }
-    if let Some(task) = tasks.iter().find(|task| task.run_ticks() > Some(MAX_RUN_TIME)) {
+    if let Some(task) = tasks.iter().find(|task| task.run_length() > Some(MAX_RUN_TIME)) {
         return Err(WorkloadError::RunTooLong(task.id().to_owned()));
     }
     match tasks.iter().min_by_key(|task| task.submit).zip(tasks.iter().max_by_key(|task| newest_time(task))) {
         Some((first, last)) if newest_time(last) - first.submit > MAX_SPAN => {
-            let dated = |task: &Task, at: Ticks| format!("{} ({})", task.id(), time::moment(at));
+            let dated = |task: &Task, at: Instant| format!("{} ({})", task.id(), at);
             Err(WorkloadError::SpanTooLong(dated(first, first.submit), dated(last, newest_time(last))))
         }
         _ => Ok(()),

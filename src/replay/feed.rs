@@ -1,22 +1,22 @@
 //! Where one metric's samples come from.
 
-use crate::base::time::Ticks;
+use crate::base::time::{Instant, Length};
 use crate::metrics::{PERIOD, Series};
 
 /// A value that changes in steps, and can be sampled at any time after `origin`.
 #[derive(Clone, Debug)]
 pub(super) struct Steps {
-    pub(super) origin: Ticks,
+    pub(super) origin: Instant,
     /// Each new value and when it begins. Before the first the value is 0.
-    pub(super) changes: Vec<(Ticks, f64)>,
+    pub(super) changes: Vec<(Instant, f64)>,
 }
 
 impl Steps {
-    pub(super) fn steady(origin: Ticks, value: f64) -> Self {
+    pub(super) fn steady(origin: Instant, value: f64) -> Self {
         Self { origin, changes: vec![(origin, value)] }
     }
 
-    fn value_at(&self, time: Ticks) -> f64 {
+    fn value_at(&self, time: Instant) -> f64 {
         self.changes[..self.changes.partition_point(|change| change.0 <= time)].last().map_or(0.0, |change| change.1)
     }
 }
@@ -29,24 +29,24 @@ pub(super) enum Feed {
 
 impl Feed {
     /// Adds to `series` what came after `filled`, through `now`.
-    pub(super) fn fill(&self, series: &mut Series, filled: Option<Ticks>, now: Ticks, needed_from: Ticks) {
+    pub(super) fn fill(&self, series: &mut Series, filled: Option<Instant>, now: Instant, needed_from: Instant) {
         match self {
             Feed::Samples(recorded) => {
                 recorded
-                    .samples_between(filled.unwrap_or(Ticks::MIN), now)
+                    .samples_between(filled.unwrap_or(Instant::MIN), now)
                     .for_each(|(time, value)| series.push(time, value));
             }
             Feed::Steps(steps) => {
                 let after = filled.map_or(steps.origin, |filled| filled.max(steps.origin));
                 if after < now {
-                    let first = now - (now - after - 1) / PERIOD * PERIOD;
+                    let first = now - PERIOD * ((now - after - Length::TICK) / PERIOD);
                     series.extend_grid(first, now, needed_from, |time| steps.value_at(time));
                 }
             }
         }
     }
 
-    fn value_at(&self, time: Ticks) -> Option<f64> {
+    fn value_at(&self, time: Instant) -> Option<f64> {
         match self {
             Feed::Steps(steps) => (time > steps.origin).then(|| steps.value_at(time)),
             Feed::Samples(series) => series.value_at(time),
@@ -67,7 +67,7 @@ impl Feed {
                 Feed::Samples(sum)
             }
             (Feed::Steps(first), Feed::Steps(second)) => {
-                let mut times: Vec<Ticks> =
+                let mut times: Vec<Instant> =
                     first.changes.iter().chain(&second.changes).map(|change| change.0).collect();
                 times.sort_unstable();
                 let changes =

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use recording::{Recording, RecordingError};
 
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::formula::{Evaluator, FormulaError, Outcome, Targets};
 use crate::metrics::{History, Metric, PERIOD, Reach};
 use feed::Feed;
@@ -17,11 +17,11 @@ use feed::Feed;
 pub(crate) struct Replay {
     evaluator: Evaluator,
     feeds: Vec<(Metric, Reach, Feed)>,
-    delay: Ticks,
+    delay: Length,
     default_slots: Option<f64>,
     /// Counts are sampled back from each evaluation, so each offset from the 30 s grid has a
     /// history of its own, with the time up to which it is filled.
-    histories: BTreeMap<Ticks, (History, Option<Ticks>)>,
+    histories: BTreeMap<Length, (History, Option<Instant>)>,
 }
 
 impl Replay {
@@ -29,14 +29,14 @@ impl Replay {
     pub(crate) fn new(
         evaluator: Evaluator,
         recording: &Recording,
-        first: Ticks,
-        anchor: Ticks,
+        first: Instant,
+        anchor: Instant,
     ) -> Result<Self, RecordingError> {
         let feeds = recording.feeds(evaluator.formula().reads(), first, anchor)?;
         let has_slots = feeds.iter().any(|(metric, ..)| *metric == Metric::TaskSlotsPerNode);
         Ok(Self {
             evaluator: evaluator.sample_delay(recording.pool.sample_delay),
-            delay: time::length(recording.pool.sample_delay),
+            delay: Length::from(recording.pool.sample_delay),
             default_slots: (!has_slots).then_some(recording.pool.slots.into()),
             feeds,
             histories: BTreeMap::new(),
@@ -49,8 +49,8 @@ impl Replay {
         read.filter(|metric| !self.feeds.iter().any(|(fed, ..)| fed == metric)).collect()
     }
 
-    pub(crate) fn evaluate(&mut self, now: Ticks, existing: Targets) -> Result<Outcome<'_>, FormulaError> {
-        let (history, filled) = self.histories.entry(now.rem_euclid(PERIOD)).or_default();
+    pub(crate) fn evaluate(&mut self, now: Instant, existing: Targets) -> Result<Outcome<'_>, FormulaError> {
+        let (history, filled) = self.histories.entry((now - Instant::UNIX_EPOCH).rem_euclid(PERIOD)).or_default();
         for (metric, reach, feed) in &self.feeds {
             let series = history.series_mut(*metric);
             let needed_from = now - self.delay - reach.span();
@@ -63,7 +63,7 @@ impl Replay {
     }
 
     /// The evaluator after its last run, and the history that it saw at `now`.
-    pub(crate) fn last_run(&self, now: Ticks) -> Option<(&Evaluator, &History)> {
-        Some((&self.evaluator, &self.histories.get(&now.rem_euclid(PERIOD))?.0))
+    pub(crate) fn last_run(&self, now: Instant) -> Option<(&Evaluator, &History)> {
+        Some((&self.evaluator, &self.histories.get(&(now - Instant::UNIX_EPOCH).rem_euclid(PERIOD))?.0))
     }
 }

@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 
 use super::feed::{Feed, Steps};
 use super::task_steps::{self, Move};
-use crate::base::time::{self, MAX_SPAN, Ticks};
+use crate::base::time::{Instant, Length, MAX_SPAN};
 use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series};
 use crate::pool::{Pool, Workload};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
     "the recording would reach from {} to {}, and the limit is 5 years; check `--at` and `--duration`",
-    time::moment(*.0),
-    time::moment(*.1)
+    .0.to_string(),
+    .1.to_string()
 )]
-pub(crate) struct RecordingError(pub(crate) Ticks, pub(crate) Ticks);
+pub(crate) struct RecordingError(pub(crate) Instant, pub(crate) Instant);
 
 /// The sources of samples, the first of which to have a metric wins.
 #[derive(Default)]
@@ -23,11 +23,11 @@ pub(crate) struct Recording {
     pub(crate) given: BTreeMap<Metric, Given>,
     pub(crate) samples: History,
     /// The times of the oldest and the newest row of samples.
-    pub(crate) samples_span: Option<(Ticks, Ticks)>,
+    pub(crate) samples_span: Option<(Instant, Instant)>,
     pub(crate) tasks: Option<Workload>,
     /// Steady values from the pool's description.
     pub(crate) described: BTreeMap<Metric, f64>,
-    pub(crate) created: Option<Ticks>,
+    pub(crate) created: Option<Instant>,
     pub(crate) pool: Pool,
 }
 
@@ -41,29 +41,29 @@ enum Source {
 
 struct Feeds<'a> {
     recording: &'a Recording,
-    first: Ticks,
-    anchor: Ticks,
+    first: Instant,
+    anchor: Instant,
     moves: OnceCell<Vec<Move>>,
 }
 
 impl Recording {
     /// The oldest and the newest recorded time.
-    pub(crate) fn span(&self) -> Option<(Ticks, Ticks)> {
+    pub(crate) fn span(&self) -> Option<(Instant, Instant)> {
         let spans = self.samples_span.into_iter().chain(self.tasks.as_ref().and_then(Workload::span));
         spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
     /// How long before its last sample the longest stated list begins.
-    pub(crate) fn longest_list(&self) -> Option<Ticks> {
+    pub(crate) fn longest_list(&self) -> Option<Length> {
         let lengths = self.given.values().filter_map(|given| match given {
-            Given::Samples(samples) => Some(samples.len().saturating_sub(1) as Ticks * PERIOD),
+            Given::Samples(samples) => Some(PERIOD * samples.len().saturating_sub(1) as i64),
             Given::Steady(_) => None,
         });
         lengths.max()
     }
 
     /// Moves everything that was recorded by the same amount.
-    pub(crate) fn shift(&mut self, by: Ticks) {
+    pub(crate) fn shift(&mut self, by: Length) {
         for &metric in Metric::ALL {
             let recorded = std::mem::take(self.samples.series_mut(metric));
             recorded.samples().for_each(|(time, value)| self.samples.series_mut(metric).push(time + by, value));
@@ -74,7 +74,13 @@ impl Recording {
     }
 
     /// A metric at each sample time from `first` through `last`, NaN where it is missing.
-    pub(crate) fn values(&self, metric: Metric, first: Ticks, last: Ticks, anchor: Ticks) -> Option<Vec<(Ticks, f64)>> {
+    pub(crate) fn values(
+        &self,
+        metric: Metric,
+        first: Instant,
+        last: Instant,
+        anchor: Instant,
+    ) -> Option<Vec<(Instant, f64)>> {
         let mut series = Series::default();
         Feeds { recording: self, first, anchor, moves: OnceCell::new() }.choose(metric)?.fill(
             &mut series,
@@ -82,10 +88,10 @@ impl Recording {
             last,
             first,
         );
-        let at = |time: Ticks| {
+        let at = |time: Instant| {
             (time, series.samples_between(time - PERIOD, time).last().map_or(f64::NAN, |sample| sample.1))
         };
-        Some((first..=last).step_by(PERIOD as usize).map(at).collect())
+        Some(first.every(PERIOD, last).map(at).collect())
     }
 
     /// Whether stated or recorded samples stand in for a task metric that the task list would give.
@@ -98,8 +104,8 @@ impl Recording {
     pub(super) fn feeds(
         &self,
         reads: &[(Metric, Reach)],
-        first: Ticks,
-        anchor: Ticks,
+        first: Instant,
+        anchor: Instant,
     ) -> Result<Vec<(Metric, Reach, Feed)>, RecordingError> {
         let feeds = Feeds { recording: self, first, anchor, moves: OnceCell::new() };
         let mut found = Vec::new();
@@ -145,7 +151,7 @@ impl Feeds<'_> {
         Some(match source {
             Source::Given => match &recording.given[&metric] {
                 Given::Steady(value) => steady(*value),
-                list => Feed::Samples(list.series(self.anchor, 0)),
+                list => Feed::Samples(list.series(self.anchor, Length::ZERO)),
             },
             Source::Samples => Feed::Samples(recording.samples.series(metric).clone()),
             Source::Tasks => {

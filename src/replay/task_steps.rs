@@ -1,13 +1,13 @@
 //! The task metrics that a task list implies, at every moment.
 
 use super::feed::Steps;
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::metrics::Metric;
 use crate::pool::{FitTest, Phase, Pool, TaskCounts, Weight, Workload};
 
 /// A task entering or leaving a phase.
 pub(super) struct Move {
-    time: Ticks,
+    time: Instant,
     weight: Weight,
     from: Option<Phase>,
     to: Phase,
@@ -31,9 +31,9 @@ pub(super) fn moves(workload: &Workload, pool: &Pool) -> Vec<Move> {
     moves
 }
 
-pub(super) fn steps(moves: &[Move], pool: &Pool, metric: Metric, origin: Ticks) -> Steps {
+pub(super) fn steps(moves: &[Move], pool: &Pool, metric: Metric, origin: Instant) -> Steps {
     let mut counts = TaskCounts::new(pool.unschedulable);
-    let mut changes: Vec<(Ticks, f64)> = Vec::new();
+    let mut changes: Vec<(Instant, f64)> = Vec::new();
     for same_time in moves.chunk_by(|a, b| a.time == b.time) {
         for step in same_time {
             if let Some(from) = step.from {

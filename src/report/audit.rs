@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::setup::spoken;
 use super::table::Table;
 use crate::autoscaler::audit::{Audit, Overstay, Removal, Verdict};
-use crate::base::time;
+use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, grouped};
 use crate::pool::Timers;
 
@@ -24,7 +24,7 @@ fn verdict(removal: &Removal) -> &'static str {
 }
 
 fn stamp(removal: &Removal) -> String {
-    time::stamp(time::instant(removal.event.time))
+    Instant::from(removal.event.time).rfc3339()
 }
 
 pub(crate) fn text(audit: &Audit, timers: Timers) -> String {

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::table::csv_line;
-use crate::base::time::{self, Ticks};
+use crate::base::time::{EARLIEST, Instant, LATEST};
 use crate::base::words::{counted, excerpt, grouped, line_of};
 use crate::formula::source::Source;
 use crate::formula::{DeallocationOption, Detail, ExplainedStatement, FormulaError, Targets, Value};
@@ -11,7 +11,7 @@ use crate::formula::{DeallocationOption, Detail, ExplainedStatement, FormulaErro
 /// A task that no node could run.
 pub(crate) struct Misfit<'a> {
     pub(crate) id: &'a str,
-    pub(crate) submit: Ticks,
+    pub(crate) submit: Instant,
     pub(crate) reason: std::rc::Rc<str>,
 }
 
@@ -25,8 +25,8 @@ pub(crate) fn error_json(error: &FormulaError) -> Json {
 }
 
 /// The keys of Azure's own reply, and the tasks that can never run.
-pub(crate) fn to_json(at: Ticks, results: &str, error: Option<&FormulaError>, misfits: &[Misfit<'_>]) -> Json {
-    let mut reply = json!({ "timestamp": time::azure_stamp(at), "results": results });
+pub(crate) fn to_json(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit<'_>]) -> Json {
+    let mut reply = json!({ "timestamp": at.rfc3339_millis(), "results": results });
     if let Some(error) = error {
         reply["error"] = error_json(error);
     }
@@ -64,8 +64,7 @@ fn described(detail: &Detail) -> String {
             format!("`{}` is {holds}, so the branch taken is `{}`", excerpt(condition), excerpt(taken))
         }
         Detail::Window { call, after, through, present, expected } => {
-            let [after, through] =
-                [after, through].map(|&bound| time::moment(bound.clamp(time::EARLIEST, time::LATEST)));
+            let [after, through] = [after, through].map(|&bound| bound.clamp(EARLIEST, LATEST).to_string());
             format!(
                 "`{}`: {} of {} present, after {after} through {through}",
                 excerpt(call),
@@ -100,7 +99,7 @@ fn shortened(value: &Value) -> String {
 
 /// One evaluation of a replay.
 pub(crate) struct Row {
-    pub(crate) at: Ticks,
+    pub(crate) at: Instant,
     pub(crate) targets: Targets,
     pub(crate) ending: Result<DeallocationOption, FormulaError>,
 }
@@ -112,12 +111,7 @@ impl Row {
     pub(crate) fn text(&self) -> String {
         let result =
             self.ending.as_ref().map_or_else(|error| format!("failed: {error}"), DeallocationOption::to_string);
-        format!(
-            "{}  {:>9}  {:>5}  {result}\n",
-            time::moment(self.at),
-            self.targets.dedicated,
-            self.targets.low_priority
-        )
+        format!("{}  {:>9}  {:>5}  {result}\n", self.at, self.targets.dedicated, self.targets.low_priority)
     }
 
     pub(crate) fn csv(&self) -> String {
@@ -126,7 +120,7 @@ impl Row {
             Err(error) => [String::new(), error.code().to_string(), error.to_string()],
         };
         csv_line(&[
-            time::stamp(self.at),
+            self.at.rfc3339(),
             self.targets.dedicated.to_string(),
             self.targets.low_priority.to_string(),
             option,
@@ -141,7 +135,7 @@ impl Row {
 pub(crate) struct Tally {
     pub(crate) evaluations: u64,
     pub(crate) failed: u64,
-    pub(crate) first_failure: Option<(Ticks, FormulaError)>,
+    pub(crate) first_failure: Option<(Instant, FormulaError)>,
     pub(crate) peak: u64,
     pub(crate) last: Targets,
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::table::as_text;
 use crate::autoscaler::audit::EventKind;
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
 use crate::sim::observer::{About, Observer, Snapshot, node_name};
 
@@ -48,7 +48,7 @@ impl<W: Write> EventLog<W> {
 }
 
 impl<W: Write> Observer for EventLog<W> {
-    fn node_event(&mut self, at: Ticks, node: u32, kind: EventKind, about: About<'_>) {
+    fn node_event(&mut self, at: Instant, node: u32, kind: EventKind, about: About<'_>) {
         let (reason, detail) = match about {
             About::Nothing => (None, String::new()),
             About::Ordered(reason) => (Some(reason), reason.to_string()),
@@ -56,7 +56,7 @@ impl<W: Write> Observer for EventLog<W> {
             About::Task(id, fate, reason) => (reason, format!("{id} {fate}")),
         };
         self.0.add([
-            time::stamp(at).as_str(),
+            at.rfc3339().as_str(),
             &node_name(node),
             kind.name(),
             reason.map_or("", |reason| reason.rule()),
@@ -69,7 +69,7 @@ impl<W: Write> Observer for EventLog<W> {
 pub(crate) struct Timeline<W: Write> {
     rows: Rows<W>,
     /// The latest state, and the time of the next row.
-    latest: Option<(Snapshot, Ticks)>,
+    latest: Option<(Snapshot, Instant)>,
 }
 
 impl<W: Write> Timeline<W> {
@@ -79,7 +79,7 @@ impl<W: Write> Timeline<W> {
         Self { rows: Rows::new(sink, header), latest: None }
     }
 
-    fn write_before(&mut self, end: Ticks) {
+    fn write_before(&mut self, end: Instant) {
         while let Some((state, next)) = self.latest.as_mut().filter(|(_, next)| *next < end) {
             let counts = [
                 state.queued,
@@ -91,13 +91,13 @@ impl<W: Write> Timeline<W> {
                 state.nodes[1],
                 state.busy_nodes,
             ];
-            self.rows.add(std::iter::once(time::stamp(*next)).chain(counts.map(|count| count.to_string())));
+            self.rows.add(std::iter::once(next.rfc3339()).chain(counts.map(|count| count.to_string())));
             *next += PERIOD;
         }
     }
 
     pub(crate) fn finish(mut self) -> io::Result<W> {
-        self.write_before(self.latest.map_or(0, |(state, _)| state.time + 1));
+        self.write_before(self.latest.map_or(Instant::MIN, |(state, _)| state.time + Length::TICK));
         self.rows.finish()
     }
 }

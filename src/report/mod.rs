@@ -1,5 +1,7 @@
 //! Text, JSON, CSV, SARIF and HTML from finished results.
 
+use crate::base::time::Length;
+
 pub(crate) mod audit;
 pub(crate) mod check;
 pub(crate) mod comparison;
@@ -14,8 +16,6 @@ pub(crate) mod tracks;
 pub(crate) mod tuning;
 pub(crate) mod why;
 
-use crate::base::time::{self, SECOND, Ticks};
-
 const LINE_WIDTH: usize = 100;
 
 pub(crate) fn json(value: &impl serde::Serialize) -> String {
@@ -24,7 +24,7 @@ pub(crate) fn json(value: &impl serde::Serialize) -> String {
 
 fn spoken_seconds(seconds: f64) -> String {
     let rounded = if seconds < 1.0 { seconds } else { (seconds * 10.0).round() / 10.0 };
-    time::spoken((rounded * SECOND as f64).round() as Ticks)
+    Length::from_seconds(rounded).to_string()
 }
 
 /// A paragraph broken into lines that each begin with `indent`.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::time;
+use crate::base::time::Length;
 use crate::base::words::{counted, grouped};
 use crate::input::pools::Description;
 use crate::pool::{Fill, Unschedulable};
@@ -15,7 +15,7 @@ pub(crate) struct Setup<'a> {
 }
 
 pub(super) fn spoken(length: Duration) -> String {
-    time::spoken(time::length(length))
+    Length::from(length).to_string()
 }
 
 impl Setup<'_> {

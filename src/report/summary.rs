@@ -4,7 +4,6 @@ use super::setup::Setup;
 use super::table::Table;
 use super::tracks::Tracks;
 use super::{spoken_seconds, wrapped};
-use crate::base::time::{moment, spoken};
 use crate::base::words::{amount, counted, grouped};
 use crate::pool::Unschedulable;
 use crate::sim::{FIGURES, Summary};
@@ -60,7 +59,7 @@ pub(super) fn cost(summary: &Summary, setup: &Setup<'_>) -> String {
 }
 
 pub(super) fn period(summary: &Summary) -> String {
-    format!("{} from {}", spoken(summary.detail.end - summary.detail.start), moment(summary.detail.start))
+    format!("{} from {}", (summary.detail.end - summary.detail.start), summary.detail.start)
 }
 
 pub(crate) fn text(Run { name, summary, tracks, .. }: &Run, setup: &Setup<'_>) -> String {

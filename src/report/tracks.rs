@@ -1,7 +1,7 @@
 //! A run's figures over time, thinned to a few hundred points as they come. Peaks are kept.
 
 use crate::autoscaler::audit::EventKind;
-use crate::base::time::Ticks;
+use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
 use crate::sim::observer::{About, Observer, Snapshot};
 
@@ -11,46 +11,46 @@ const MOST_MARKS: usize = 200;
 /// A value that holds until the next is noted. NaN is no value.
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
-    pub(super) start: Ticks,
-    pub(super) step: Ticks,
+    pub(super) start: Instant,
+    pub(super) step: Length,
     /// The highest value within each step.
     pub(super) peaks: Vec<f64>,
     current: f64,
     /// When the last step ends.
-    end: Ticks,
+    end: Instant,
 }
 
 impl Default for Track {
     fn default() -> Self {
-        Self { start: 0, step: PERIOD, peaks: Vec::new(), current: f64::NAN, end: Ticks::MIN }
+        Self { start: Instant::UNIX_EPOCH, step: PERIOD, peaks: Vec::new(), current: f64::NAN, end: Instant::MIN }
     }
 }
 
 impl Track {
     #[inline]
-    pub(crate) fn note(&mut self, time: Ticks, value: f64) {
+    pub(crate) fn note(&mut self, time: Instant, value: f64) {
         if time >= self.end || value > self.current || self.current.is_nan() {
             self.raise(time, value);
         }
         self.current = value;
     }
 
-    fn raise(&mut self, time: Ticks, value: f64) {
+    fn raise(&mut self, time: Instant, value: f64) {
         if self.peaks.is_empty() {
             self.start = time;
         }
-        while self.start + self.peaks.len() as Ticks * self.step <= time {
+        while self.start + self.step * self.peaks.len() as i64 <= time {
             if self.peaks.len() == MOST_POINTS {
                 self.peaks = self.peaks.chunks(2).map(highest).collect();
-                self.step *= 2;
+                self.step = self.step * 2;
             }
-            let begins_now = self.start + self.peaks.len() as Ticks * self.step == time;
+            let begins_now = self.start + self.step * self.peaks.len() as i64 == time;
             self.peaks.push(if begins_now { f64::NAN } else { self.current });
         }
         if let Some(peak) = self.peaks.last_mut() {
             *peak = peak.max(value);
         }
-        self.end = self.start + self.peaks.len() as Ticks * self.step;
+        self.end = self.start + self.step * self.peaks.len() as i64;
     }
 
     pub(super) fn peak(&self) -> f64 {
@@ -67,8 +67,8 @@ impl Track {
     }
 }
 
-impl FromIterator<(Ticks, f64)> for Track {
-    fn from_iter<I: IntoIterator<Item = (Ticks, f64)>>(values: I) -> Self {
+impl FromIterator<(Instant, f64)> for Track {
+    fn from_iter<I: IntoIterator<Item = (Instant, f64)>>(values: I) -> Self {
         let mut track = Track::default();
         values.into_iter().for_each(|(time, value)| track.note(time, value));
         track
@@ -82,17 +82,17 @@ fn highest(values: &[f64]) -> f64 {
 /// When something happened. Times too close to tell apart become one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Marks {
-    pub(super) times: Vec<Ticks>,
-    spacing: Ticks,
+    pub(super) times: Vec<Instant>,
+    spacing: Length,
 }
 
 impl Marks {
-    pub(crate) fn note(&mut self, time: Ticks) {
-        if self.times.last().is_none_or(|last| time - last > self.spacing) {
+    pub(crate) fn note(&mut self, time: Instant) {
+        if self.times.last().is_none_or(|&last| time - last > self.spacing) {
             self.times.push(time);
         }
         while self.times.len() > MOST_MARKS {
-            self.spacing = (2 * self.spacing).max(PERIOD);
+            self.spacing = (self.spacing * 2).max(PERIOD);
             self.times.dedup_by(|later, earlier| *later - *earlier <= self.spacing);
         }
     }
@@ -111,7 +111,7 @@ pub(crate) struct Tracks {
 }
 
 impl Observer for Tracks {
-    fn node_event(&mut self, time: Ticks, _: u32, kind: EventKind, about: About<'_>) {
+    fn node_event(&mut self, time: Instant, _: u32, kind: EventKind, about: About<'_>) {
         if kind == EventKind::TaskFinished
             && matches!(about, About::Task(_, _, Some(_)) | About::Task(_, "requeued", _))
         {
@@ -119,7 +119,7 @@ impl Observer for Tracks {
         }
     }
 
-    fn evaluation_failed(&mut self, time: Ticks) {
+    fn evaluation_failed(&mut self, time: Instant) {
         self.failures.note(time);
     }
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::base::chance::Chance;
-use crate::base::time::{SECOND, Ticks};
+use crate::base::time::Instant;
 use crate::pool::{Task, Workload};
 
 /// Monday 2026-01-05, 00:00 UTC, in Unix seconds.
 const MONDAY: f64 = 1_767_571_200.0;
-const HOUR: f64 = 3_600.0;
+const SECONDS_AN_HOUR: f64 = 3_600.0;
 /// Apart from the streams of the faults and of `rand()`.
 const STREAM: u64 = u64::MAX / 2;
 
@@ -31,9 +31,9 @@ impl BuiltIn {
         let mut chance = Chance::new(seed, STREAM);
         let mut arrivals =
             match self {
-                BuiltIn::Burst => {
-                    (0..500).map(|index| 9.0 * HOUR + if index == 0 { 0.0 } else { 300.0 * chance.unit() }).collect()
-                }
+                BuiltIn::Burst => (0..500)
+                    .map(|index| 9.0 * SECONDS_AN_HOUR + if index == 0 { 0.0 } else { 300.0 * chance.unit() })
+                    .collect(),
                 BuiltIn::Steady => poisson(&mut chance, 24, |_| 60.0),
                 BuiltIn::Daily => poisson(&mut chance, 7 * 24, |hour| {
                     if hour < 5 * 24 && (8..18).contains(&(hour % 24)) { 120.0 } else { 4.0 }
@@ -42,7 +42,8 @@ impl BuiltIn {
         arrivals.sort_by(f64::total_cmp);
         let task = |(number, arrival): (u32, f64)| {
             let run_time = Duration::from_secs(120 + chance.exponential(480.0) as u64);
-            Task::submitted(format!("task-{number}"), (MONDAY + arrival) as Ticks * SECOND).with_run_time(run_time)
+            let submit = Instant::from_unix_seconds((MONDAY + arrival) as i64);
+            Task::submitted(format!("task-{number}"), submit).with_run_time(run_time)
         };
         // Tasks this few and this short are within every limit.
         Workload::new((1..).zip(arrivals).map(task).collect()).unwrap_or_default()
@@ -53,10 +54,10 @@ impl BuiltIn {
 fn poisson(chance: &mut Chance, hours: u32, per_hour: impl Fn(u32) -> f64) -> Vec<f64> {
     let mut arrivals = vec![0.0];
     for hour in 0..hours {
-        let mut offset = chance.exponential(HOUR / per_hour(hour));
-        while offset < HOUR {
-            arrivals.push(f64::from(hour) * HOUR + offset);
-            offset += chance.exponential(HOUR / per_hour(hour));
+        let mut offset = chance.exponential(SECONDS_AN_HOUR / per_hour(hour));
+        while offset < SECONDS_AN_HOUR {
+            arrivals.push(f64::from(hour) * SECONDS_AN_HOUR + offset);
+            offset += chance.exponential(SECONDS_AN_HOUR / per_hour(hour));
         }
     }
     arrivals

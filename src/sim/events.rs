@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 
 /// Within one instant, events happen in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,18 +44,18 @@ pub(super) struct Events(BinaryHeap<Reverse<i128>>);
 
 impl Events {
     #[inline]
-    pub(super) fn schedule(&mut self, time: Ticks, happening: Happening, subject: u32, epoch: Epoch) {
+    pub(super) fn schedule(&mut self, time: Instant, happening: Happening, subject: u32, epoch: Epoch) {
         let rest = (happening as u64) << 60 | u64::from(subject) << 28 | u64::from(epoch.0);
-        self.0.push(Reverse(i128::from(time) << 64 | i128::from(rest)));
+        self.0.push(Reverse(i128::from(time.ticks()) << 64 | i128::from(rest)));
     }
 
     #[inline]
-    pub(super) fn next_time(&self) -> Ticks {
-        self.0.peek().map_or(Ticks::MAX, |packed| (packed.0 >> 64) as Ticks)
+    pub(super) fn next_time(&self) -> Instant {
+        self.0.peek().map_or(Instant::MAX, |packed| Instant::from_ticks((packed.0 >> 64) as i64))
     }
 
     #[inline]
-    pub(super) fn pop_due(&mut self, now: Ticks) -> Option<Event> {
+    pub(super) fn pop_due(&mut self, now: Instant) -> Option<Event> {
         use Happening::*;
         if self.next_time() > now {
             return None;

@@ -6,13 +6,13 @@ use super::plan::{Plan, Role};
 use super::tasks::Stage;
 use super::world::World;
 use super::{Finding, Simulation, Summary};
-use crate::base::time::{self, DAY, HOUR, Ticks, moment, spoken};
+use crate::base::time::{DAY, Instant, Length};
 use crate::base::words::{amount, counted, excerpt, grouped};
 use crate::formula::{Formula, NodeKind};
 use crate::pool::{Pool, Task, Unschedulable};
 
 pub(super) fn of_run<O: Observer>(world: &mut World<'_, O>, formula: &Formula) -> Vec<Finding> {
-    let is_work_to_come = world.next_arrival_time() != Ticks::MAX;
+    let is_work_to_come = world.next_arrival_time() != Instant::MAX;
     let found = [
         ("tasks-killed", tasks_killed(world)),
         ("evaluations-failed", evaluations_failed(world)),
@@ -42,7 +42,7 @@ pub(super) fn unschedulable(
     let pool = &simulation.pool;
     let example = plan.with_role(simulation.workload.tasks(), Role::Unschedulable).next().and_then(|task| {
         let conflict = pool.fit(&task.needs).conflict?;
-        Some(format!("The first is `{}`, at {}: {conflict}.", excerpt(task.id()), moment(task.submit)))
+        Some(format!("The first is `{}`, at {}: {conflict}.", excerpt(task.id()), task.submit))
     });
     let total = |run: &Summary| node_hours(run.node_hours.total, run.cost);
     let effect = match (pool.unschedulable, other) {
@@ -84,7 +84,7 @@ fn tasks_killed<O>(world: &World<'_, O>) -> Option<String> {
         counted(kills.requeued + kills.terminated, "time"),
         grouped(kills.requeued),
         grouped(kills.terminated),
-        moment(kills.first?),
+        kills.first?,
         spent(kills.lost, world.pool)
     ))
 }
@@ -97,9 +97,9 @@ fn evaluations_failed<O>(world: &World<'_, O>) -> Option<String> {
          and billed {} meanwhile.{}",
         grouped(ledger.failed_evaluations),
         counted(ledger.evaluations, "evaluation"),
-        moment(stuck.first?),
-        spoken(stuck.total),
-        spoken(stuck.longest),
+        stuck.first?,
+        stuck.total,
+        stuck.longest,
         spent(stuck.billed, world.pool),
         error.help().map(|help| format!(" To fix it, {help}")).unwrap_or_default()
     ))
@@ -121,7 +121,7 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
     let (last_activity, bill_then) = ledger.last_activity;
     let gave_up = format!(
         "The run gave up after {} in which no task arrived or ended, and which billed {}.",
-        spoken(world.now - last_activity),
+        (world.now - last_activity),
         spent(ledger.bill.since(bill_then), world.pool)
     );
     let Some((first, since)) = waiting.next() else {
@@ -137,8 +137,8 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
         "{} that could run never started; `{}` waited from {} for {}. {} {}",
         counted(1 + waiting.count(), "task"),
         excerpt(first.id()),
-        moment(since),
-        spoken(world.now - since),
+        since,
+        (world.now - since),
         if world.has_fixed_duration { "The run ended at its set duration." } else { &gave_up },
         cause_of_stall(world, first, since)
     ))
@@ -146,11 +146,11 @@ fn stalled<O>(world: &World<'_, O>) -> Option<String> {
 
 const CUT_SHORT: &str = "The formula had little or no time to react: give the run a longer duration.";
 
-fn is_cut_short<O>(world: &World<'_, O>, since: Ticks) -> bool {
-    world.has_fixed_duration && world.now - since < 2 * time::length(world.pool.interval)
+fn is_cut_short<O>(world: &World<'_, O>, since: Instant) -> bool {
+    world.has_fixed_duration && world.now - since < Length::from(world.pool.interval) * 2
 }
 
-fn cause_of_stall<O>(world: &World<'_, O>, first: &Task, since: Ticks) -> String {
+fn cause_of_stall<O>(world: &World<'_, O>, first: &Task, since: Instant) -> String {
     let ledger = &world.ledger;
     let (target, nodes) = (ledger.state.targets.total(), ledger.state.nodes.iter().sum::<u32>());
     if ledger.failed_evaluations == ledger.evaluations {
@@ -183,7 +183,7 @@ fn nodes_left<O>(world: &World<'_, O>) -> Option<String> {
     if nodes == 0 || world.queue.len() + ledger.state.running > 0 {
         return None;
     }
-    let daily = Bill(ledger.state.nodes.map(|nodes| i128::from(nodes) * i128::from(24 * HOUR)));
+    let daily = Bill(ledger.state.nodes.map(|nodes| i128::from(nodes) * i128::from(DAY.ticks())));
     let advice = match ledger.state.targets.total() {
         0 if ledger.draining_nodes > 0 => {
             "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`."
@@ -199,9 +199,9 @@ fn nodes_left<O>(world: &World<'_, O>) -> Option<String> {
     Some(format!(
         "No work was left after {}, but {} remained {} later. That time billed {}, and each further day would bill \
          {}. {advice}",
-        moment(since),
+        since,
         counted(nodes, "node"),
-        spoken(world.now - since),
+        (world.now - since),
         spent(ledger.bill.since(bill_then), world.pool),
         spent(daily, world.pool)
     ))
@@ -217,9 +217,9 @@ fn quota_reached<O>(world: &World<'_, O>) -> Option<String> {
     Some(format!(
         "From {}, {}. The pool was held at its quota for {}, and billed {} meanwhile. Cap the target, or raise the \
          quota.",
-        moment(first),
+        first,
         NodeKind::BOTH.into_iter().filter_map(excess).collect::<Vec<_>>().join(", and "),
-        spoken(ledger.over_quota.total),
+        ledger.over_quota.total,
         spent(ledger.over_quota.billed, world.pool)
     ))
 }
@@ -227,16 +227,16 @@ fn quota_reached<O>(world: &World<'_, O>) -> Option<String> {
 fn time_mismatch(plan: &Plan, formula: &Formula) -> Option<String> {
     let date = formula.fixed_dates().into_iter().find(|&date| date > plan.earliest_end || date < plan.start - DAY)?;
     let distance = if date < plan.start {
-        format!("{} before", spoken(plan.start - date))
+        format!("{} before", (plan.start - date))
     } else {
-        format!("{} after", spoken(date - plan.earliest_end))
+        format!("{} after", (date - plan.earliest_end))
     };
     Some(format!(
         "The formula's date {} lies {distance} the workload, which is submitted from {} to {}, so these figures may \
          not show what it does around that date. Move the workload there with `--start {}`.",
-        moment(date),
-        moment(plan.start),
-        moment(plan.last_submission),
-        time::stamp(date)
+        date,
+        plan.start,
+        plan.last_submission,
+        date.rfc3339()
     ))
 }

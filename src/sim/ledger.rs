@@ -1,7 +1,7 @@
 //! What a run has cost so far, and what has gone wrong in it.
 
 use super::observer::Snapshot;
-use crate::base::time::{HOUR, Ticks};
+use crate::base::time::{HOUR, Instant, Length};
 use crate::formula::{FormulaError, NodeKind};
 use crate::pool::Pool;
 
@@ -40,21 +40,21 @@ impl Bill {
 }
 
 pub(super) fn hours(node_ticks: i128) -> f64 {
-    node_ticks as f64 / HOUR as f64
+    node_ticks as f64 / HOUR.ticks() as f64
 }
 
 /// The stretches of a run in which something held.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Spells {
-    pub(super) first: Option<Ticks>,
-    pub(super) total: Ticks,
-    pub(super) longest: Ticks,
+    pub(super) first: Option<Instant>,
+    pub(super) total: Length,
+    pub(super) longest: Length,
     pub(super) billed: Bill,
-    open: Option<(Ticks, Bill)>,
+    open: Option<(Instant, Bill)>,
 }
 
 impl Spells {
-    pub(super) fn note(&mut self, holds: bool, now: Ticks, bill: Bill) {
+    pub(super) fn note(&mut self, holds: bool, now: Instant, bill: Bill) {
         if holds {
             self.first.get_or_insert(now);
             self.open.get_or_insert((now, bill));
@@ -70,7 +70,7 @@ impl Spells {
 pub(super) struct Kills {
     pub(super) requeued: u64,
     pub(super) terminated: u64,
-    pub(super) first: Option<Ticks>,
+    pub(super) first: Option<Instant>,
     /// The progress that was thrown away, as its share of node time.
     pub(super) lost: Bill,
 }
@@ -86,10 +86,10 @@ pub(super) struct Ledger {
     pub(super) failed: u64,
     pub(super) unschedulable: u64,
     pub(super) requeues: u64,
-    pub(super) waits: Vec<Ticks>,
-    pub(super) last_finish: Option<Ticks>,
+    pub(super) waits: Vec<Length>,
+    pub(super) last_finish: Option<Instant>,
     /// When a task last arrived or ended, and the bill until then.
-    pub(super) last_activity: (Ticks, Bill),
+    pub(super) last_activity: (Instant, Bill),
     pub(super) evaluations: u64,
     pub(super) failed_evaluations: u64,
     pub(super) first_error: Option<FormulaError>,
@@ -104,8 +104,8 @@ pub(super) struct Ledger {
 impl Ledger {
     /// Bills the time since the last instant.
     #[inline]
-    pub(super) fn advance(&mut self, now: Ticks) {
-        let elapsed = i128::from(now - self.state.time);
+    pub(super) fn advance(&mut self, now: Instant) {
+        let elapsed = i128::from((now - self.state.time).ticks());
         self.bill = self.bill.plus(Bill(self.state.nodes.map(|nodes| i128::from(nodes) * elapsed)));
         self.busy += i128::from(self.state.busy_nodes) * elapsed;
         self.state.time = now;

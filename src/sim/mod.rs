@@ -39,7 +39,7 @@ pub use summary::{Evaluations, Finding, NodeHours, Summary, TaskTotals, Waits};
 
 use crate::autoscaler::AutoscalerError;
 use crate::autoscaler::audit::NodeEvent;
-use crate::base::time;
+use crate::base::time::Length;
 use crate::base::words::grouped;
 use crate::formula::Formula;
 use crate::pool::{Pool, Unschedulable, Workload};
@@ -136,7 +136,7 @@ impl<'a> Simulation<'a> {
         observer: &mut impl Observer,
     ) -> Result<Summary, SimulationError> {
         let mut world = World::new(self, plan, formula, pool, observer)?;
-        world.run(self.duration.map(time::length))?;
+        world.run(self.duration.map(Length::from))?;
         Ok(world.into_summary(formula))
     }
 }

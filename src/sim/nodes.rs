@@ -6,7 +6,7 @@ use super::world::{Outcome, World};
 use super::{MAX_BOOTS, SimulationError};
 use crate::autoscaler::audit::EventKind;
 use crate::autoscaler::{Action, Order};
-use crate::base::time::{self, HOUR, MAX_SPAN, Ticks};
+use crate::base::time::{HOUR, Length, MAX_SPAN};
 use crate::formula::NodeKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,7 @@ impl<O: Observer> World<'_, O> {
         }
     }
 
-    fn schedule(&mut self, node: u32, after: Ticks, happening: Happening) {
+    fn schedule(&mut self, node: u32, after: Length, happening: Happening) {
         self.events.schedule(self.now + after, happening, node, self.nodes[node as usize].epoch);
     }
 
@@ -95,7 +95,7 @@ impl<O: Observer> World<'_, O> {
             return Err(SimulationError::TooManyBoots);
         }
         self.enter(node, State::Booting, event, about);
-        self.schedule(node, time::length(self.pool.boot_time), Happening::BootEnds);
+        self.schedule(node, Length::from(self.pool.boot_time), Happening::BootEnds);
         Ok(())
     }
 
@@ -106,8 +106,12 @@ impl<O: Observer> World<'_, O> {
         }
         self.enter(node, State::Ready, EventKind::Ready, About::Nothing);
         if self.nodes[node as usize].kind == NodeKind::LowPriority && self.pool.preemption_rate > 0.0 {
-            let lifetime = self.preemption_chance.exponential(HOUR as f64 / self.pool.preemption_rate) as Ticks;
-            self.schedule(node, lifetime.clamp(1, 2 * MAX_SPAN), Happening::NodePreempted);
+            let lifetime = self.preemption_chance.exponential(HOUR.ticks() as f64 / self.pool.preemption_rate) as i64;
+            self.schedule(
+                node,
+                Length::from_ticks(lifetime).clamp(Length::TICK, MAX_SPAN * 2),
+                Happening::NodePreempted,
+            );
         }
         Ok(self.autoscaler.node_ready(self.at(), &node)?)
     }
@@ -120,7 +124,7 @@ impl<O: Observer> World<'_, O> {
         let comes_back = self.nodes[node as usize].state == State::Ready;
         self.enter(node, State::Off, EventKind::Preempted, About::Nothing);
         if comes_back {
-            self.schedule(node, time::length(self.pool.restore_time), Happening::NodeRestored);
+            self.schedule(node, Length::from(self.pool.restore_time), Happening::NodeRestored);
         }
         Ok(())
     }

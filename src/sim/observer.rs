@@ -2,13 +2,13 @@
 
 use crate::autoscaler::Reason;
 use crate::autoscaler::audit::{EventKind, NodeEvent};
-use crate::base::time::{self, Ticks};
+use crate::base::time::Instant;
 use crate::formula::{NodeKind, Targets};
 
 /// The pool at the end of an instant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Snapshot {
-    pub(crate) time: Ticks,
+    pub(crate) time: Instant,
     /// Tasks that could run and wait for a node.
     pub(crate) queued: u32,
     pub(crate) running: u32,
@@ -31,8 +31,8 @@ pub(crate) enum About<'a> {
 
 #[allow(unused_variables)]
 pub(crate) trait Observer {
-    fn node_event(&mut self, time: Ticks, node: u32, kind: EventKind, about: About<'_>) {}
-    fn evaluation_failed(&mut self, time: Ticks) {}
+    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {}
+    fn evaluation_failed(&mut self, time: Instant) {}
     /// Called after every instant in which something happened, and at the end of the run.
     fn snapshot(&mut self, snapshot: &Snapshot) {}
 }
@@ -40,11 +40,11 @@ pub(crate) trait Observer {
 impl Observer for () {}
 
 impl<T: Observer> Observer for Option<T> {
-    fn node_event(&mut self, time: Ticks, node: u32, kind: EventKind, about: About<'_>) {
+    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {
         self.iter_mut().for_each(|inner| inner.node_event(time, node, kind, about));
     }
 
-    fn evaluation_failed(&mut self, time: Ticks) {
+    fn evaluation_failed(&mut self, time: Instant) {
         self.iter_mut().for_each(|inner| inner.evaluation_failed(time));
     }
 
@@ -54,12 +54,12 @@ impl<T: Observer> Observer for Option<T> {
 }
 
 impl<A: Observer, B: Observer> Observer for (A, B) {
-    fn node_event(&mut self, time: Ticks, node: u32, kind: EventKind, about: About<'_>) {
+    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {
         self.0.node_event(time, node, kind, about);
         self.1.node_event(time, node, kind, about);
     }
 
-    fn evaluation_failed(&mut self, time: Ticks) {
+    fn evaluation_failed(&mut self, time: Instant) {
         self.0.evaluation_failed(time);
         self.1.evaluation_failed(time);
     }
@@ -77,7 +77,7 @@ pub(crate) fn node_name(node: u32) -> String {
 pub(super) struct EventLog<F>(pub(super) F);
 
 impl<F: FnMut(NodeEvent)> Observer for EventLog<F> {
-    fn node_event(&mut self, time: Ticks, node: u32, kind: EventKind, _: About<'_>) {
-        (self.0)(NodeEvent::new(time::date_time(time), node_name(node), kind));
+    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, _: About<'_>) {
+        (self.0)(NodeEvent::new(time.date_time(), node_name(node), kind));
     }
 }

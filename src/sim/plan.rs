@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Simulation, SimulationError};
-use crate::base::time::{self, HOUR, MAX_SPAN, Ticks};
+use crate::base::time::{HOUR, Instant, Length, MAX_SPAN};
 use crate::pool::{FitTest, Task, TaskResult};
 
 /// What a task takes. Tasks of one size wait in one line.
@@ -27,11 +27,11 @@ pub(crate) struct Plan {
     pub(super) roles: Vec<Role>,
     /// The size of each line.
     pub(super) sizes: Vec<Size>,
-    pub(super) start: Ticks,
-    pub(super) last_submission: Ticks,
+    pub(super) start: Instant,
+    pub(super) last_submission: Instant,
     /// When the last task would end if none had to wait.
-    pub(super) earliest_end: Ticks,
-    pub(super) longest_run: Ticks,
+    pub(super) earliest_end: Instant,
+    pub(super) longest_run: Length,
     /// The node-hours of the work itself, with every slot full and no boot time.
     pub(super) work: f64,
 }
@@ -43,7 +43,7 @@ impl Plan {
         let mut fit = FitTest::new(pool);
         let mut lines = BTreeMap::new();
         let mut sizes = Vec::new();
-        let mut role = |task: &Task| match (fit.admits(&task.needs), task.run_ticks()) {
+        let mut role = |task: &Task| match (fit.admits(&task.needs), task.run_length()) {
             _ if task.is_held => Role::Skipped,
             (false, _) => Role::Unschedulable,
             (true, None) => Role::Skipped,
@@ -61,18 +61,25 @@ impl Plan {
             tasks.iter().zip(&roles).filter(|(_, role)| **role != Role::Skipped).map(|(task, _)| task.submit);
         let start = arriving.next().ok_or(SimulationError::NoTasks)?;
         let last_submission = arriving.next_back().unwrap_or(start);
-        if simulation.duration.is_some_and(|duration| time::length(duration) > MAX_SPAN) {
+        if simulation.duration.is_some_and(|duration| Length::from(duration) > MAX_SPAN) {
             return Err(SimulationError::TooLong);
         }
-        let mut plan =
-            Plan { roles, sizes, start, last_submission, earliest_end: last_submission, longest_run: 0, work: 0.0 };
+        let mut plan = Plan {
+            roles,
+            sizes,
+            start,
+            last_submission,
+            earliest_end: last_submission,
+            longest_run: Length::ZERO,
+            work: 0.0,
+        };
         plan.measure_work(simulation);
         Ok(plan)
     }
 
     fn measure_work(&mut self, simulation: &Simulation<'_>) {
         let (pool, tasks) = (&simulation.pool, simulation.workload.tasks());
-        let horizon = simulation.duration.map_or(Ticks::MAX, |duration| self.start + time::length(duration));
+        let horizon = simulation.duration.map_or(Instant::MAX, |duration| self.start + Length::from(duration));
         let succeeds = |index: u32| {
             matches!(self.roles[index as usize], Role::Runs(_)) && tasks[index as usize].result == TaskResult::Succeeded
         };
@@ -80,7 +87,7 @@ impl Plan {
         let mut slot_ticks = 0.0;
         for (index, (task, role)) in tasks.iter().zip(&self.roles).enumerate() {
             let can_run = can_run.as_ref().is_none_or(|can_run| can_run[index]);
-            let (Role::Runs(line), Some(run_time)) = (*role, task.run_ticks()) else { continue };
+            let (Role::Runs(line), Some(run_time)) = (*role, task.run_length()) else { continue };
             self.longest_run = self.longest_run.max(run_time);
             self.earliest_end = self.earliest_end.max(task.submit + run_time);
             let retries = if task.result == TaskResult::Failed {
@@ -88,11 +95,14 @@ impl Plan {
             } else {
                 0
             };
-            let busy = (run_time * Ticks::from(retries + 1)).min(horizon.saturating_sub(task.submit)).max(0);
+            let busy = (run_time * i64::from(retries + 1))
+                .min(Length::from_ticks(horizon.ticks().saturating_sub(task.submit.ticks())))
+                .ticks()
+                .max(0);
             let size = self.sizes[line as usize];
             slot_ticks += if can_run { busy as f64 * f64::from(size.slots) * f64::from(size.instances) } else { 0.0 };
         }
-        self.work = slot_ticks / f64::from(pool.slots) / HOUR as f64;
+        self.work = slot_ticks / f64::from(pool.slots) / HOUR.ticks() as f64;
     }
 
     /// The tasks that have no run time or are held.

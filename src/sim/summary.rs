@@ -7,12 +7,22 @@ use super::ledger::hours;
 use super::observer::Observer;
 use super::tasks::Stage;
 use super::world::World;
-use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks};
+use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, SECOND};
 use crate::formula::{Formula, FormulaError};
 
 /// The upper end of each bin of waits but the last.
-pub(crate) const WAIT_BINS: [Ticks; 10] =
-    [0, 30 * SECOND, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY];
+pub(crate) const WAIT_BINS: [Length; 10] = [
+    Length::ZERO,
+    SECOND.times(30),
+    MINUTE.times(2),
+    MINUTE.times(5),
+    MINUTE.times(10),
+    MINUTE.times(20),
+    HOUR,
+    HOUR.times(3),
+    HOUR.times(8),
+    DAY,
+];
 
 /// What a run cost, how long tasks waited, and what went wrong. It serializes as
 /// `simulate --format json` prints it.
@@ -46,8 +56,8 @@ pub struct Summary {
 /// What reports and the tuner need beyond the published figures.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Detail {
-    pub(crate) start: Ticks,
-    pub(crate) end: Ticks,
+    pub(crate) start: Instant,
+    pub(crate) end: Instant,
     /// Tasks that could run and had not finished at the end.
     pub(crate) runnable_left: u32,
     /// The node-hours of the work itself.
@@ -148,7 +158,7 @@ impl<O: Observer> World<'_, O> {
                 requeues: ledger.requeues,
             },
             wait_seconds: waits(&mut ledger.waits),
-            makespan_seconds: ledger.last_finish.map(|finish| time::seconds(finish - self.plan.start)),
+            makespan_seconds: ledger.last_finish.map(|finish| (finish - self.plan.start).seconds()),
             node_hours: NodeHours {
                 total: ledger.bill.hours(),
                 dedicated: hours(dedicated),
@@ -174,10 +184,12 @@ impl<O: Observer> World<'_, O> {
     }
 }
 
-fn waits(waits: &mut [Ticks]) -> Option<Waits> {
-    let max = time::seconds(*waits.iter().max()?);
-    let mean = waits.iter().map(|&wait| i128::from(wait)).sum::<i128>() as f64 / waits.len() as f64 / SECOND as f64;
+fn waits(waits: &mut [Length]) -> Option<Waits> {
+    let max = (*waits.iter().max()?).seconds();
+    let mean = waits.iter().map(|&wait| i128::from(wait.ticks())).sum::<i128>() as f64
+        / waits.len() as f64
+        / SECOND.ticks() as f64;
     let mut percentile =
-        |percent: usize| time::seconds(*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1);
+        |percent: usize| (*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1).seconds();
     Some(Waits { mean, p50: percentile(50), p95: percentile(95), max })
 }

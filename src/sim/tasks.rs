@@ -6,7 +6,7 @@ use super::plan::{Role, Size};
 use super::world::World;
 use crate::autoscaler::Reason;
 use crate::autoscaler::audit::EventKind;
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::pool::{Task, TaskResult, Weight};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Progress {
     /// When it could first run, and once it has started, when its latest attempt did.
-    pub(super) since: Ticks,
+    pub(super) since: Instant,
     pub(super) epoch: Epoch,
     node: u32,
     unmet_dependencies: u32,
@@ -32,7 +32,7 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(dependencies: usize) -> Self {
         Self {
-            since: 0,
+            since: Instant::MIN,
             epoch: Epoch::default(),
             node: 0,
             unmet_dependencies: dependencies as u32,
@@ -100,7 +100,7 @@ impl<'a, O: Observer> World<'a, O> {
             self.autoscaler.place(&task, &nodes);
             self.spreads.insert(task, nodes);
         }
-        let run_time = self.task(task).run_ticks().unwrap_or(0);
+        let run_time = self.task(task).run_length().unwrap_or_default();
         let progress = &mut self.tasks[task as usize];
         if progress.stage == Stage::NeverStarted {
             self.ledger.waits.push(self.now - progress.since);
@@ -136,7 +136,7 @@ impl<'a, O: Observer> World<'a, O> {
                 About::Task(self.task(task).id(), fate, order),
             );
             if order.is_some() {
-                let share = i128::from(ran_for) * i128::from(size.slots) / i128::from(self.pool.slots);
+                let share = i128::from(ran_for.ticks()) * i128::from(size.slots) / i128::from(self.pool.slots);
                 self.ledger.kills.lost.0[self.nodes[node as usize].kind as usize] += share;
                 self.ledger.kills.first.get_or_insert(self.now);
             }
@@ -147,7 +147,7 @@ impl<'a, O: Observer> World<'a, O> {
     #[inline]
     pub(super) fn end_attempt(&mut self, index: u32) {
         let (task, progress) = (self.task(index), &mut self.tasks[index as usize]);
-        let data_until = self.now + time::length(task.retention().unwrap_or(self.pool.task_retention));
+        let data_until = self.now + Length::from(task.retention().unwrap_or(self.pool.task_retention));
         if task.result == TaskResult::Failed
             && u32::from(progress.retries_used) < task.retries.map_or(self.pool.max_task_retry_count, u32::from)
         {

@@ -14,15 +14,15 @@ use super::tasks::Progress;
 use super::{Simulation, SimulationError};
 use crate::autoscaler::{Autoscaler, Evaluation};
 use crate::base::chance::Chance;
-use crate::base::time::{self, DAY, HOUR, MAX_SPAN, Ticks};
+use crate::base::time::{DAY, HOUR, Instant, Length, MAX_SPAN};
 use crate::formula::{Formula, NodeKind};
 use crate::pool::{Pool, Workload};
 
 pub(super) type Outcome = Result<(), SimulationError>;
 
 /// How long a pool is watched after its work is done, and how long work may make no progress.
-const AFTERMATH: Ticks = 2 * HOUR;
-const PATIENCE: Ticks = 8 * DAY;
+const AFTERMATH: Length = HOUR.times(2);
+const PATIENCE: Length = DAY.times(8);
 
 /// The formula's `rand()` counts its streams up from 1, so the faults count theirs down.
 const BOOT_STREAM: u64 = u64::MAX;
@@ -34,7 +34,7 @@ pub(super) struct World<'a, O> {
     pub(super) pool: &'a Pool,
     pub(super) observer: &'a mut O,
     pub(super) autoscaler: Autoscaler<u32>,
-    pub(super) now: Ticks,
+    pub(super) now: Instant,
     pub(super) events: Events,
     /// Tasks before this one have arrived.
     pub(super) next_arrival: u32,
@@ -86,20 +86,20 @@ impl<'a, O: Observer> World<'a, O> {
         };
         world.ledger.state.time = now;
         for gap in pool.sample_gaps.iter().filter(|gap| !gap.is_empty()) {
-            world.events.schedule(now + time::length(gap.start), Happening::GapBegins, 0, Epoch::default());
-            world.events.schedule(now + time::length(gap.end), Happening::GapEnds, 0, Epoch::default());
+            world.events.schedule(now + Length::from(gap.start), Happening::GapBegins, 0, Epoch::default());
+            world.events.schedule(now + Length::from(gap.end), Happening::GapEnds, 0, Epoch::default());
         }
         Ok(world)
     }
 
-    pub(super) fn run(&mut self, duration: Option<Ticks>) -> Outcome {
-        let aftermath = AFTERMATH.max(2 * time::length(self.pool.interval));
+    pub(super) fn run(&mut self, duration: Option<Length>) -> Outcome {
+        let aftermath = AFTERMATH.max(Length::from(self.pool.interval) * 2);
         loop {
             self.instant()?;
             let arrival = self.next_arrival_time();
             let end = match duration {
                 Some(duration) => self.plan.start + duration,
-                None if arrival != Ticks::MAX => Ticks::MAX,
+                None if arrival != Instant::MAX => Instant::MAX,
                 None if self.queue.len() + self.ledger.state.running == 0 => self.ledger.last_activity.0 + aftermath,
                 None => self.ledger.last_activity.0 + PATIENCE + self.plan.longest_run,
             };
@@ -116,22 +116,22 @@ impl<'a, O: Observer> World<'a, O> {
     }
 
     #[inline]
-    fn move_to(&mut self, now: Ticks) {
+    fn move_to(&mut self, now: Instant) {
         self.ledger.advance(now);
         self.autoscaler.advance_to(now);
         self.now = now;
     }
 
     pub(super) fn at(&self) -> DateTime<Utc> {
-        time::date_time(self.now)
+        self.now.date_time()
     }
 
     #[inline]
-    pub(super) fn next_arrival_time(&mut self) -> Ticks {
+    pub(super) fn next_arrival_time(&mut self) -> Instant {
         while self.plan.roles.get(self.next_arrival as usize) == Some(&Role::Skipped) {
             self.next_arrival += 1;
         }
-        self.workload.tasks().get(self.next_arrival as usize).map_or(Ticks::MAX, |task| task.submit)
+        self.workload.tasks().get(self.next_arrival as usize).map_or(Instant::MAX, |task| task.submit)
     }
 
     #[inline]

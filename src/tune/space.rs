@@ -4,11 +4,11 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{MAX_CANDIDATES, TuneError};
-use crate::base::time;
+use crate::base::time::Length;
 use crate::base::words::{excerpt, grouped};
 use crate::formula::builtins::interval_expression;
 use crate::formula::source::Source;
-use crate::formula::types::{Constant, Kind, Place, Tree, Type};
+use crate::formula::types::{Constant, Kind, Place, Tree};
 use crate::pool::Pool;
 
 /// A value for one of a formula's constants.
@@ -25,16 +25,14 @@ impl Setting {
     fn expression(self) -> String {
         match self {
             Setting::Number(number) => number.to_string(),
-            Setting::Interval(length) => interval_expression(time::length(length)),
+            Setting::Interval(length) => interval_expression(Length::from(length)),
         }
     }
 
     fn of_node(tree: &Tree, id: usize) -> Option<Setting> {
         match tree.nodes[id].constant {
             Some(Constant::Double(number)) => Some(Setting::Number(number)),
-            Some(Constant::Time(length)) if tree.nodes[id].ty == Type::Interval && length >= 0 => {
-                Some(Setting::Interval(time::duration(length)))
-            }
+            Some(Constant::Interval(length)) if length >= Length::ZERO => Some(Setting::Interval(length.duration())),
             _ => None,
         }
     }
@@ -44,7 +42,7 @@ impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Setting::Number(number) => write!(f, "{number}"),
-            Setting::Interval(length) => f.write_str(&time::spoken(time::length(*length)).replace(' ', "")),
+            Setting::Interval(length) => f.write_str(&Length::from(*length).to_string().replace(' ', "")),
         }
     }
 }

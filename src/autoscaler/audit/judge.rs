@@ -1,7 +1,7 @@
 //! Which rule, if any, accounts for one stop or deletion.
 
 use super::{EventKind, Verdict};
-use crate::base::time::{self, DAY, HOUR, MINUTE, Ticks};
+use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE};
 use crate::base::words::counted;
 use crate::pool::Timers;
 
@@ -30,7 +30,7 @@ impl Stage {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
     pub(super) stage: Stage,
-    pub(super) since: Ticks,
+    pub(super) since: Instant,
     /// Otherwise `since` is only the start of the log, and the stage may be older.
     pub(super) is_exact: bool,
     pub(super) tasks: u64,
@@ -38,18 +38,18 @@ pub(super) struct Standing {
 
 impl Standing {
     /// The timer that runs in this stage.
-    pub(super) fn timer(self, timers: Timers) -> Option<(&'static str, Ticks)> {
+    pub(super) fn timer(self, timers: Timers) -> Option<(&'static str, Length)> {
         let (rule, timer) = match self.stage {
             Stage::Booting => ("boot_timeout", timers.boot_timeout),
             Stage::Up | Stage::Preempted if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
             Stage::Stopped => ("retention", timers.retention),
             _ => return None,
         };
-        Some((rule, time::length(timer?)))
+        Some((rule, Length::from(timer?)))
     }
 }
 
-pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: Timers) -> (Verdict, String) {
+pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers: Timers) -> (Verdict, String) {
     let is_deletion = kind == EventKind::Deleted;
     let outsider =
         format!("so something other than this policy {} it", if is_deletion { "deleted" } else { "stopped" });
@@ -80,14 +80,10 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
             return unknown(&format!("the log does not show since when it was {}", stage.word()));
         }
         (Stage::Preempted, _) => {
-            return unexplained(&format!("the cloud had preempted it {} before", time::spoken(lasted)));
+            return unexplained(&format!("the cloud had preempted it {} before", lasted));
         }
         (stage, Some((_, timer))) => {
-            return unexplained(&format!(
-                "{} ({} early)",
-                progress(stage, lasted, timer),
-                time::spoken(timer - lasted)
-            ));
+            return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), (timer - lasted)));
         }
         (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
         (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
@@ -95,24 +91,24 @@ pub(super) fn removal(standing: Standing, now: Ticks, kind: EventKind, timers: T
     match skipped_retention {
         Some(retention) => unexplained(&format!(
             "{evidence}, but it was not kept stopped for {} first",
-            in_words(time::length(retention))
+            in_words(Length::from(retention))
         )),
         None => (verdict, evidence),
     }
 }
 
 /// Timeouts are told in seconds and retention in days, as `autoscale.json` has them.
-fn progress(stage: Stage, lasted: Ticks, timer: Ticks) -> String {
+fn progress(stage: Stage, lasted: Length, timer: Length) -> String {
     match stage {
         Stage::Stopped => format!("stopped for {} of {}", in_words(lasted), in_words(timer)),
-        _ => format!("{} for {} s of {} s", stage.word(), time::seconds(lasted), time::seconds(timer)),
+        _ => format!("{} for {} s of {} s", stage.word(), lasted.seconds(), timer.seconds()),
     }
 }
 
-fn in_words(length: Ticks) -> String {
+fn in_words(length: Length) -> String {
     let units = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")];
     match units.into_iter().find(|&(unit, _)| length >= unit) {
-        Some((unit, name)) if length % unit == 0 => counted(length / unit, name),
-        _ => time::spoken(length),
+        Some((unit, name)) if length % unit == Length::ZERO => counted(length / unit, name),
+        _ => length.to_string(),
     }
 }

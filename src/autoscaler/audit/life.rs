@@ -2,7 +2,7 @@
 
 use super::judge::{self, Stage, Standing};
 use super::{Audit, EventKind, NodeEvent, Overstay, Removal, Verdict};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::pool::Pool;
 
 pub(super) struct Life<'a> {
@@ -15,13 +15,13 @@ pub(super) struct Life<'a> {
 }
 
 impl<'a> Life<'a> {
-    pub(super) fn new(node: &'a str, pool: &'a Pool, log_start: Ticks, audit: &'a mut Audit) -> Self {
+    pub(super) fn new(node: &'a str, pool: &'a Pool, log_start: Instant, audit: &'a mut Audit) -> Self {
         let standing = Standing { stage: Stage::Unseen, since: log_start, is_exact: false, tasks: 0 };
         Self { node, pool, audit, standing, began_unseen: false, skips_a_step: false }
     }
 
     /// Rows of one instant have no reliable order, so they are taken in one that makes sense.
-    pub(super) fn apply_together(&mut self, rows: &[(Ticks, EventKind)]) {
+    pub(super) fn apply_together(&mut self, rows: &[(Instant, EventKind)]) {
         let mut left = EventKind::ALL.map(|kind| rows.iter().filter(|row| row.1 == kind).count());
         for _ in rows {
             let boot_is_pending = left[..=EventKind::Ready as usize].iter().any(|&count| count > 0);
@@ -48,7 +48,7 @@ impl<'a> Life<'a> {
         }
     }
 
-    fn apply(&mut self, now: Ticks, kind: EventKind) {
+    fn apply(&mut self, now: Instant, kind: EventKind) {
         let Standing { stage, tasks, .. } = self.standing;
         self.began_unseen |= stage == Stage::Unseen && kind != EventKind::Requested;
         self.skips_a_step |= !(self.can_follow(kind) || (self.began_unseen && kind == EventKind::TaskFinished));
@@ -79,35 +79,30 @@ impl<'a> Life<'a> {
         }
     }
 
-    fn note_removal(&mut self, now: Ticks, kind: EventKind) {
+    fn note_removal(&mut self, now: Instant, kind: EventKind) {
         let (verdict, mut message) = judge::removal(self.standing, now, kind, self.pool.timers);
         if let Some(effective) = self.pool.effective_timers.filter(|_| verdict == Verdict::Unexplained)
             && let (Verdict::Explained(rule), _) = judge::removal(self.standing, now, kind, effective)
             && let Some((_, timer)) = self.standing.timer(effective)
         {
-            let seconds = time::seconds(timer);
+            let seconds = timer.seconds();
             message += &format!(
                 "; but CycleCloud ignores `{rule}` where it is written and uses {seconds} s, which would explain it"
             );
         }
-        let event = NodeEvent::new(time::date_time(now), self.node, kind);
+        let event = NodeEvent::new(now.date_time(), self.node, kind);
         self.audit.removals.push(Removal { event, verdict, message });
     }
 
     /// Called as a stage ends, and at the end of the log.
-    pub(super) fn note_overstay(&mut self, now: Ticks, is_end_of_log: bool) {
+    pub(super) fn note_overstay(&mut self, now: Instant, is_end_of_log: bool) {
         let Some((rule, timer)) = self.standing.timer(self.pool.timers) else { return };
         let (due, stage) = (self.standing.since + timer, self.standing.stage);
         // A preempted node costs nothing, and is kept so that it can come back.
-        if stage != Stage::Preempted && now - due > 2 * time::length(self.pool.interval) {
+        if stage != Stage::Preempted && now - due > Length::from(self.pool.interval) * 2 {
             let until = if is_end_of_log { "when the log ends, at" } else { "until" };
             let excuse = if stage == Stage::Up { ", unless the pool's target still wanted it" } else { "" };
-            let message = format!(
-                "still {} {until} {}, {} past its {rule}{excuse}",
-                stage.word(),
-                time::moment(now),
-                time::spoken(now - due)
-            );
+            let message = format!("still {} {until} {}, {} past its {rule}{excuse}", stage.word(), now, (now - due));
             self.audit.overstays.push(Overstay { node: self.node.to_owned(), rule, message });
         }
     }

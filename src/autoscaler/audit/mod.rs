@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
-use crate::base::time::{self, Ticks};
+use crate::base::time::Instant;
 use crate::base::words::{counted, listed};
 use crate::pool::Pool;
 use life::Life;
@@ -134,11 +134,11 @@ pub struct Audit {
 /// An autoscaler acts only when it wakes, every `pool.interval`, so coming late is no fault
 /// unless it is by more than two intervals.
 pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
-    let mut by_node: BTreeMap<&str, Vec<(Ticks, EventKind)>> = BTreeMap::new();
+    let mut by_node: BTreeMap<&str, Vec<(Instant, EventKind)>> = BTreeMap::new();
     for event in events {
-        by_node.entry(&event.node).or_default().push((time::instant(event.time), event.kind));
+        by_node.entry(&event.node).or_default().push((Instant::from(event.time), event.kind));
     }
-    let times = || events.iter().map(|event| time::instant(event.time));
+    let times = || events.iter().map(|event| Instant::from(event.time));
     let Some((log_start, log_end)) = times().min().zip(times().max()) else { return Audit::default() };
     let mut audit = Audit::default();
     let (mut mid_life, mut inconsistent) = (Vec::new(), Vec::new());

@@ -1,6 +1,6 @@
 use clap::{Args, ValueEnum};
 
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::cli::Ending;
 use crate::cli::console::Console;
 use crate::cli::formulas::Formulas;
@@ -26,7 +26,7 @@ pub(crate) struct Eval {
     formula: Formulas,
     /// When to evaluate [default: the newest recorded time, or else now]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    at: Option<Ticks>,
+    at: Option<Instant>,
     /// Show each statement's value, the branches taken and the samples in each window
     #[arg(long)]
     explain: bool,

@@ -1,6 +1,6 @@
 use clap::Args;
 
-use crate::base::time::Ticks;
+use crate::base::time::Length;
 use crate::cli::Ending;
 use crate::cli::console::{Console, Failure};
 use crate::cli::options::parse_duration;
@@ -36,7 +36,7 @@ Save this formula, and have Azure evaluate it. That changes nothing; the pool mu
 pub(crate) struct Probe {
     /// How far back to ask for samples
     #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "2h")]
-    duration: Ticks,
+    duration: Length,
 }
 
 impl Probe {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::base::time::{self, MAX_SPAN, Ticks};
+use crate::base::time::{Instant, Length, MAX_SPAN};
 use crate::cli::Ending;
 use crate::cli::console::{Console, Failure};
 use crate::cli::formulas::Formulas;
@@ -29,7 +29,7 @@ pub(crate) struct ReplayCommand {
     formula: Formulas,
     /// Go on for this long [default: through the newest recorded time]
     #[arg(long, value_name = "D", value_parser = parse_duration)]
-    duration: Option<Ticks>,
+    duration: Option<Length>,
     /// Write a report that opens in a browser
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -63,7 +63,7 @@ impl ReplayCommand {
             Format::Csv => evaluation::CSV_HEADER,
             Format::Json => "{\"evaluations\":[",
         });
-        for at in (first..=last).step_by(time::length(description.pool.interval) as usize) {
+        for at in first.every(description.pool.interval.into(), last) {
             let outcome = replay.evaluate(at, tally.last);
             let results = (self.format == Format::Json)
                 .then(|| outcome.as_ref().map_or_else(|_| results_of_failure(tally.last), ToString::to_string));
@@ -119,7 +119,7 @@ impl ReplayCommand {
     }
 
     /// The first evaluation, the last sample of a stated list, and the end.
-    fn times(&self, recording: &Recording) -> Result<(Ticks, Ticks, Ticks), Failure> {
+    fn times(&self, recording: &Recording) -> Result<(Instant, Instant, Instant), Failure> {
         let (first, newest) = match (recording.span(), recording.longest_list(), self.duration) {
             (Some(span), ..) => span,
             (None, None, None) => {
@@ -129,8 +129,8 @@ impl ReplayCommand {
                 ));
             }
             (None, list, _) => {
-                let first = self.recording.start.unwrap_or_else(|| recording::now() - list.unwrap_or(0));
-                (first, first + list.unwrap_or(0))
+                let first = self.recording.start.unwrap_or_else(|| recording::now() - list.unwrap_or_default());
+                (first, first + list.unwrap_or_default())
             }
         };
         let last = self.duration.map_or(newest, |duration| first + duration);
@@ -142,7 +142,7 @@ impl ReplayCommand {
     }
 }
 
-fn add_recorded_tracks(tracks: &mut Tracks, values: impl Fn(Metric) -> Option<Vec<(Ticks, f64)>>) {
+fn add_recorded_tracks(tracks: &mut Tracks, values: impl Fn(Metric) -> Option<Vec<(Instant, f64)>>) {
     let track = |metric: Metric| values(metric).map(Track::from_iter);
     tracks.running = track(Metric::RunningTasks).unwrap_or_default();
     match track(Metric::ActiveTasks) {

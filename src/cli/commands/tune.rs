@@ -5,7 +5,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde_json::json;
 
-use crate::base::time;
+use crate::base::time::Length;
 use crate::base::words::counted;
 use crate::cli::console::{Console, Failure, progress_bar};
 use crate::cli::files::Output;
@@ -136,7 +136,7 @@ impl Tune {
                 _ => tuner = tuner.vary(name, values.iter().copied()),
             }
         }
-        intervals.iter().try_for_each(|&interval| options::require_azure_interval(time::length(interval)))?;
+        intervals.iter().try_for_each(|&interval| options::require_azure_interval(Length::from(interval)))?;
         let varies_interval = !intervals.is_empty();
         tuner = if varies_interval { tuner.vary_interval(intervals) } else { tuner };
         let bar = progress_bar(self.budget, "candidates");

@@ -29,7 +29,7 @@ impl Why {
         let (description, pool_files) = self.pool.describe_alone(console)?;
         let Tasks { workload, is_trace, are_jobs, .. } = self.tasks.require(&description, console)?;
         let (all, noun) = (workload.tasks(), if are_jobs { "job" } else { "task" });
-        let is_history = is_trace && !all.iter().any(|task| task.is_waiting() && task.run_ticks().is_none());
+        let is_history = is_trace && !all.iter().any(|task| task.is_waiting() && task.run_length().is_none());
         let takes_all = self.all || is_history;
         let judged = (0..).zip(all).filter(|(_, task)| takes_all || task.is_waiting());
         let judged: Vec<(&Task, bool)> =

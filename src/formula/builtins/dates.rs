@@ -1,15 +1,15 @@
 //! The two spellings of a time that `time("…")` accepts.
 
-use chrono::DateTime;
+use chrono::{DateTime, Datelike};
 
-use crate::base::time::{self, EARLIEST, LATEST, SECOND, Ticks};
+use crate::base::time::Instant;
 use crate::base::words::excerpt;
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 
 const MAX_FRACTION_DIGITS: usize = 7;
 
 /// A W3C-DTF or RFC 1123 time.
-pub(crate) fn parse(text: &str) -> Option<Ticks> {
+pub(crate) fn parse(text: &str) -> Option<Instant> {
     if fraction_digits(text) > MAX_FRACTION_DIGITS {
         return None;
     }
@@ -23,7 +23,7 @@ pub(crate) fn parse(text: &str) -> Option<Ticks> {
     };
     let w3c = DateTime::parse_from_rfc3339(&complete).ok().filter(|_| complete.contains('T'));
     let parsed = w3c.or_else(|| DateTime::parse_from_rfc2822(text).ok())?.to_utc();
-    (EARLIEST / SECOND..=LATEST / SECOND).contains(&parsed.timestamp()).then(|| time::instant(parsed))
+    (1..=9_999).contains(&parsed.year()).then(|| Instant::from(parsed))
 }
 
 fn fraction_digits(text: &str) -> usize {

@@ -6,7 +6,7 @@ pub(crate) mod operators;
 
 use chrono::{Datelike, Timelike};
 
-use crate::base::time::{self, Ticks};
+use crate::base::time::{DAY, HOUR, Instant, Length, MILLISECOND, MINUTE, SECOND, YEAR};
 
 /// The share of its samples that a window demands when the formula names none.
 pub(crate) const DEFAULT_DEMAND: f64 = 70.0;
@@ -82,8 +82,8 @@ pub(crate) enum Field {
 }
 
 impl Field {
-    pub(crate) fn of(self, instant: Ticks) -> f64 {
-        let at = time::date_time(instant);
+    pub(crate) fn of(self, instant: Instant) -> f64 {
+        let at = instant.date_time();
         match self {
             Self::Year => at.year().into(),
             Self::Month => at.month().into(),
@@ -144,17 +144,17 @@ pub(crate) const FIELDS: &[Builtin<Field>] = &[
     ("second", Field::Second, "time().second"),
 ];
 
-pub(crate) const INTERVALS: &[(&str, Ticks)] = &[
-    ("TimeInterval_Zero", 0),
-    ("TimeInterval_100ns", 1),
-    ("TimeInterval_Microsecond", 10),
-    ("TimeInterval_Millisecond", time::MILLISECOND),
-    ("TimeInterval_Second", time::SECOND),
-    ("TimeInterval_Minute", time::MINUTE),
-    ("TimeInterval_Hour", time::HOUR),
-    ("TimeInterval_Day", time::DAY),
-    ("TimeInterval_Week", 7 * time::DAY),
-    ("TimeInterval_Year", time::YEAR),
+pub(crate) const INTERVALS: &[(&str, Length)] = &[
+    ("TimeInterval_Zero", Length::ZERO),
+    ("TimeInterval_100ns", Length::TICK),
+    ("TimeInterval_Microsecond", Length::from_ticks(10)),
+    ("TimeInterval_Millisecond", MILLISECOND),
+    ("TimeInterval_Second", SECOND),
+    ("TimeInterval_Minute", MINUTE),
+    ("TimeInterval_Hour", HOUR),
+    ("TimeInterval_Day", DAY),
+    ("TimeInterval_Week", DAY.times(7)),
+    ("TimeInterval_Year", YEAR),
 ];
 
 pub(crate) fn find<T>(table: &'static [Builtin<T>], name: &str) -> Option<&'static Builtin<T>> {
@@ -166,8 +166,8 @@ pub(crate) fn names<T>(table: &'static [Builtin<T>]) -> impl Iterator<Item = &'s
 }
 
 /// A length as a formula would spell it, such as `TimeInterval_Minute * 5`.
-pub(crate) fn interval_expression(length: Ticks) -> String {
-    let units = INTERVALS[1..].iter().rev().filter(|(_, unit)| *unit <= time::HOUR);
-    let (name, unit) = units.copied().find(|(_, unit)| length % unit == 0).unwrap_or(INTERVALS[1]);
+pub(crate) fn interval_expression(length: Length) -> String {
+    let units = INTERVALS[1..].iter().rev().filter(|(_, unit)| *unit <= HOUR);
+    let (name, unit) = units.copied().find(|&(_, unit)| length % unit == Length::ZERO).unwrap_or(INTERVALS[1]);
     format!("{name} * {}", length / unit)
 }

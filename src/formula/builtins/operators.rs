@@ -1,6 +1,6 @@
 //! Operators on single values, shared by constant folding and the evaluator.
 
-use crate::base::time::{EARLIEST, LATEST, Ticks};
+use crate::base::time::{EARLIEST, LATEST, Length};
 use crate::formula::syntax::{Arithmetic, Comparison};
 
 impl Arithmetic {
@@ -58,15 +58,15 @@ pub(crate) fn truth(holds: bool) -> f64 {
 }
 
 /// An interval times or over a double, to the nearest tick. `None` if that is out of range.
-pub(crate) fn scale(operator: Arithmetic, length: Ticks, factor: f64) -> Option<Ticks> {
-    let scaled = operator.apply(length as f64, factor).round();
-    (scaled.abs() < Ticks::MAX as f64).then_some(scaled as Ticks)
+pub(crate) fn scale(operator: Arithmetic, length: Length, factor: f64) -> Option<Length> {
+    let scaled = operator.apply(length.ticks() as f64, factor).round();
+    (scaled.abs() < i64::MAX as f64).then_some(Length::from_ticks(scaled as i64))
 }
 
-/// The sum or difference of two times. `None` if that is out of range.
-pub(crate) fn shift(operator: Arithmetic, left: Ticks, right: Ticks, gives_timestamp: bool) -> Option<Ticks> {
+/// The sum or difference of two times, in ticks. `None` if that is out of range.
+pub(crate) fn shift(operator: Arithmetic, left: i64, right: i64, gives_timestamp: bool) -> Option<i64> {
     let result = if operator == Arithmetic::Add { left.checked_add(right) } else { left.checked_sub(right) };
     // `MIN` is left out so that every interval can be negated.
-    let range = if gives_timestamp { EARLIEST..=LATEST } else { -Ticks::MAX..=Ticks::MAX };
+    let range = if gives_timestamp { EARLIEST.ticks()..=LATEST.ticks() } else { -i64::MAX..=i64::MAX };
     result.filter(|ticks| range.contains(ticks))
 }

@@ -3,7 +3,7 @@
 
 use super::machine::Scratch;
 use super::outcome::value;
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::formula::Value;
 use crate::formula::diagnostic::Span;
 use crate::formula::program::{Program, Step};
@@ -23,7 +23,7 @@ pub(crate) struct ExplainedStatement {
 
 pub(crate) enum Detail {
     Branch { condition: String, holds: bool, taken: String },
-    Window { call: String, after: Ticks, through: Ticks, present: usize, expected: u64 },
+    Window { call: String, after: Instant, through: Instant, present: usize, expected: u64 },
     Newest { call: String, present: usize, asked: f64 },
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::fault::Fault;
 use super::vectors::{MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ, Vector};
-use crate::base::time::Ticks;
+use crate::base::time::{Instant, Length};
 use crate::formula::builtins::Aggregate;
 use crate::formula::builtins::lists::{extreme_sample, greater, lesser};
 use crate::formula::builtins::operators::truth;
@@ -14,17 +14,21 @@ use crate::metrics::{History, PERIOD, Series};
 
 /// A span of time, open at its older end, and the samples that it holds.
 pub(super) struct Sampled {
-    pub(super) after: Ticks,
-    pub(super) through: Ticks,
+    pub(super) after: Instant,
+    pub(super) through: Instant,
     pub(super) samples: Range<usize>,
 }
 
 impl Sampled {
     #[inline(always)]
-    pub(super) fn new(registers: &[u64], visible: Ticks, series: &Series, [first, second]: [Bound; 2]) -> Self {
-        let ticks = |register: Register| registers[usize::from(register)] as Ticks;
+    pub(super) fn new(registers: &[u64], visible: Instant, series: &Series, [first, second]: [Bound; 2]) -> Self {
+        let ticks = |register: Register| registers[usize::from(register)] as i64;
         let time = |bound: Bound| {
-            if bound.is_age { ticks(NOW).saturating_sub(ticks(bound.register)) } else { ticks(bound.register) }
+            if bound.is_age {
+                Instant::from_ticks(ticks(NOW)).saturating_sub(Length::from_ticks(ticks(bound.register)))
+            } else {
+                Instant::from_ticks(ticks(bound.register))
+            }
         };
         let (after, through) = (time(first).min(time(second)), time(first).max(time(second)));
         Self { after, through, samples: series.between(after, through.min(visible)) }
@@ -32,7 +36,7 @@ impl Sampled {
 
     #[inline]
     pub(super) fn expected(&self) -> u64 {
-        (self.through.abs_diff(self.after) / PERIOD as u64).max(1)
+        (self.through.ticks().abs_diff(self.after.ticks()) / PERIOD.ticks() as u64).max(1)
     }
 
     #[inline]
@@ -63,10 +67,10 @@ pub(super) fn run(
     address: &mut usize,
     registers: &mut [u64],
     history: &History,
-    delay: Ticks,
+    delay: Length,
     [made, read]: [&mut usize; 2],
 ) -> Result<(), Fault> {
-    let now = registers[usize::from(NOW)] as Ticks;
+    let now = Instant::from_ticks(registers[usize::from(NOW)] as i64);
     let (visible, mut at, mut elements_made, mut elements_read) = (now - delay, *address, *made, *read);
     // A guard and the read that it guards ask for the same window, one after the other.
     let mut last_window: Option<(_, Range<usize>, f64)> = None;
@@ -87,7 +91,7 @@ pub(super) fn run(
                 (to, truth(operator.holds(double(left), double(right))).to_bits())
             }
             Op::CompareIntegers { operator, to, left, right } => {
-                (to, truth(operator.holds(bits(left) as Ticks, bits(right) as Ticks)).to_bits())
+                (to, truth(operator.holds(bits(left) as i64, bits(right) as i64)).to_bits())
             }
             Op::Move { to, from } => (to, bits(from)),
             Op::MoveAndJump { to, from, next } => {

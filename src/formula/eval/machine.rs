@@ -4,7 +4,7 @@ use super::fault::Fault;
 use super::in_place::{self, Sampled};
 use super::vectors::Vector;
 use crate::base::chance::Chance;
-use crate::base::time::Ticks;
+use crate::base::time::{Instant, Length};
 use crate::formula::builtins::operators::{scale, shift};
 use crate::formula::program::{Bound, Exit, NOW, Op, Program, Register, Step};
 use crate::formula::{DeallocationOption, NodeKind, Targets};
@@ -20,7 +20,7 @@ pub(super) struct Scratch {
     pub(super) first_empty: Option<usize>,
     pub(super) empty_value: f64,
     pub(super) trace: Vec<(Step, usize)>,
-    pub(super) delay: Ticks,
+    pub(super) delay: Length,
     pub(super) seed: u64,
     pub(super) runs: u64,
 }
@@ -35,7 +35,7 @@ impl Scratch {
             first_empty: None,
             empty_value: f64::NAN,
             trace: Vec::new(),
-            delay: 0,
+            delay: Length::ZERO,
             seed: 0,
             runs: 0,
         }
@@ -52,8 +52,16 @@ impl Scratch {
     }
 
     #[inline]
-    pub(super) fn ticks(&self, register: Register) -> Ticks {
-        self.bits(register) as Ticks
+    pub(super) fn ticks(&self, register: Register) -> i64 {
+        self.bits(register) as i64
+    }
+
+    pub(super) fn instant(&self, register: Register) -> Instant {
+        Instant::from_ticks(self.ticks(register))
+    }
+
+    pub(super) fn length(&self, register: Register) -> Length {
+        Length::from_ticks(self.ticks(register))
     }
 
     #[inline]
@@ -63,8 +71,8 @@ impl Scratch {
 
     /// The time of the newest sample that has arrived.
     #[inline]
-    pub(super) fn visible(&self) -> Ticks {
-        self.ticks(NOW) - self.delay
+    pub(super) fn visible(&self) -> Instant {
+        self.instant(NOW) - self.delay
     }
 
     pub(super) fn window(&self, history: &History, metric: Metric, bounds: [Bound; 2]) -> Sampled {
@@ -93,11 +101,11 @@ impl<'a> Machine<'a> {
         program: &'a Program,
         scratch: &'a mut Scratch,
         history: &'a History,
-        now: Ticks,
+        now: Instant,
         existing: Targets,
     ) -> Self {
         let targets = NodeKind::BOTH.map(|kind| f64::from(existing.of(kind)).to_bits());
-        scratch.registers[..=NOW.into()].copy_from_slice(&[targets[0], targets[1], now as u64]);
+        scratch.registers[..=NOW.into()].copy_from_slice(&[targets[0], targets[1], now.ticks() as u64]);
         scratch.elements.clear();
         scratch.trace.clear();
         (scratch.elements_made, scratch.elements_read, scratch.first_empty) = (0, 0, None);
@@ -145,14 +153,14 @@ impl<'a> Machine<'a> {
         let s = &*self.scratch;
         Ok(match op {
             Op::Scale { operator, to, length, factor } => {
-                (to, scale(operator, s.ticks(length), s.double(factor)).ok_or(Fault::TimeOverflow)? as u64)
+                (to, scale(operator, s.length(length), s.double(factor)).ok_or(Fault::TimeOverflow)?.ticks() as u64)
             }
             Op::Shift { operator, gives_timestamp, to, left, right } => {
                 (to, shift(operator, s.ticks(left), s.ticks(right), gives_timestamp).ok_or(Fault::TimeOverflow)? as u64)
             }
             Op::NegateInterval { to, from } => (to, -s.ticks(from) as u64),
-            Op::Field { field, to, from } => (to, field.of(s.ticks(from)).to_bits()),
-            Op::ParseTime { to, from } => (to, self.time(s.bits(from) as usize)? as u64),
+            Op::Field { field, to, from } => (to, field.of(s.instant(from)).to_bits()),
+            Op::ParseTime { to, from } => (to, self.time(s.bits(from) as usize)?.ticks() as u64),
             Op::CheckOption { from } => {
                 let word = s.bits(from) as usize;
                 self.program.words[word].option.ok_or(Fault::BadOption(word))?;
@@ -169,16 +177,16 @@ impl<'a> Machine<'a> {
             Op::Count { metric, to } => (to, (self.history.series(metric).count_through(s.visible()) as f64).to_bits()),
             Op::FirstTime { metric, to } => {
                 let first = self.history.series(metric).first_time().filter(|&first| first <= s.visible());
-                (to, first.unwrap_or(s.ticks(NOW)) as u64)
+                (to, first.unwrap_or(s.instant(NOW)).ticks() as u64)
             }
             Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
             _ => unreachable!("the other instructions run in place"),
         })
     }
 
-    fn time(&self, index: usize) -> Result<Ticks, Fault> {
+    fn time(&self, index: usize) -> Result<Instant, Fault> {
         let word = &self.program.words[index];
-        if word.text.is_empty() { Ok(self.scratch.ticks(NOW)) } else { word.time.ok_or(Fault::BadTime(index)) }
+        if word.text.is_empty() { Ok(self.scratch.instant(NOW)) } else { word.time.ok_or(Fault::BadTime(index)) }
     }
 
     #[inline]

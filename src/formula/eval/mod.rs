@@ -17,7 +17,7 @@ pub(crate) use outcome::results_of_failure;
 
 use super::diagnostic::Span;
 use super::{Formula, FormulaError, Targets};
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::metrics::History;
 use machine::{Machine, Scratch};
 
@@ -43,7 +43,7 @@ impl Evaluator {
     /// Hides samples younger than `delay`, as if they had not arrived yet. The default is none.
     #[must_use]
     pub fn sample_delay(mut self, delay: Duration) -> Self {
-        self.scratch.delay = time::length(delay);
+        self.scratch.delay = Length::from(delay);
         self
     }
 
@@ -57,14 +57,14 @@ impl Evaluator {
         now: DateTime<Utc>,
         existing: Targets,
     ) -> Result<Outcome<'a>, FormulaError> {
-        self.run(history, time::instant(now), existing)
+        self.run(history, Instant::from(now), existing)
     }
 
     #[inline]
     pub(crate) fn run<'a>(
         &'a mut self,
         history: &'a History,
-        now: Ticks,
+        now: Instant,
         existing: Targets,
     ) -> Result<Outcome<'a>, FormulaError> {
         let program = &self.formula.program;

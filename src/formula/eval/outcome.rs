@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::machine::{Ending, Scratch};
-use crate::base::time;
 use crate::formula::program::Program;
 use crate::formula::syntax::NodeId;
 use crate::formula::types::{Place, Type};
@@ -63,8 +62,8 @@ pub(super) fn value(program: &Program, scratch: &Scratch, history: &History, id:
         Type::Double | Type::Never => Value::Double(scratch.double(register)),
         Type::Vector => Value::Vector(scratch.vector(register).values(scratch, history).to_vec()),
         Type::String => Value::String(program.words[scratch.bits(register) as usize].text.clone()),
-        Type::Timestamp => Value::Timestamp(time::date_time(scratch.ticks(register))),
-        Type::Interval => Value::interval(scratch.ticks(register)),
+        Type::Timestamp => Value::Timestamp(scratch.instant(register).date_time()),
+        Type::Interval => Value::interval(scratch.length(register)),
     }
 }
 

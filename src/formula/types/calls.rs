@@ -92,7 +92,7 @@ impl Checker<'_> {
         let problems: Vec<Problem> = wrong.map(|(id, text)| dates::bad_time(text, self.span(id))).collect();
         self.tree.problems.extend(problems);
         match &self.tree.nodes[string].constant {
-            Some(Constant::String(text)) => dates::parse(text).map(Constant::Time),
+            Some(Constant::String(text)) => dates::parse(text).map(Constant::Timestamp),
             _ => None,
         }
     }
@@ -102,7 +102,7 @@ impl Checker<'_> {
         match self.ty(receiver) {
             Type::Never => Ok(Typed::UNREACHED),
             Type::Timestamp => {
-                let constant = self.tree.ticks(receiver).map(|instant| Constant::Double(field.of(instant)));
+                let constant = self.tree.timestamp(receiver).map(|instant| Constant::Double(field.of(instant)));
                 Ok(Typed::new(Kind::Field(field), Type::Double).folded(constant))
             }
             ty => Err(Problem::new(ProblemKind::Type, span, format!("a {} has no member `{name}`", ty.name()))
@@ -140,7 +140,7 @@ impl Checker<'_> {
                     .help(format!("call it as `{usage}`")));
             }
         };
-        let constant = (method == Method::GetSamplePeriod).then_some(Constant::Time(PERIOD));
+        let constant = (method == Method::GetSamplePeriod).then_some(Constant::Interval(PERIOD));
         Ok(Typed::new(Kind::Method(method, metric), ty).folded(constant))
     }
 }

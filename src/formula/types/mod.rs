@@ -12,7 +12,7 @@ use super::builtins::{Field, Function, Method, dates};
 use super::diagnostic::{Problem, Span};
 use super::syntax::{Arithmetic, Comparison, Logic, NodeId};
 use super::{NodeKind, syntax};
-use crate::base::time::Ticks;
+use crate::base::time::{Instant, Length};
 use crate::metrics::Metric;
 
 pub(crate) use calls::{bad_count, bad_percentile};
@@ -45,8 +45,8 @@ impl Type {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Constant {
     Double(f64),
-    /// A timestamp or an interval.
-    Time(Ticks),
+    Timestamp(Instant),
+    Interval(Length),
     String(String),
 }
 
@@ -133,11 +133,23 @@ impl Tree {
         }
     }
 
-    pub(crate) fn ticks(&self, id: NodeId) -> Option<Ticks> {
+    pub(crate) fn timestamp(&self, id: NodeId) -> Option<Instant> {
         match self.nodes[id].constant {
-            Some(Constant::Time(ticks)) => Some(ticks),
+            Some(Constant::Timestamp(at)) => Some(at),
             _ => None,
         }
+    }
+
+    pub(crate) fn interval(&self, id: NodeId) -> Option<Length> {
+        match self.nodes[id].constant {
+            Some(Constant::Interval(length)) => Some(length),
+            _ => None,
+        }
+    }
+
+    /// A constant timestamp or interval, as a register holds it.
+    pub(crate) fn ticks(&self, id: NodeId) -> Option<i64> {
+        self.timestamp(id).map(Instant::ticks).or(self.interval(id).map(Length::ticks))
     }
 
     /// The node that computes this one's value, looking through variables.
@@ -157,9 +169,9 @@ impl Tree {
     }
 
     /// How long ago a window ends and begins, when both are constant intervals.
-    pub(crate) fn window_ages(&self, window: Window) -> Option<(Ticks, Ticks)> {
-        let age = |id: NodeId| self.ticks(id).filter(|_| self.nodes[id].ty == Type::Interval);
-        let (first, second) = (age(window.first)?, window.second.map_or(Some(0), age)?);
+    pub(crate) fn window_ages(&self, window: Window) -> Option<(Length, Length)> {
+        let first = self.interval(window.first)?;
+        let second = window.second.map_or(Some(Length::ZERO), |id| self.interval(id))?;
         Some((first.min(second), first.max(second)))
     }
 
@@ -197,10 +209,10 @@ impl Tree {
         found
     }
 
-    pub(crate) fn fixed_dates(&self) -> Vec<Ticks> {
+    pub(crate) fn fixed_dates(&self) -> Vec<Instant> {
         let calls = self.nodes.iter().filter(|node| node.kind == Kind::Call(Function::Time));
         let strings = calls.flat_map(|call| &call.operands).flat_map(|&id| self.possible_strings(id));
-        let mut found: Vec<Ticks> = strings.filter_map(|(_, text)| dates::parse(text)).collect();
+        let mut found: Vec<Instant> = strings.filter_map(|(_, text)| dates::parse(text)).collect();
         found.sort_unstable();
         found.dedup();
         found

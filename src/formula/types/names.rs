@@ -24,7 +24,7 @@ fn target(name: &str) -> Option<NodeKind> {
 
 fn constant(name: &str) -> Option<Typed> {
     match INTERVALS.iter().find(|(known, _)| *known == name) {
-        Some(&(_, length)) => Some(Typed::literal(Type::Interval, Constant::Time(length))),
+        Some(&(_, length)) => Some(Typed::literal(Type::Interval, Constant::Interval(length))),
         None => DeallocationOption::from_word(name).map(word),
     }
 }

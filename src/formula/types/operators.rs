@@ -2,6 +2,7 @@
 
 use super::checker::{Checked, Checker, Typed};
 use super::{Constant, Kind, Tree, Type};
+use crate::base::time::{Instant, Length};
 use crate::base::words::excerpt;
 use crate::formula::builtins::operators::{scale, shift, truth};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
@@ -24,7 +25,7 @@ impl Checker<'_> {
         match typed.ty {
             Type::Never => Ok(Typed::UNREACHED),
             Type::Double => Ok(typed.folded(self.tree.double(operand).map(|value| Constant::Double(-value)))),
-            Type::Interval => Ok(typed.folded(self.tree.ticks(operand).map(|length| Constant::Time(-length)))),
+            Type::Interval => Ok(typed.folded(self.tree.interval(operand).map(|length| Constant::Interval(-length)))),
             ty => {
                 let help = match ty {
                     Type::Vector => format!("write `{} * -1`", excerpt(&self.tree.quote(operand))),
@@ -92,7 +93,8 @@ impl Checker<'_> {
         }
         let holds = match (&self.tree.nodes[left].constant, &self.tree.nodes[right].constant) {
             (Some(Constant::Double(left)), Some(Constant::Double(right))) => Some(operator.holds(left, right)),
-            (Some(Constant::Time(left)), Some(Constant::Time(right))) => Some(operator.holds(left, right)),
+            (Some(Constant::Timestamp(left)), Some(Constant::Timestamp(right))) => Some(operator.holds(left, right)),
+            (Some(Constant::Interval(left)), Some(Constant::Interval(right))) => Some(operator.holds(left, right)),
             (Some(Constant::String(left)), Some(Constant::String(right))) => Some(operator.holds(left, right)),
             _ => None,
         };
@@ -117,12 +119,17 @@ impl Checker<'_> {
             (&Some(Constant::Double(left)), &Some(Constant::Double(right))) => {
                 Some(Constant::Double(operator.apply(left, right)))
             }
-            (&Some(Constant::Time(length)), &Some(Constant::Double(factor)))
-            | (&Some(Constant::Double(factor)), &Some(Constant::Time(length))) => {
-                scale(operator, length, factor).map(Constant::Time)
+            (&Some(Constant::Interval(length)), &Some(Constant::Double(factor)))
+            | (&Some(Constant::Double(factor)), &Some(Constant::Interval(length))) => {
+                scale(operator, length, factor).map(Constant::Interval)
             }
-            (&Some(Constant::Time(left)), &Some(Constant::Time(right))) => {
-                shift(operator, left, right, ty == Timestamp).map(Constant::Time)
+            _ if let Some((left, right)) = self.tree.ticks(left).zip(self.tree.ticks(right)) => {
+                let ticks = shift(operator, left, right, ty == Timestamp);
+                if ty == Timestamp {
+                    ticks.map(Instant::from_ticks).map(Constant::Timestamp)
+                } else {
+                    ticks.map(Length::from_ticks).map(Constant::Interval)
+                }
             }
             _ => None,
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Found, Setting};
-use crate::base::time::{self, DAY, SECOND, Ticks};
+use crate::base::time::{DAY, Length, SECOND};
 use crate::input::json::{Json, Object};
 use crate::input::{InputError, values};
 use crate::pool::Timers;
@@ -19,21 +19,21 @@ pub(super) fn recognises(config: &Object<'_>) -> bool {
 struct Timer {
     key: &'static str,
     written: &'static str,
-    unit: Ticks,
+    unit: Length,
     /// Whether the autoscaler looks for it inside `"autoscale"`.
     is_read_inside: bool,
-    default: Option<Ticks>,
+    default: Option<Length>,
 }
 
 /// One pool, or one for each node array that has a timeout of its own.
 pub(super) fn read(config: &Object<'_>) -> Result<Vec<Found>, InputError> {
     let is_hpc_pack = config.get("hpcpack").is_some();
-    let timeout = |key, seconds: Ticks| Timer {
+    let timeout = |key, seconds: i64| Timer {
         key,
         written: key,
         unit: SECOND,
         is_read_inside: is_hpc_pack,
-        default: Some(seconds * SECOND),
+        default: Some(SECOND * seconds),
     };
     let timers = [
         timeout("idle_timeout", if is_hpc_pack { 600 } else { 300 }),
@@ -43,7 +43,7 @@ pub(super) fn read(config: &Object<'_>) -> Result<Vec<Found>, InputError> {
             written: "vm_retention_days",
             unit: DAY,
             is_read_inside: true,
-            default: is_hpc_pack.then_some(7 * DAY),
+            default: is_hpc_pack.then_some(DAY * 7),
         },
     ];
     let by_array = timers.iter().flat_map(|timer| config.inner(timer.written).0).map(|(array, _)| array.into_owned());
@@ -57,7 +57,7 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
         let (home, elsewhere) = if timer.is_read_inside { (&inside, config) } else { (config, &inside) };
         let (at_home, misplaced) = (timer.value(home, &array)?, timer.value(elsewhere, &array)?);
         let used = at_home.map(|(length, _)| length).or(timer.default);
-        effective.push(used.map(time::duration));
+        effective.push(used.map(Length::duration));
         if let Some((_, line)) = misplaced {
             let reader = if is_hpc_pack { "HPC Pack's autoscaler" } else { "CycleCloud, as we assume," };
             let [right, wrong] = if timer.is_read_inside {
@@ -66,7 +66,11 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
                 ["at the top level", "nested"]
             };
             let instead = used.map_or("none".to_owned(), |length| {
-                format!("{} {}", length as f64 / timer.unit as f64, if timer.unit == DAY { "days" } else { "s" })
+                format!(
+                    "{} {}",
+                    length.ticks() as f64 / timer.unit.ticks() as f64,
+                    if timer.unit == DAY { "days" } else { "s" }
+                )
             });
             found.warnings.push(format!(
                 "{reader} ignores the {wrong} `{}` on line {line}, and would use {instead}; put it {right}",
@@ -74,7 +78,7 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
             ));
         }
         let (length, line) = at_home.or(misplaced).map_or((timer.default, 1), |(length, line)| (Some(length), line));
-        let value = length.map_or("off".to_owned(), |length| time::seconds(length).to_string());
+        let value = length.map_or("off".to_owned(), |length| length.seconds().to_string());
         found.settings.push(Setting { key: timer.key, written: timer.written.to_owned(), value, line });
     }
     found.effective_timers =
@@ -85,7 +89,7 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
 
 impl Timer {
     /// Its length and line.
-    fn value(&self, place: &Object<'_>, array: &str) -> Result<Option<(Ticks, usize)>, InputError> {
+    fn value(&self, place: &Object<'_>, array: &str) -> Result<Option<(Length, usize)>, InputError> {
         let for_array = |value: Json<'_>| match value.object() {
             Some(by_array) => by_array.get(array).or(by_array.get(DEFAULT)).map(|value| self.length(value)),
             None => Some(self.length(value)),
@@ -93,7 +97,7 @@ impl Timer {
         place.get(self.written).and_then(for_array).transpose()
     }
 
-    fn length(&self, value: Json<'_>) -> Result<(Ticks, usize), InputError> {
+    fn length(&self, value: Json<'_>) -> Result<(Length, usize), InputError> {
         let length = values::duration_with(&value.text().unwrap_or_default(), self.unit, values::number);
         Ok((length.map_err(|cause| value.error(format!("`{}` {cause}", self.written)))?, value.line()))
     }

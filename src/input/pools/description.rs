@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Found;
-use crate::base::time::{self, Ticks};
+use crate::base::time::{Instant, Length};
 use crate::formula::Targets;
 use crate::input::InputError;
 use crate::input::values::{self, Reading, flag, integer, number};
@@ -18,7 +18,7 @@ pub(crate) struct Description {
     stated: BTreeSet<&'static str>,
     pub(crate) node_counts: BTreeMap<Metric, f64>,
     pub(crate) targets: Targets,
-    pub(crate) created: Option<Ticks>,
+    pub(crate) created: Option<Instant>,
 }
 
 type Setter = (&'static str, fn(&mut Description, &str) -> Reading<()>);
@@ -70,7 +70,7 @@ const STATE: &[Setter] = &[
 ];
 
 fn length(text: &str) -> Reading<Duration> {
-    values::duration(text).map(time::duration)
+    values::duration(text).map(Length::duration)
 }
 
 fn timer(text: &str) -> Reading<Option<Duration>> {

@@ -8,7 +8,6 @@ use toml::de::{DeTable, DeValue};
 
 use super::description::SETTINGS;
 use super::{Found, Setting, buckets};
-use crate::base::time;
 use crate::base::words::{excerpt, folded, line_of, suggestion_or_list};
 use crate::input::json::is_same_key;
 use crate::input::{InputError, values};
@@ -94,7 +93,7 @@ fn pairs(value: &Value<'_>) -> Option<Vec<(String, String)>> {
 fn gaps(value: &Value<'_>) -> Option<Vec<Range<Duration>>> {
     let gap = |value: &Value<'_>| {
         let (start, end) = value.get_ref().as_str()?.split_once("..")?;
-        Some(time::duration(values::duration(start).ok()?)..time::duration(values::duration(end).ok()?))
+        Some(values::duration(start).ok()?.duration()..values::duration(end).ok()?.duration())
             .filter(|gap| !gap.is_empty())
     };
     value.get_ref().as_array()?.iter().map(gap).collect()

@@ -2,7 +2,7 @@
 
 use super::SampleFile;
 use super::grid::Grid;
-use crate::base::time::{MAX_SPAN, Ticks, moment, stamp};
+use crate::base::time::{Instant, MAX_SPAN};
 use crate::input::InputError;
 use crate::input::table::{Column, Table};
 use crate::metrics::{History, Metric};
@@ -11,7 +11,7 @@ const TIME: [&str; 4] = ["time", "timestamp", "datetime", "date"];
 
 #[derive(Clone, Copy)]
 struct Cell {
-    time: Ticks,
+    time: Instant,
     value: f64,
     line: usize,
 }
@@ -36,7 +36,7 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
         return Err(InputError::at(table.header_line, format!("no column is a metric, such as `PendingTasks`{first}")));
     }
 
-    let mut rows: Vec<(Ticks, usize)> = Vec::new();
+    let mut rows: Vec<(Instant, usize)> = Vec::new();
     let mut cells: [Vec<Cell>; Metric::COUNT] = Default::default();
     table.each_row(|row| {
         row.refuse_extra_cells()?;
@@ -62,7 +62,7 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     Ok(SampleFile { history, span, notes })
 }
 
-fn span(rows: &[(Ticks, usize)]) -> Option<Result<(Ticks, Ticks), InputError>> {
+fn span(rows: &[(Instant, usize)]) -> Option<Result<(Instant, Instant), InputError>> {
     let (&oldest, &newest) = rows.first().zip(rows.last())?;
     if newest.0 - oldest.0 <= MAX_SPAN {
         return Some(Ok((oldest.0, newest.0)));
@@ -71,14 +71,12 @@ fn span(rows: &[(Ticks, usize)]) -> Option<Result<(Ticks, Ticks), InputError>> {
     let (stray, other) = if middle - oldest.0 > newest.0 - middle { (oldest, newest) } else { (newest, oldest) };
     let message = format!(
         "{} is more than 5 years from {} on line {}, which is the limit; is it a stray date?",
-        moment(stray.0),
-        moment(other.0),
-        other.1
+        stray.0, other.0, other.1
     );
     Some(Err(InputError::at(stray.1, message)))
 }
 
-fn in_order(metric: Metric, mut cells: Vec<Cell>) -> Result<impl Iterator<Item = (Ticks, f64)>, InputError> {
+fn in_order(metric: Metric, mut cells: Vec<Cell>) -> Result<impl Iterator<Item = (Instant, f64)>, InputError> {
     cells.sort_by_key(|cell| cell.time);
     if let Some([first, second]) =
         cells.array_windows().find(|[first, second]| first.time == second.time && first.value != second.value)
@@ -86,7 +84,7 @@ fn in_order(metric: Metric, mut cells: Vec<Cell>) -> Result<impl Iterator<Item =
         let message = format!(
             "`{}` has two values at {}: {} here and {} on line {}",
             metric.name(),
-            stamp(first.time),
+            first.time.rfc3339(),
             second.value,
             first.value,
             first.line

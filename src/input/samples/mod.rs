@@ -5,13 +5,13 @@ mod grid;
 pub(crate) mod probe;
 
 use super::{InputError, json, require_content};
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::metrics::History;
 
 pub(crate) struct SampleFile {
     pub(crate) history: History,
     /// The times of the oldest and the newest row.
-    pub(crate) span: (Ticks, Ticks),
+    pub(crate) span: (Instant, Instant),
     pub(crate) notes: Vec<String>,
 }
 

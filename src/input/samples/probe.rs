@@ -1,7 +1,7 @@
 //! The formula that makes Azure return a pool's samples, and the reply to it.
 
 use super::SampleFile;
-use crate::base::time::Ticks;
+use crate::base::time::Length;
 use crate::base::words::{excerpt, listed};
 use crate::formula::builtins::interval_expression;
 use crate::input::json::{Document, Json};
@@ -11,7 +11,7 @@ use crate::metrics::{Given, History, Metric, PERIOD};
 const PREFIX: &str = "samples";
 
 /// It assigns no target, and demands no share of samples, so it cannot fail on a young pool.
-pub(crate) fn formula(metrics: &[Metric], window: Ticks) -> String {
+pub(crate) fn formula(metrics: &[Metric], window: Length) -> String {
     let reads = metrics.iter().map(|metric| format!("{PREFIX}{} = {metric}.GetSample(window, 0);\n", metric.name()));
     format!("window = {};\n{}", interval_expression(window), reads.collect::<String>())
 }
@@ -39,7 +39,7 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
         };
         let samples = vector(results, name, items)?;
         longest = longest.max(Some(samples.len()));
-        *history.series_mut(metric) = Given::Samples(samples).series(now, 0);
+        *history.series_mut(metric) = Given::Samples(samples).series(now, Length::ZERO);
     }
     let longest = longest.ok_or_else(|| {
         results.error("`results` holds no vector named after a metric; use the formula that `poolcast probe` prints")
@@ -52,7 +52,7 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
         (!unknown.is_empty())
             .then(|| format!("these vectors are named after no metric and are ignored: {}", listed(unknown, 5))),
     );
-    Ok(SampleFile { history, span: (now - longest.saturating_sub(1) as Ticks * PERIOD, now), notes })
+    Ok(SampleFile { history, span: (now - PERIOD * longest.saturating_sub(1) as i64, now), notes })
 }
 
 fn vector(results: Json<'_>, name: &str, items: &str) -> Result<Vec<Option<f64>>, InputError> {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::TaskFile;
-use crate::base::time;
 use crate::input::InputError;
 use crate::input::json::{Json, Object};
 use crate::input::values::{self, integer};
@@ -61,7 +60,7 @@ fn task(item: Json<'_>, file: &mut TaskFile) -> Result<Task, InputError> {
         task = task.with_retries(limited.unwrap_or(MAX_RETRIES));
     }
     if let Some(retention) = constraints.read("retentionTime", values::duration)? {
-        task = task.with_retention(time::duration(retention));
+        task = task.with_retention(retention.duration());
     }
     task.scope = job(&fields, file);
     with_dependencies(task, &fields.inner("dependsOn"), file)

@@ -1,7 +1,7 @@
 //! Slurm's `sacct -P`.
 
 use super::{NO_SUBMIT_TIME, TaskFile, Unusable, WRONG_WIDTH};
-use crate::base::time::{SECOND, Ticks};
+use crate::base::time::{Length, SECOND};
 use crate::input::table::{Column, Row, Table};
 use crate::input::{InputError, values};
 use crate::pool::{Needs, Task, TaskResult};
@@ -75,7 +75,7 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
 }
 
 /// In Slurm a time of two parts is minutes and seconds.
-fn run_time(row: &Row<'_>, column: Column) -> Result<Option<Ticks>, InputError> {
+fn run_time(row: &Row<'_>, column: Column) -> Result<Option<Length>, InputError> {
     match row.text(column).filter(|text| text.matches(':').count() == 1) {
         Some(_) => row.read(column, |text| values::duration(&format!("0:{text}"))),
         None => row.duration(column, SECOND),

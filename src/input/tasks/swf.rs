@@ -1,7 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
 use super::{NO_SUBMIT_TIME, TaskFile, Unusable};
-use crate::base::time::{LATEST, SECOND, Ticks};
+use crate::base::time::{Instant, LATEST, Length, SECOND};
 use crate::base::words::excerpt;
 use crate::input::{InputError, numbered_lines, values};
 use crate::pool::{Needs, Task, TaskResult};
@@ -28,7 +28,7 @@ pub(super) fn recognises(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, file: &mut TaskFile) -> Result<(), InputError> {
-    let (mut epoch, mut is_in_body) = (0, false);
+    let (mut epoch, mut is_in_body) = (Instant::UNIX_EPOCH, false);
     file.holds_jobs = true;
     for (number, _, line) in numbered_lines(text) {
         is_in_body = is_in_body || is_job(line);
@@ -42,27 +42,27 @@ pub(super) fn read(text: &str, file: &mut TaskFile) -> Result<(), InputError> {
     Ok(())
 }
 
-fn task(number: usize, line: &str, epoch: Ticks) -> Result<Task, Unusable> {
+fn task(number: usize, line: &str, epoch: Instant) -> Result<Task, Unusable> {
     let fields: Vec<&str> = fields(line).collect();
     if fields.len() < COLUMNS {
         return Err("there are fewer than 18 columns".into());
     }
     let known = |column: usize| {
         let text = fields[column - 1];
-        let value = values::number(text)
-            .and_then(|value| if value < (LATEST / SECOND / 4) as f64 { Ok(value) } else { Err("is too large") });
+        let value = values::number(text).and_then(|value| {
+            if value < ((LATEST - Instant::UNIX_EPOCH) / SECOND / 4) as f64 { Ok(value) } else { Err("is too large") }
+        });
         value
             .map(|value| (value >= 0.0).then_some(value))
             .map_err(|cause| InputError::at(number, format!("`{}` in column {column} {cause}", excerpt(text))))
     };
-    let ticks =
-        |column: usize| known(column).map(|seconds| seconds.map(|seconds| (seconds * SECOND as f64).round() as Ticks));
+    let length = |column: usize| known(column).map(|seconds| seconds.map(Length::from_seconds));
     let status = known(11)?;
     if status.is_some_and(|status| (2.0..=4.0).contains(&status)) {
         return Err("it is a part of a job that has a row of its own".into());
     }
-    let (submit, run_time) = (epoch + ticks(2)?.ok_or(NO_SUBMIT_TIME)?, ticks(4)?);
-    let left_queue = ticks(3)?.map(|wait| submit + wait);
+    let (submit, run_time) = (epoch + length(2)?.ok_or(NO_SUBMIT_TIME)?, length(4)?);
+    let left_queue = length(3)?.map(|wait| submit + wait);
     // A job without a run time was cancelled while it waited.
     let (start, end) = if run_time.is_some() { (left_queue, None) } else { (None, left_queue.or(Some(submit))) };
     let slots = known(5)?.filter(|&slots| slots > 0.0).or(known(8)?).unwrap_or(1.0);

@@ -1,24 +1,24 @@
 //! Lengths of time: a number, `1h 5m`, `PT5M`, `01:05:00`, `2-01:05:00` or `7 days, 0:00:00`.
 
 use super::{Reading, number};
-use crate::base::time::{self, DAY, HOUR, MINUTE, SECOND, Ticks, YEAR};
+use crate::base::time::{DAY, HOUR, Length, MINUTE, SECOND, YEAR};
 
 const NOT_A_DURATION: &str = "is not a duration such as `90`, `1h 5m`, `PT5M` or `01:05:00`";
 
-pub(crate) fn duration(text: &str) -> Reading<Ticks> {
+pub(crate) fn duration(text: &str) -> Reading<Length> {
     duration_with(text, SECOND, number)
 }
 
 /// A bare number counts in `unit`.
 #[inline]
-pub(crate) fn duration_with(text: &str, unit: Ticks, number: impl FnOnce(&str) -> Reading<f64>) -> Reading<Ticks> {
+pub(crate) fn duration_with(text: &str, unit: Length, number: impl FnOnce(&str) -> Reading<f64>) -> Reading<Length> {
     let ticks = match number(text) {
-        Ok(count) => count * unit as f64,
+        Ok(count) => count * unit.ticks() as f64,
         Err(cause) if !text.contains(|c: char| c == ':' || c.is_alphabetic()) => return Err(cause),
         Err(_) => spelled(&text.trim().to_lowercase())?,
     };
     // Azure writes "no limit" as 29,000 years, which must not overflow.
-    if ticks < 0.0 { Err("is negative") } else { Ok(((ticks + 0.5) as Ticks).min(10_000 * YEAR)) }
+    if ticks < 0.0 { Err("is negative") } else { Ok(Length::from_ticks((ticks + 0.5) as i64).min(Length::LONGEST)) }
 }
 
 fn spelled(text: &str) -> Reading<f64> {
@@ -30,14 +30,14 @@ fn spelled(text: &str) -> Reading<f64> {
         _ if text.contains(':') => clock(text).ok_or(NOT_A_DURATION),
         Some(rest) => iso_8601(&rest.replace(',', ".")).ok_or(NOT_A_DURATION),
         None => humantime::parse_duration(&text.replace(", ", " ").replace(',', "."))
-            .map(|length| time::length(length) as f64)
+            .map(|length| Length::from(length).ticks() as f64)
             .map_err(|_| NOT_A_DURATION),
     }
 }
 
-fn amount(text: &str, unit: Ticks) -> Option<f64> {
+fn amount(text: &str, unit: Length) -> Option<f64> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    Some(text.parse::<f64>().ok().filter(|_| is_plain)? * unit as f64)
+    Some(text.parse::<f64>().ok().filter(|_| is_plain)? * unit.ticks() as f64)
 }
 
 fn clock(text: &str) -> Option<f64> {
@@ -46,20 +46,20 @@ fn clock(text: &str) -> Option<f64> {
         .iter()
         .find_map(|joint| head.split_once(joint))
         .unwrap_or(("0", head));
-    let minutes = amount(minutes, MINUTE).filter(|&ticks| ticks < HOUR as f64)?;
-    let seconds = amount(&seconds.replace(',', "."), SECOND).filter(|&ticks| ticks < MINUTE as f64)?;
+    let minutes = amount(minutes, MINUTE).filter(|&ticks| ticks < HOUR.ticks() as f64)?;
+    let seconds = amount(&seconds.replace(',', "."), SECOND).filter(|&ticks| ticks < MINUTE.ticks() as f64)?;
     Some(amount(days, DAY)? + amount(hours, HOUR)? + minutes + seconds)
 }
 
 fn iso_8601(text: &str) -> Option<f64> {
     let (mut date, mut clock) = text.split_once('t').unwrap_or((text, ""));
-    let take = |rest: &mut &str, (letter, unit): (char, Ticks)| {
+    let take = |rest: &mut &str, (letter, unit): (char, Length)| {
         let Some((count, after)) = rest.split_once(letter) else { return Some(0.0) };
         *rest = after;
         amount(count, unit)
     };
     let days: f64 =
-        [('y', YEAR), ('w', 7 * DAY), ('d', DAY)].into_iter().map(|unit| take(&mut date, unit)).sum::<Option<_>>()?;
+        [('y', YEAR), ('w', DAY * 7), ('d', DAY)].into_iter().map(|unit| take(&mut date, unit)).sum::<Option<_>>()?;
     let rest: f64 = [('h', HOUR), ('m', MINUTE), ('s', SECOND)]
         .into_iter()
         .map(|unit| take(&mut clock, unit))

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, Weekday};
 
 use super::Reading;
-use crate::base::time::{self, EARLIEST, HOUR, LATEST, MILLISECOND, MINUTE, SECOND, Ticks};
+use crate::base::time::{EARLIEST, HOUR, Instant, LATEST, Length, MILLISECOND, MINUTE, SECOND};
 
 const NOT_A_TIME: &str = "is not a time such as `2026-03-02T09:00:00Z`, or Unix seconds";
 /// As seconds this would be the year 5138, so it is milliseconds.
@@ -16,13 +16,13 @@ pub(crate) enum DateOrder {
 }
 
 /// A time outside a table, where eight digits are more likely a date than a second in 1970.
-pub(crate) fn time(text: &str) -> Reading<Ticks> {
+pub(crate) fn time(text: &str) -> Reading<Instant> {
     compact_date(text).map_or_else(|| time_with(text, || None), Ok)
 }
 
 /// `20260302` or `202603020900`.
 #[inline]
-pub(crate) fn compact_date(text: &str) -> Option<Ticks> {
+pub(crate) fn compact_date(text: &str) -> Option<Instant> {
     (matches!(text.len(), 8 | 12) && text.starts_with("20") && text.bytes().all(|byte| byte.is_ascii_digit()))
         .then_some(())?;
     unseparated(&format!("{text:0<14}"))
@@ -31,8 +31,8 @@ pub(crate) fn compact_date(text: &str) -> Option<Ticks> {
 /// `settle` is asked for the order only if the two readings differ, as for `03/04/2026`.
 /// A time without a zone is UTC.
 #[inline]
-pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Ticks> {
-    let standard = || DateTime::parse_from_rfc3339(text).ok().map(|at| time::instant(at.to_utc()));
+pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Instant> {
+    let standard = || DateTime::parse_from_rfc3339(text).ok().map(|at| Instant::from(at.to_utc()));
     let ticks = match unix(text).or_else(standard).or_else(|| unseparated(text.trim())) {
         Some(ticks) => ticks,
         None => match both_orders(text.trim()) {
@@ -61,7 +61,7 @@ pub(crate) fn date_order_evidence(text: &str) -> Option<DateOrder> {
 
 /// Unix seconds or milliseconds.
 #[inline]
-fn unix(text: &str) -> Option<Ticks> {
+fn unix(text: &str) -> Option<Instant> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let fraction = match text.as_bytes().get(digits) {
         _ if !(1..=13).contains(&digits) => return None,
@@ -74,21 +74,21 @@ fn unix(text: &str) -> Option<Ticks> {
         Some(b'.' | b',') => &text[digits + 1..],
         Some(_) => return None,
     };
-    let count = text.bytes().take(digits).fold(0, |count, digit| 10 * count + Ticks::from(digit - b'0'));
+    let count = text.bytes().take(digits).fold(0, |count, digit| 10 * count + i64::from(digit - b'0'));
     let unit = if count < LEAST_MILLISECONDS { SECOND } else { MILLISECOND };
-    Some(count * unit + part_of(unit, fraction)?)
+    Some(Instant::UNIX_EPOCH + unit * count + part_of(unit, fraction)?)
 }
 
 /// PowerShell's `/Date(…)/`, or a date without separators.
-fn unseparated(text: &str) -> Option<Ticks> {
+fn unseparated(text: &str) -> Option<Instant> {
     let compact = |format: &&str| NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format).ok();
     let is_compact = text.bytes().take(8).all(|byte| byte.is_ascii_digit());
     let at = ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"].iter().filter(|_| is_compact).find_map(compact);
-    at.map(|at| time::instant(at.and_utc())).or_else(|| unix(text.trim_start_matches("/Date(").trim_end_matches(")/")))
+    at.map(|at| Instant::from(at.and_utc())).or_else(|| unix(text.trim_start_matches("/Date(").trim_end_matches(")/")))
 }
 
 /// Day first, and month first. They can differ only if a short number leads.
-fn both_orders(text: &str) -> (Reading<Ticks>, Reading<Ticks>) {
+fn both_orders(text: &str) -> (Reading<Instant>, Reading<Instant>) {
     let day_first = spelled(text, DateOrder::DayFirst);
     let mut runs = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
     let is_in_words = text.starts_with(char::is_alphabetic) && !text.contains(['/', '-']);
@@ -97,14 +97,14 @@ fn both_orders(text: &str) -> (Reading<Ticks>, Reading<Ticks>) {
 }
 
 /// What these digits after a decimal mark come to.
-fn part_of(mut unit: Ticks, digits: &str) -> Option<Ticks> {
-    digits.chars().try_fold(0, |sum, digit| {
-        unit /= 10;
-        Some(sum + unit * Ticks::from(digit.to_digit(10)?))
+fn part_of(mut unit: Length, digits: &str) -> Option<Length> {
+    digits.chars().try_fold(Length::ZERO, |sum, digit| {
+        unit = unit / 10;
+        Some(sum + unit * i64::from(digit.to_digit(10)?))
     })
 }
 
-fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
+fn spelled(text: &str, order: DateOrder) -> Reading<Instant> {
     if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
         return Err("has lost digits to a spreadsheet's scientific notation; format the column as whole numbers");
     }
@@ -120,10 +120,10 @@ fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
         let offset = ["utc", "gmt", "z"].iter().find_map(|zone| word.strip_prefix(zone)).unwrap_or(&word);
         match offset {
             "" => {}
-            "am" | "pm" if of_day < 13 * HOUR => {
-                of_day = of_day % (12 * HOUR) + if offset == "pm" { 12 * HOUR } else { 0 }
+            "am" | "pm" if of_day < HOUR * 13 => {
+                of_day = of_day % (HOUR * 12) + if offset == "pm" { HOUR * 12 } else { Length::ZERO }
             }
-            _ if offset.starts_with(['+', '-']) => of_day -= zone_offset(offset).ok_or(NOT_A_TIME)?,
+            _ if offset.starts_with(['+', '-']) => of_day = of_day - zone_offset(offset).ok_or(NOT_A_TIME)?,
             // `qstat` and `date` put the year last.
             _ if offset.parse::<u16>().is_ok() => date_text += &format!(" {offset}"),
             _ => return Err("has a zone name, or a word that no time has; write the offset, as in `+01:00`"),
@@ -132,16 +132,16 @@ fn spelled(text: &str, order: DateOrder) -> Reading<Ticks> {
     Ok(date(&date_text, order)? + of_day)
 }
 
-fn time_of_day(clock: &str) -> Option<Ticks> {
+fn time_of_day(clock: &str) -> Option<Length> {
     let (whole, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
     let mut parts = whole.split(':');
     let mut part =
-        |below: u8| parts.next().unwrap_or("0").parse::<u8>().ok().filter(|&part| part < below).map(Ticks::from);
-    let ticks = part(24)? * HOUR + part(60)? * MINUTE + part(61)? * SECOND + part_of(SECOND, fraction)?;
+        |below: u8| parts.next().unwrap_or("0").parse::<u8>().ok().filter(|&part| part < below).map(i64::from);
+    let ticks = HOUR * part(24)? + MINUTE * part(60)? + SECOND * part(61)? + part_of(SECOND, fraction)?;
     parts.next().is_none().then_some(ticks)
 }
 
-fn zone_offset(offset: &str) -> Option<Ticks> {
+fn zone_offset(offset: &str) -> Option<Length> {
     let digits = &offset[1..];
     let (hours, minutes) =
         digits.split_once(':').or(digits.split_at_checked(2).filter(|_| digits.len() == 4)).unwrap_or((digits, "0"));
@@ -149,10 +149,10 @@ fn zone_offset(offset: &str) -> Option<Ticks> {
         hours.parse::<u8>().ok().filter(|&hours| hours < 24)?,
         minutes.parse::<u8>().ok().filter(|&minutes| minutes < 60)?,
     );
-    Some((Ticks::from(hours) * HOUR + Ticks::from(minutes) * MINUTE) * if offset.starts_with('-') { -1 } else { 1 })
+    Some((HOUR * i64::from(hours) + MINUTE * i64::from(minutes)) * if offset.starts_with('-') { -1 } else { 1 })
 }
 
-fn date(text: &str, order: DateOrder) -> Reading<Ticks> {
+fn date(text: &str, order: DateOrder) -> Reading<Instant> {
     let (mut numbers, mut named_month) = (Vec::new(), None);
     for word in text.split(|c: char| c.is_whitespace() || ",-/.".contains(c)).filter(|word| !word.is_empty()) {
         let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
@@ -183,5 +183,5 @@ fn date(text: &str, order: DateOrder) -> Reading<Ticks> {
         _ => return Err(NOT_A_TIME),
     };
     let date = NaiveDate::from_ymd_opt((century + year) as i32, month, day).ok_or(NOT_A_TIME)?;
-    Ok(time::instant(NaiveDateTime::from(date).and_utc()))
+    Ok(Instant::from(NaiveDateTime::from(date).and_utc()))
 }

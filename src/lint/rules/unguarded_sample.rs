@@ -1,4 +1,4 @@
-use crate::base::time::spoken;
+use crate::base::time::Length;
 use crate::base::words::counted;
 use crate::formula::ErrorCode;
 use crate::formula::builtins::DEFAULT_DEMAND;
@@ -62,7 +62,7 @@ fn occasion(samples: Samples) -> String {
             format!("on a pool with only {}", counted(present, "sample"))
         }
         Samples::Partial { missing: missing @ 1.., .. } => {
-            format!("after a gap of {} in the samples", spoken(missing as i64 * PERIOD))
+            format!("after a gap of {} in the samples", (PERIOD * missing as i64))
         }
         Samples::Full => "even with every sample".to_owned(),
         _ => "without samples, as on a new pool or after a gap".to_owned(),
@@ -75,7 +75,7 @@ fn shortages(subject: &Subject<'_>) -> Vec<Samples> {
     let (mut young, mut gaps, mut longest) = (vec![0, 1, 2, 5, 10, 30, 60], vec![10, 120], 20);
     for window in subject.ids().filter_map(|id| tree.window(id)) {
         let Some((newest, oldest)) = tree.window_ages(window) else { continue };
-        let [newest, oldest] = [newest, oldest].map(|age| (age.clamp(0, FULL_HISTORY) / PERIOD) as usize);
+        let [newest, oldest] = [newest, oldest].map(|age| (age.clamp(Length::ZERO, FULL_HISTORY) / PERIOD) as usize);
         let demand = window.demand.and_then(|id| tree.double(id)).unwrap_or(DEFAULT_DEMAND).clamp(0.0, 100.0);
         let just_short = ((((oldest - newest) as f64) * demand / 100.0).ceil() as usize).saturating_sub(1);
         young.extend([newest, newest + just_short]);

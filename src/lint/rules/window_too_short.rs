@@ -1,4 +1,4 @@
-use crate::base::time::{Ticks, spoken};
+use crate::base::time::Length;
 use crate::formula::builtins::Function;
 use crate::formula::syntax::{Arithmetic, NodeId};
 use crate::formula::types::{Kind, Tree, Type, Window};
@@ -29,9 +29,8 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let mut windows: Vec<_> = subject.ids().filter_map(too_short).collect();
     windows.sort_unstable();
     windows.dedup_by_key(|window| window.0);
-    let finding = |(_, bound, length): (NodeId, NodeId, Ticks)| {
-        let message =
-            format!("this window is {} long, and samples are 30s apart, so it is often empty", spoken(length));
+    let finding = |(_, bound, length): (NodeId, NodeId, Length)| {
+        let message = format!("this window is {} long, and samples are 30s apart, so it is often empty", length);
         Finding::new(
             subject.span(bound),
             message,
@@ -41,29 +40,27 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     windows.into_iter().map(finding).collect()
 }
 
-fn length(tree: &Tree, window: Window) -> Option<Ticks> {
-    let fixed = || {
-        tree.ticks(window.first)
-            .zip(tree.ticks(window.second?))
-            .filter(|_| Some(tree.nodes[window.first].ty) == window.second.map(|id| tree.nodes[id].ty))
+fn length(tree: &Tree, window: Window) -> Option<Length> {
+    let second_age = window.second.map_or(Some(Length::ZERO), |id| age(tree, id));
+    let (first, second) = match age(tree, window.first).zip(second_age) {
+        Some((first, second)) => (first.ticks(), second.ticks()),
+        None => (tree.timestamp(window.first)?.ticks(), tree.timestamp(window.second?)?.ticks()),
     };
-    let (first, second) =
-        age(tree, window.first).zip(window.second.map_or(Some(0), |id| age(tree, id))).or_else(fixed)?;
-    first.abs_diff(second).try_into().ok()
+    first.abs_diff(second).try_into().ok().map(Length::from_ticks)
 }
 
 /// How long ago a bound lies, if it is a constant interval, `time()`, or their sum.
-fn age(tree: &Tree, id: NodeId) -> Option<Ticks> {
+fn age(tree: &Tree, id: NodeId) -> Option<Length> {
     let node = &tree.nodes[tree.definition(id)];
     let is_now = |id: NodeId| {
         Some(&tree.nodes[tree.definition(id)])
             .is_some_and(|node| node.kind == Kind::Call(Function::Time) && node.operands.is_empty())
     };
     match (&node.kind, &node.operands[..]) {
-        _ if node.ty == Type::Interval => tree.ticks(id),
+        _ if node.ty == Type::Interval => tree.interval(id),
         (Kind::Arithmetic(Arithmetic::Add), &[now, offset] | &[offset, now]) if is_now(now) => {
-            tree.ticks(offset).map(|offset| -offset)
+            tree.interval(offset).map(|offset| -offset)
         }
-        _ => is_now(id).then_some(0),
+        _ => is_now(id).then_some(Length::ZERO),
     }
 }

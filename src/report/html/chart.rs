@@ -3,21 +3,21 @@
 
 use maud::{Markup, html};
 
-use crate::base::time::{self, DAY, HOUR, MINUTE, Ticks, spoken};
+use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, YEAR};
 use crate::base::words::grouped;
 use crate::report::tracks::{Track, Tracks};
 use crate::sim::{Summary, WAIT_BINS};
 
 /// The axes that several charts share.
 pub(super) struct Frame {
-    start: Ticks,
-    end: Ticks,
+    start: Instant,
+    end: Instant,
     most_tasks: f64,
     most_nodes: f64,
 }
 
 impl Frame {
-    pub(super) fn around<'a>(start: Ticks, end: Ticks, runs: impl Iterator<Item = &'a Tracks> + Clone) -> Self {
+    pub(super) fn around<'a>(start: Instant, end: Instant, runs: impl Iterator<Item = &'a Tracks> + Clone) -> Self {
         let most = |peak: fn(&Tracks) -> f64| round_up(runs.clone().map(peak).fold(2.0, f64::max));
         let most_tasks = most(|run| run.queued.peak().max(run.running.peak()).max(run.pending.peak()));
         Self {
@@ -28,29 +28,30 @@ impl Frame {
         }
     }
 
-    fn percent(&self, time: Ticks) -> f64 {
-        (100.0 * (time - self.start) as f64 / (self.end - self.start) as f64).clamp(0.0, 100.0)
+    fn percent(&self, time: Instant) -> f64 {
+        (100.0 * (time - self.start).ticks() as f64 / (self.end - self.start).ticks() as f64).clamp(0.0, 100.0)
     }
 
     /// At most five round times, which is what a phone has room for.
     fn ticks(&self) -> Vec<(f64, String)> {
         let steps = [1, 2, 5, 10, 15, 30]
-            .map(|minutes| minutes * MINUTE)
+            .map(|minutes| MINUTE * minutes)
             .into_iter()
-            .chain([1, 2, 3, 6, 12].map(|hours| hours * HOUR));
-        let mut steps = steps.chain([1, 2, 4, 7, 14, 28, 56, 91, 182].map(|days| days * DAY));
-        let step = steps.find(|step| (self.end - self.start) / step < 5).unwrap_or(2 * time::YEAR);
-        let label = |at: Ticks| {
-            let format = if step > 56 * DAY {
+            .chain([1, 2, 3, 6, 12].map(|hours| HOUR * hours));
+        let mut steps = steps.chain([1, 2, 4, 7, 14, 28, 56, 91, 182].map(|days| DAY * days));
+        let step = steps.find(|&step| (self.end - self.start) / step < 5).unwrap_or(YEAR * 2);
+        let label = |at: Instant| {
+            let format = if step > DAY * 56 {
                 "%b %Y"
-            } else if at % DAY == 0 {
+            } else if (at - Instant::UNIX_EPOCH) % DAY == Length::ZERO {
                 "%b %-d"
             } else {
                 "%H:%M"
             };
-            (self.percent(at), time::date_time(at).format(format).to_string())
+            (self.percent(at), at.date_time().format(format).to_string())
         };
-        (self.start + (-self.start).rem_euclid(step)..=self.end).step_by(step as usize).map(label).collect()
+        let first = self.start + (Instant::UNIX_EPOCH - self.start).rem_euclid(step);
+        first.every(step, self.end).map(label).collect()
     }
 }
 
@@ -88,7 +89,7 @@ pub(super) fn axes(top: f64, ticks: &[(f64, String)]) -> Markup {
 /// Steps, broken where there is no value. Each piece of an area runs down to the axis.
 fn path(track: &Track, frame: &Frame, top: f64, is_area: bool) -> String {
     let (mut path, mut index) = (String::new(), 0);
-    let x = |index: usize| frame.percent(track.start + index as Ticks * track.step);
+    let x = |index: usize| frame.percent(track.start + track.step * index as i64);
     for piece in track.peaks.chunk_by(|a, b| a.is_nan() == b.is_nan()) {
         if piece[0].is_nan() {
             index += piece.len();
@@ -106,7 +107,13 @@ fn path(track: &Track, frame: &Frame, top: f64, is_area: bool) -> String {
 }
 
 /// Each line differs in shape as well as in colour.
-fn plot(title: &str, lines: &[(&str, &str, &Track)], marks: (&str, &str, &[Ticks]), frame: &Frame, top: f64) -> Markup {
+fn plot(
+    title: &str,
+    lines: &[(&str, &str, &Track)],
+    marks: (&str, &str, &[Instant]),
+    frame: &Frame,
+    top: f64,
+) -> Markup {
     let lines: Vec<_> = lines.iter().filter(|(.., track)| !track.peaks.is_empty()).collect();
     let (symbol, meaning, times) = marks;
     html! {
@@ -142,8 +149,8 @@ pub(super) fn over_time(tracks: &Tracks, frame: &Frame) -> Markup {
         (plot("Tasks", &tasks, ("×", "tasks killed", &tracks.kills.times), frame, frame.most_tasks))
         (plot("Nodes", &nodes, ("▼", "evaluation failed", &tracks.failures.times), frame, frame.most_nodes))
         p.quiet {
-            "From " (time::moment(frame.start)) ". "
-            "Each step shows the highest value within " (spoken(tracks.target.step)) "."
+            "From " (frame.start.to_string()) ". "
+            "Each step shows the highest value within " (tracks.target.step.to_string()) "."
         }
     }
 }
@@ -154,8 +161,8 @@ pub(super) fn waits(summary: &Summary) -> Markup {
         return html! { p { "No task started." } };
     };
     let label = |bin: usize| match WAIT_BINS.get(bin) {
-        Some(0) => "no wait".to_owned(),
-        Some(&end) => format!("{} to {}", spoken(WAIT_BINS[bin - 1]), spoken(end)),
+        Some(&Length::ZERO) => "no wait".to_owned(),
+        Some(&end) => format!("{} to {}", (WAIT_BINS[bin - 1]), end),
         None => "longer".to_owned(),
     };
     html! {

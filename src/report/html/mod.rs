@@ -12,7 +12,7 @@ use super::summary::{self, Run};
 use super::tracks::Tracks;
 use super::tuning::Search;
 use super::{comparison, spoken_seconds};
-use crate::base::time::{Ticks, moment, spoken};
+use crate::base::time::Instant;
 use crate::base::words::{amount, counted, grouped};
 use crate::sim::Summary;
 use chart::Frame;
@@ -145,7 +145,7 @@ pub(crate) fn tuning(name: &str, search: &Search<'_>, runs: &[Run], setup: &Setu
 pub(crate) struct Replayed<'a> {
     pub(crate) name: &'a str,
     pub(crate) formula: &'a str,
-    pub(crate) span: (Ticks, Ticks),
+    pub(crate) span: (Instant, Instant),
     pub(crate) tally: &'a Tally,
     pub(crate) tracks: &'a Tracks,
 }
@@ -163,14 +163,14 @@ pub(crate) fn replay(
                 "{} of {} failed, first at {}: {error}.{advice}",
                 grouped(tally.failed),
                 grouped(tally.evaluations),
-                moment(*at)
+                at
             ),
         )
     });
     let last = format!("{} dedicated, {} spot", grouped(tally.last.dedicated), grouped(tally.last.low_priority));
     Page {
         title: format!("Replay of {name}"),
-        subtitle: format!("{}; {} from {}", setup.origin, spoken(span.1 - span.0), moment(span.0)),
+        subtitle: format!("{}; {} from {}", setup.origin, (span.1 - span.0), span.0),
         figures: vec![
             ("Evaluations", grouped(tally.evaluations), format!("{} failed", grouped(tally.failed))),
             ("Peak target", grouped(tally.peak), "nodes of both kinds".to_owned()),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::request;
-use crate::base::time::Ticks;
+use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt};
 use crate::input::InputError;
 use crate::input::tasks::TaskFile;
@@ -55,7 +55,7 @@ pub(super) struct Jobs {
     arrays: Vec<(Task, Vec<[usize; 3]>)>,
     ids: FxHashSet<String>,
     undated: Vec<usize>,
-    dated: Option<Ticks>,
+    dated: Option<Instant>,
 }
 
 impl Jobs {
@@ -72,7 +72,7 @@ impl Jobs {
             .ok_or_else(|| job.error("there is no `job_state`; use the full listing of `qstat -f`"))?
             .to_uppercase();
         let stated = |name: &str| Ok::<_, InputError>(job.read(name, values::time)?.filter(|_| submit.is_some()));
-        let at = submit.unwrap_or(0);
+        let at = submit.unwrap_or(Instant::UNIX_EPOCH);
         let (start, end, run_time) = match state.as_str() {
             _ if is_array => (None, None, None),
             "Q" | "H" | "W" | "T" => (None, None, None),
@@ -119,8 +119,8 @@ impl Jobs {
 
     pub(super) fn finish(self, file: &mut TaskFile) -> Result<(), InputError> {
         file.holds_jobs = true;
-        let dated = self.dated.unwrap_or(0);
-        self.undated.iter().for_each(|&index| file.tasks[index].shift(dated));
+        let dated = self.dated.unwrap_or(Instant::UNIX_EPOCH);
+        self.undated.iter().for_each(|&index| file.tasks[index].shift(dated - Instant::UNIX_EPOCH));
         if !self.undated.is_empty() {
             file.notes.push(format!(
                 "{} without a `qtime` or `ctime` took that of the first job that has one",
@@ -137,7 +137,7 @@ impl Jobs {
                 for index in (first..=last).step_by(step) {
                     let mut member = Task::submitted(
                         format!("{stem}[{index}]"),
-                        if array.submit == 0 { dated } else { array.submit },
+                        if array.submit == Instant::UNIX_EPOCH { dated } else { array.submit },
                     );
                     (member.needs, member.priority, member.is_held) =
                         (array.needs.clone(), array.priority, array.is_held);
