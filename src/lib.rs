@@ -69,7 +69,8 @@ pub mod sim;
 pub mod tune;
 
 pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step, audit};
-pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, NodeKind, Outcome, Targets, Value};
+pub use base::NodeKind;
+pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, Outcome, Targets, Value};
 pub use metrics::{History, Metric, SampleError};
 pub use pool::{
     Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult,

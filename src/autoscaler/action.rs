@@ -6,8 +6,9 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::base::NodeKind;
 use crate::base::time::Length;
-use crate::formula::{DeallocationOption, FormulaError, NodeKind, Targets};
+use crate::formula::{DeallocationOption, FormulaError, Targets};
 
 /// What one `poll` did.
 #[derive(Clone, Debug, PartialEq)]

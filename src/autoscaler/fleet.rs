@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Id, Reason};
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
-use crate::formula::NodeKind;
 use crate::pool::Timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

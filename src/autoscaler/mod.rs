@@ -18,8 +18,9 @@ use rustc_hash::FxHashMap;
 pub use action::{Action, Evaluation, Order, Reason, Step};
 pub use nodes::Adopted;
 
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
-use crate::formula::{DeallocationOption, Evaluator, Formula, NodeKind, Targets, results_of_failure};
+use crate::formula::{DeallocationOption, Evaluator, Formula, Targets, results_of_failure};
 use crate::metrics::Metric;
 use crate::pool::{Conflict, FitTest, Needs, Pool, SettingError, TaskCounts};
 use fleet::Fleet;

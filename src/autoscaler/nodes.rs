@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use super::fleet::{Node, State};
 use super::{Autoscaler, AutoscalerError, Id};
-use crate::formula::NodeKind;
+use crate::base::NodeKind;
 
 /// The state of a node that existed before its autoscaler did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

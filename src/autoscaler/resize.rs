@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::fleet::{Node, State};
 use super::{Action, Autoscaler, Id, Order, Reason};
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length, MINUTE};
-use crate::formula::{DeallocationOption, NodeKind};
+use crate::formula::DeallocationOption;
 use crate::pool::{Pool, TaskResult};
 
 /// After this long a request that got no answer is taken to be lost, as it is after a crash.

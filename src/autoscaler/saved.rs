@@ -12,8 +12,9 @@ use super::fleet::State;
 use super::resize::Requests;
 use super::tasks::TaskState;
 use super::{Autoscaler, Id, Role};
+use crate::base::NodeKind;
 use crate::base::time::{DAY, EARLIEST, Instant, LATEST, Length};
-use crate::formula::{DeallocationOption, Formula, NodeKind, Targets};
+use crate::formula::{DeallocationOption, Formula, Targets};
 use crate::metrics::{Metric, PERIOD, SavedSeries};
 use crate::pool::{Phase, Pool, Weight};
 
@@ -108,7 +109,7 @@ impl<I: Id> Autoscaler<I> {
             fits: weight.fits,
             nodes: placement.nodes().iter().collect(),
         });
-        let finished = |phase: Phase| (self.counts.tasks[phase as usize], self.counts.slots[phase as usize]);
+        let finished = |phase: Phase| (self.counts.tasks[phase], self.counts.slots[phase]);
         let level =
             |metric: &Metric| Some((metric.name().to_owned(), self.sampler.levels[*metric as usize]?.to_string()));
         let samples = |metric: &Metric| {
@@ -156,7 +157,7 @@ impl<I: Id> Autoscaler<I> {
         (this.has_decided, this.targets, this.option, this.requests) =
             (saved.has_decided, saved.targets, saved.deallocation_option, saved.requests);
         for (phase, totals) in [(Phase::Succeeded, saved.succeeded), (Phase::Failed, saved.failed)] {
-            (this.counts.tasks[phase as usize], this.counts.slots[phase as usize]) = totals;
+            (this.counts.tasks[phase], this.counts.slots[phase]) = totals;
         }
         for node in saved.nodes {
             if this.fleet.get(&node.id).is_some() {

@@ -12,7 +12,7 @@ use super::files::{self, DATA_LIMIT};
 use crate::base::words::{counted, excerpt, listed, named};
 use crate::input::pools::Description;
 use crate::input::tasks;
-use crate::pool::{FitTest, Identity, Pool, Requirement, Unschedulable, Workload};
+use crate::pool::{FitTest, NeedsCache, Pool, Requirement, Unschedulable, Workload};
 use crate::report::evaluation::Misfit;
 use crate::sim::BuiltIn;
 
@@ -123,10 +123,10 @@ impl TaskOptions {
 /// The tasks that no node could run, in order of submission. Requirements that cannot be judged get a note.
 pub(super) fn misfits<'a>(workload: &'a Workload, pool: &Pool, console: &mut Console) -> Vec<Misfit<'a>> {
     let (test, mut unjudged) = (FitTest::new(pool), std::collections::BTreeSet::new());
-    let mut reasons: FxHashMap<Identity, Option<Rc<str>>> = FxHashMap::default();
+    let mut reasons: NeedsCache<Option<Rc<str>>> = NeedsCache::new();
     let mut misfits = Vec::new();
     for task in workload.tasks() {
-        let reason = reasons.entry(task.needs.identity()).or_insert_with(|| {
+        let reason = reasons.get_or_insert_with(&task.needs, || {
             let fit = test.explain(&task.needs);
             unjudged.extend(fit.unjudged.iter().map(Requirement::resource).map(str::to_owned));
             fit.conflict.map(|conflict| conflict.to_string().into())

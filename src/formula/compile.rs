@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::DeallocationOption;
 use super::builtins::{self, Aggregate, Function, Method, dates};
 use super::program::{self, Address, Argument, Exit, List, Op, Program, Register, Step, Word};
 use super::syntax::{Arithmetic, Logic, NodeId};
 use super::types::{Constant, Kind, Place, Tree, Type};
-use super::{DeallocationOption, NodeKind};
+use crate::base::NodeKind;
 use crate::metrics::{Metric, Reach};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

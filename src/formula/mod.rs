@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use diagnostic::{ErrorCode, FormulaError};
 pub(crate) use eval::{Detail, ExplainedStatement, results_of_failure};
 pub use eval::{Evaluator, Outcome};
-pub use targets::{DeallocationOption, NodeKind, Targets};
+pub use targets::{DeallocationOption, Targets};
 pub use value::Value;
 
 use crate::base::time::Instant;

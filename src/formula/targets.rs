@@ -4,19 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The two kinds of node, each sized by its own target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum NodeKind {
-    /// Full price, and never taken away.
-    Dedicated,
-    /// Spot capacity, which can be preempted.
-    LowPriority,
-}
+use crate::base::NodeKind;
 
 impl NodeKind {
-    pub(crate) const BOTH: [NodeKind; 2] = [NodeKind::Dedicated, NodeKind::LowPriority];
-
     pub(crate) fn target_variable(self) -> &'static str {
         match self {
             NodeKind::Dedicated => "$TargetDedicatedNodes",
@@ -24,17 +14,9 @@ impl NodeKind {
         }
     }
 
-    pub(crate) fn other(self) -> NodeKind {
-        Self::BOTH[1 - self as usize]
-    }
-}
-
-impl fmt::Display for NodeKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            NodeKind::Dedicated => "dedicated",
-            NodeKind::LowPriority => "spot",
-        })
+    /// The same without its `$`, as `--metric` takes it.
+    pub(crate) fn target_name(self) -> &'static str {
+        &self.target_variable()[1..]
     }
 }
 

@@ -18,8 +18,8 @@ use std::fmt;
 
 pub(crate) use trial::Witness;
 
+use crate::base::NodeKind;
 use crate::formula::Formula;
-use crate::formula::NodeKind;
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Source;
 use crate::formula::syntax::NodeId;

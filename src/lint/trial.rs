@@ -4,11 +4,12 @@
 use std::fmt;
 
 use super::Subject;
+use crate::base::NodeKind;
 use crate::base::time::{DAY, EARLIEST, HOUR, Instant, LATEST, Length, MINUTE, YEAR};
 use crate::formula::builtins::Function;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::Kind;
-use crate::formula::{DeallocationOption, ErrorCode, Evaluator, FormulaError, NodeKind, Targets};
+use crate::formula::{DeallocationOption, ErrorCode, Evaluator, FormulaError, Targets};
 use crate::metrics::{Given, History, Metric};
 
 /// Monday 2026-03-02, 10:00 UTC.

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Metric, Series};
+use super::{Metric, PerMetric, Series};
 use crate::base::time::{Instant, Length};
 
 /// The samples that a formula is evaluated against.
@@ -10,7 +10,7 @@ use crate::base::time::{Instant, Length};
 /// Formulas expect one sample every 30 seconds: a window with fewer counts as incomplete.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    series: Box<[Series; Metric::COUNT]>,
+    series: Box<PerMetric<Series>>,
 }
 
 /// Why a sample was refused. The history is unchanged.
@@ -36,24 +36,26 @@ impl History {
         if !value.is_finite() {
             return Err(SampleError::NotFinite(metric));
         }
-        let inserted = self.series_mut(metric).insert(Instant::from(time), value);
-        inserted.then_some(()).ok_or(SampleError::Conflict(metric, time))
+        if !self.series[metric].insert(time.into(), value) {
+            return Err(SampleError::Conflict(metric, time));
+        }
+        Ok(())
     }
 
     /// Frees the samples older than `time`, keeping the newest of each metric.
     /// `Count()` and `HistoryBeginTime()` still include them.
     pub fn forget_before(&mut self, time: DateTime<Utc>) {
-        for series in self.series.iter_mut() {
-            series.forget_through(Instant::from(time) - Length::TICK, 1);
+        for &metric in Metric::ALL {
+            self.series[metric].forget_through(Instant::from(time) - Length::TICK, 1);
         }
     }
 
     #[inline]
     pub(crate) fn series(&self, metric: Metric) -> &Series {
-        &self.series[metric as usize]
+        &self.series[metric]
     }
 
     pub(crate) fn series_mut(&mut self, metric: Metric) -> &mut Series {
-        &mut self.series[metric as usize]
+        &mut self.series[metric]
     }
 }

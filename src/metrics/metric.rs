@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::base::keyed::{EnumMap, Key};
 use crate::base::words::folded;
 
 macro_rules! metrics {
@@ -81,6 +82,20 @@ metrics! {
     NetworkInBytes "NetworkInBytes",
     /// Bytes sent.
     NetworkOutBytes "NetworkOutBytes",
+}
+
+pub(crate) type PerMetric<T> = EnumMap<Metric, T, { Metric::COUNT }>;
+
+impl Key for Metric {
+    #[inline]
+    fn index(self) -> usize {
+        self as usize
+    }
+
+    #[inline]
+    fn from_index(index: usize) -> Self {
+        Self::ALL[index]
+    }
 }
 
 impl Metric {

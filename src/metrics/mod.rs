@@ -10,6 +10,7 @@ mod series;
 pub(crate) use given::{FULL_HISTORY, Given};
 pub use history::{History, SampleError};
 pub use metric::Metric;
+pub(crate) use metric::PerMetric;
 pub(crate) use series::{Reach, SavedSeries, Series};
 
 /// Azure takes one sample of each metric this often.

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::conflict::by_closeness;
-use super::{CPUS, Chunk, FitTest, Needs, Origin, Pbs, Quantity, Requirement, UNGROUPED};
+use super::closeness::by_closeness;
+use super::fit::FitTest;
+use super::needs::{CPUS, Chunk, Needs, Origin, Pbs, Quantity, Requirement, UNGROUPED};
 use crate::base::words::excerpt;
 
 const MOST_OFFERED: usize = 3;
@@ -60,10 +61,8 @@ fn suit_every_chunk(test: &FitTest, needs: &Needs, mut index: usize, mut shape: 
             }
             index = index.min(change.needs.chunks().len() - 1);
         }
-        let Some((next, chunk)) = test.first_homeless_chunk(&change.needs) else { return Some(change) };
-        let failures: Vec<Vec<usize>> =
-            (0..test.shapes.len()).map(|shape| test.failures(&chunk, shape).collect()).collect();
-        (index, shape) = (next, by_closeness(test, &chunk, &failures)[0]);
+        let Some((next, chunk)) = test.first_misfit_chunk(&change.needs) else { return Some(change) };
+        (index, shape) = (next, by_closeness(test, &chunk, &test.failures_by_shape(&chunk))[0]);
     }
     None
 }

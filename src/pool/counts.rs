@@ -1,6 +1,7 @@
 //! The task metrics, kept up to date as tasks move from phase to phase.
 
 use super::{Needs, TaskResult, Unschedulable};
+use crate::base::keyed::{EnumMap, Key};
 use crate::metrics::Metric;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +10,17 @@ pub(crate) enum Phase {
     Running,
     Succeeded,
     Failed,
+}
+
+impl Key for Phase {
+    #[inline]
+    fn index(self) -> usize {
+        self as usize
+    }
+
+    fn from_index(index: usize) -> Self {
+        [Phase::Queued, Phase::Running, Phase::Succeeded, Phase::Failed][index]
+    }
 }
 
 impl From<TaskResult> for Phase {
@@ -34,9 +46,9 @@ impl Weight {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TaskCounts {
     mode: Unschedulable,
-    /// By phase. The sums wrap, so that absurd tasks cannot panic and still leave no trace.
-    pub(crate) tasks: [u64; 4],
-    pub(crate) slots: [u64; 4],
+    /// The sums wrap, so that absurd tasks cannot panic and still leave no trace.
+    pub(crate) tasks: EnumMap<Phase, u64, 4>,
+    pub(crate) slots: EnumMap<Phase, u64, 4>,
     unschedulable: u64,
 }
 
@@ -63,7 +75,7 @@ impl TaskCounts {
         }
         if weight.fits || self.mode == Unschedulable::Count {
             let count = sign * if is_pending { i64::from(weight.instances) } else { 1 };
-            let phase = phase as usize;
+
             self.tasks[phase] = self.tasks[phase].wrapping_add_signed(count);
             self.slots[phase] = self.slots[phase].wrapping_add_signed(count.wrapping_mul(weight.slots.into()));
         }
@@ -71,18 +83,18 @@ impl TaskCounts {
 
     /// `None` for a metric that is not about tasks.
     pub(crate) fn value(&self, metric: Metric) -> Option<f64> {
-        let ([queued, running, succeeded, failed], slots) = (self.tasks, self.slots);
+        let (tasks, slots) = (&self.tasks, &self.slots);
         Some(match metric {
-            Metric::ActiveTasks => queued,
-            Metric::RunningTasks => running,
-            Metric::PendingTasks => queued.wrapping_add(running),
-            Metric::SucceededTasks => succeeded,
-            Metric::FailedTasks => failed,
-            Metric::ActiveTaskSlots => slots[0],
-            Metric::RunningTaskSlots => slots[1],
-            Metric::PendingTaskSlots => slots[0].wrapping_add(slots[1]),
-            Metric::SucceededTaskSlots => slots[2],
-            Metric::FailedTaskSlots => slots[3],
+            Metric::ActiveTasks => tasks[Phase::Queued],
+            Metric::RunningTasks => tasks[Phase::Running],
+            Metric::PendingTasks => tasks[Phase::Queued].wrapping_add(tasks[Phase::Running]),
+            Metric::SucceededTasks => tasks[Phase::Succeeded],
+            Metric::FailedTasks => tasks[Phase::Failed],
+            Metric::ActiveTaskSlots => slots[Phase::Queued],
+            Metric::RunningTaskSlots => slots[Phase::Running],
+            Metric::PendingTaskSlots => slots[Phase::Queued].wrapping_add(slots[Phase::Running]),
+            Metric::SucceededTaskSlots => slots[Phase::Succeeded],
+            Metric::FailedTaskSlots => slots[Phase::Failed],
             Metric::UnschedulableTasks => self.unschedulable,
             _ => return None,
         } as f64)

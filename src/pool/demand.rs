@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{CPUS, Chunk, FitTest, Identity, Needs, Pool, Quantity};
+use super::{CPUS, Chunk, FitTest, Needs, NeedsCache, Pool, Quantity};
 
 /// The nodes that some tasks need.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,15 +25,20 @@ impl Pool {
     pub fn demand<'a>(&self, tasks: impl IntoIterator<Item = &'a Needs>) -> Demand {
         let test = FitTest::new(self);
         let mut packer = Packer::new(&test);
-        // Capacity only shrinks, so a job that once found none is not tried again.
-        let mut jobs: FxHashMap<Identity, Option<Rc<Job>>> = FxHashMap::default();
-        let place = |needs: &'a Needs| {
-            let known = jobs.entry(needs.identity()).or_insert_with(|| Job::new(&test, needs).map(Rc::new));
-            let is_placed = known.as_ref().is_some_and(|job| packer.place(job));
-            known.take_if(|_| !is_placed);
-            is_placed
-        };
-        let is_placed = tasks.into_iter().map(place).collect();
+        let mut jobs: NeedsCache<Option<Rc<Job>>> = NeedsCache::new();
+        let mut is_placed = Vec::new();
+        for needs in tasks {
+            let Some(job) = jobs.get_or_insert_with(needs, || Job::new(&test, needs).map(Rc::new)) else {
+                is_placed.push(false);
+                continue;
+            };
+            let has_room = packer.place(&job);
+            if !has_room {
+                // Capacity only shrinks, so such a job is not tried again.
+                jobs.insert(needs, None);
+            }
+            is_placed.push(has_room);
+        }
         Demand { nodes: packer.stock.iter().map(|stock| stock.opened).collect(), is_placed }
     }
 }
@@ -62,7 +67,7 @@ fn units(value: &Quantity, offered: &Quantity) -> u64 {
 /// A chunk, with what one copy takes on each shape that it fits.
 struct Piece {
     count: u64,
-    homes: Vec<(usize, Room)>,
+    shapes: Vec<(usize, Room)>,
 }
 
 struct Job {
@@ -83,16 +88,19 @@ impl Job {
         };
         let piece = |chunk: &Chunk| Piece {
             count: chunk.count.into(),
-            homes: test.homes(chunk).map(|shape| takes(chunk, shape)).collect(),
+            shapes: test.fitting_shapes(chunk).map(|shape| takes(chunk, shape)).collect(),
         };
         let pieces: Vec<Piece> = needs.chunks().iter().map(piece).collect();
         let whole_nodes = needs.instances > 1;
         let (scatter, exclusive) = needs.pbs().map_or((whole_nodes, whole_nodes), |pbs| (pbs.scatter, pbs.exclusive));
         let is_grouped = pieces
             .iter()
-            .flat_map(|piece| &piece.homes)
+            .flat_map(|piece| &piece.shapes)
             .all(|(shape, _)| test.shapes[*shape].bucket.placement_group.is_some());
-        pieces.iter().all(|piece| !piece.homes.is_empty()).then_some(Job { pieces, scatter, exclusive, is_grouped })
+        if pieces.iter().any(|piece| piece.shapes.is_empty()) {
+            return None;
+        }
+        Some(Job { pieces, scatter, exclusive, is_grouped })
     }
 }
 
@@ -150,27 +158,28 @@ impl Packer {
     }
 
     fn place(&mut self, job: &Job) -> bool {
-        let fits_all = |shape: &usize| job.pieces.iter().all(|piece| piece.homes.iter().any(|(home, _)| home == shape));
-        let mut groups = job.pieces[0].homes.iter().map(|(shape, _)| *shape).filter(fits_all).peekable();
-        match job.is_grouped && groups.peek().is_some() {
-            true => groups.any(|group| self.attempt(job, Some(group))),
-            false => self.attempt(job, None),
+        let fits_all =
+            |shape: &usize| job.pieces.iter().all(|piece| piece.shapes.iter().any(|(other, _)| other == shape));
+        let mut groups = job.pieces[0].shapes.iter().map(|(shape, _)| *shape).filter(fits_all).peekable();
+        if job.is_grouped && groups.peek().is_some() {
+            return groups.any(|group| self.attempt(job, Some(group)));
         }
+        self.attempt(job, None)
     }
 
     fn attempt(&mut self, job: &Job, group: Option<usize>) -> bool {
         let mut attempt = Attempt::default();
         let is_placed = job.pieces.iter().all(|piece| {
-            let mut homes: Vec<&(usize, Room)> =
-                piece.homes.iter().filter(|(shape, _)| group.is_none_or(|group| group == *shape)).collect();
+            let mut shapes: Vec<&(usize, Room)> =
+                piece.shapes.iter().filter(|(shape, _)| group.is_none_or(|group| group == *shape)).collect();
             if job.is_grouped && group.is_none() {
                 // No group takes the whole job, but each chunk's copies stay together.
-                let roomy = homes.iter().copied().find(|(shape, takes)| {
+                let roomy = shapes.iter().copied().find(|(shape, takes)| {
                     self.openable(*shape).saturating_mul(per_node(job, &self.stock[*shape].empty, takes)) >= piece.count
                 });
-                homes = roomy.into_iter().collect();
+                shapes = roomy.into_iter().collect();
             }
-            self.place_piece(job, piece.count, &homes, &mut attempt)
+            self.place_piece(job, piece.count, &shapes, &mut attempt)
         });
         if !is_placed {
             attempt.opened.iter().for_each(|&(shape, count)| self.open(shape, -(count as i64)));
@@ -189,18 +198,23 @@ impl Packer {
     }
 
     /// Uses the job's own nodes, then shared ones, then new ones.
-    fn place_piece(&mut self, job: &Job, mut left: u64, homes: &[&(usize, Room)], attempt: &mut Attempt) -> bool {
+    fn place_piece(&mut self, job: &Job, mut left: u64, shapes: &[&(usize, Room)], attempt: &mut Attempt) -> bool {
         if !job.scatter {
             for mut nodes in std::mem::take(&mut attempt.held) {
-                if let Some((_, takes)) = homes.iter().find(|(shape, _)| *shape == nodes.shape) {
+                if let Some((_, takes)) = shapes.iter().find(|(shape, _)| *shape == nodes.shape) {
                     nodes.count -= fill(job, &nodes, takes, &mut left, &mut attempt.held);
                 }
-                attempt.held.extend((nodes.count > 0).then_some(nodes));
+                if nodes.count > 0 {
+                    attempt.held.push(nodes);
+                }
             }
         }
-        for (shape, takes) in homes.iter().copied().filter(|_| !job.exclusive) {
+        let sharable = if job.exclusive { &[] } else { shapes };
+        for (shape, takes) in sharable.iter().copied() {
             let shared = &mut self.stock[*shape].shared;
-            while let Some((room, count)) = tightest_fit(shared, takes).filter(|_| left > 0) {
+            while left > 0
+                && let Some((room, count)) = tightest_fit(shared, takes)
+            {
                 let nodes = Nodes { shape: *shape, room, count };
                 let used = fill(job, &nodes, takes, &mut left, &mut attempt.held);
                 match count - used {
@@ -210,7 +224,7 @@ impl Packer {
                 attempt.borrowed.push(Nodes { count: used, ..nodes });
             }
         }
-        for (shape, takes) in homes.iter().copied() {
+        for (shape, takes) in shapes.iter().copied() {
             if left > 0 {
                 let nodes =
                     Nodes { shape: *shape, room: self.stock[*shape].empty.clone(), count: self.openable(*shape) };

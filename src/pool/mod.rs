@@ -1,11 +1,18 @@
 //! Pools, tasks, and which tasks fit which nodes.
 
 mod change;
+mod closeness;
 mod conflict;
 mod counts;
 mod demand;
+mod dependencies;
+mod explain;
 mod fit;
+#[cfg(feature = "ops")]
+mod near_misses;
 mod needs;
+mod needs_cache;
+pub(crate) mod parts;
 mod settings;
 mod shape;
 mod task;
@@ -15,13 +22,16 @@ pub use change::Change;
 pub use conflict::Conflict;
 pub(crate) use counts::{Phase, TaskCounts, Weight};
 pub use demand::Demand;
-pub use fit::Fit;
+pub(crate) use dependencies::MAX_DEPENDENCIES;
+pub use dependencies::TaskId;
+pub use explain::Fit;
 pub(crate) use fit::FitTest;
-pub(crate) use needs::{CPUS, Chunk, GPUS, Identity, MEMORY, Origin, Pbs, UNGROUPED, resource_name};
+pub(crate) use needs::{CPUS, Chunk, GPUS, MEMORY, Origin, Pbs, UNGROUPED, resource_name};
 pub use needs::{Needs, Quantity, Requirement};
+pub(crate) use needs_cache::{NeedsCache, REMEMBERED};
 pub(crate) use settings::MAX_RETRIES;
 pub use settings::{Fill, Pool, SettingError, Timers, Unschedulable};
 pub use shape::Bucket;
 pub use task::{Task, TaskResult};
-pub(crate) use workload::{MAX_DEPENDENCIES, MAX_TASKS};
+pub(crate) use workload::MAX_TASKS;
 pub use workload::{Workload, WorkloadError};

@@ -4,7 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::base::words::{counted, excerpt};
 
@@ -111,14 +113,14 @@ pub(crate) enum Origin {
 /// One thing that a node must be or have. It prints as a phrase, such as `needs 8 slots`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Requirement {
-    pub(crate) resource: String,
+    pub(crate) resource: CompactString,
     pub(crate) value: Quantity,
     pub(crate) origin: Origin,
 }
 
 impl Requirement {
     pub(crate) fn new(resource: &str, value: Quantity, origin: Origin) -> Self {
-        Self { resource: resource.to_owned(), value, origin }
+        Self { resource: resource.into(), value, origin }
     }
 
     /// The resource, under its PBS name: slots are `ncpus`, memory is `mem`, GPUs are `ngpus`.
@@ -189,12 +191,12 @@ pub(crate) struct Pbs {
     pub(crate) groups_by_host: bool,
 }
 
-/// What a task asks for beyond slots and instances.
+/// What a task asks for beyond slots and instances. Each of a million tasks may have its own, so it is kept small.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
     /// These hold for every chunk that does not name the same resource.
-    pub(crate) common: Vec<Requirement>,
-    pub(crate) pbs: Option<Pbs>,
+    pub(crate) common: SmallVec<[Requirement; 1]>,
+    pub(crate) pbs: Option<Box<Pbs>>,
 }
 
 /// What a task needs of a pool: one slot on one node, unless more is asked for.
@@ -204,8 +206,6 @@ pub struct Needs {
     pub(crate) instances: u32,
     pub(crate) request: Option<Arc<Request>>,
 }
-
-pub(crate) type Identity = (usize, u32, u32);
 
 impl Default for Needs {
     fn default() -> Self {
@@ -243,16 +243,17 @@ impl Needs {
         let asked = pbs.chunks.iter().flat_map(|chunk| &chunk.requirements).filter(|asked| asked.resource == CPUS);
         let slots = asked.filter_map(|asked| asked.value.amount()).fold(1.0, f64::max).ceil() as u32;
         let instances = pbs.chunks.iter().fold(0, |sum: u32, chunk| sum.saturating_add(chunk.count)).max(1);
-        Self { slots, instances, request: Some(Arc::new(Request { common, pbs: Some(pbs) })) }
+        Self { slots, instances, request: Some(Arc::new(Request { common: common.into(), pbs: Some(Box::new(pbs)) })) }
     }
 
-    /// A key that is cheap to hash, and equal for clones while they live. Readers hand out clones.
-    pub(crate) fn identity(&self) -> Identity {
-        (self.request.as_ref().map_or(0, |request| Arc::as_ptr(request).addr()), self.slots, self.instances)
+    /// Whether it asks for nothing but slots on one node.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.request.is_none() && self.instances == 1
     }
 
     pub(crate) fn pbs(&self) -> Option<&Pbs> {
-        self.request.as_ref()?.pbs.as_ref()
+        self.request.as_ref()?.pbs.as_deref()
     }
 
     pub(crate) fn common(&self) -> &[Requirement] {
@@ -261,15 +262,13 @@ impl Needs {
 
     /// The chunks, each with every requirement that applies to it.
     pub(crate) fn chunks(&self) -> Vec<Chunk> {
-        let mut chunks = self.pbs().map_or_else(
-            || {
-                vec![Chunk {
-                    count: self.instances,
-                    requirements: vec![Requirement::new(CPUS, Quantity::Count(self.slots.into()), Origin::Task)],
-                }]
-            },
-            |pbs| pbs.chunks.clone(),
-        );
+        let mut chunks = match self.pbs() {
+            Some(pbs) => pbs.chunks.clone(),
+            None => {
+                let slots = Requirement::new(CPUS, Quantity::Count(self.slots.into()), Origin::Task);
+                vec![Chunk { count: self.instances, requirements: vec![slots] }]
+            }
+        };
         let grouping = self.grouping_rule();
         for Chunk { requirements, .. } in &mut chunks {
             let own = requirements.len();
@@ -295,9 +294,12 @@ impl Needs {
     /// CycleCloud puts a job in a placement group by its job-wide `ungrouped` alone, which no
     /// chunk can override.
     fn grouping_rule(&self) -> Option<Requirement> {
-        self.pbs().filter(|pbs| !pbs.groups_by_host)?;
+        if self.pbs()?.groups_by_host {
+            return None;
+        }
         match self.common().iter().find(|common| common.resource == UNGROUPED) {
-            Some(stated) => (stated.value == Quantity::Flag(false)).then(|| stated.clone()),
+            Some(stated) if stated.value == Quantity::Flag(false) => Some(stated.clone()),
+            Some(_) => None,
             None => Some(Requirement::new(UNGROUPED, Quantity::Flag(false), Origin::UngroupedAbsent)),
         }
     }

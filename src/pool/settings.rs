@@ -146,7 +146,7 @@ pub struct SettingError {
 impl Pool {
     pub(crate) fn validate(&self) -> Result<(), SettingError> {
         let require = |setting, holds: bool, allowed: &str| {
-            holds.then_some(()).ok_or_else(|| SettingError { setting, allowed: allowed.to_owned() })
+            if holds { Ok(()) } else { Err(SettingError { setting, allowed: allowed.to_owned() }) }
         };
         let within = |setting, value: f64, low: u32, high: u32| {
             require(setting, (low.into()..=high.into()).contains(&value), &format!("from {low} to {}", grouped(high)))

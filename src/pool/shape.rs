@@ -35,10 +35,10 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub(crate) fn all_of(pool: &Pool) -> Vec<Shape> {
-        match pool.buckets.is_empty() {
-            true => vec![Shape::of_batch_pool(pool)],
-            false => pool.buckets.iter().map(Shape::of_bucket).collect(),
+        if pool.buckets.is_empty() {
+            return vec![Shape::of_batch_pool(pool)];
         }
+        pool.buckets.iter().map(Shape::of_bucket).collect()
     }
 
     fn of_batch_pool(pool: &Pool) -> Shape {

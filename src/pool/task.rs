@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use compact_str::CompactString;
+use smallvec::SmallVec;
 
 use super::{MAX_RETRIES, Needs};
 use crate::base::time::{Instant, Length};
@@ -42,14 +44,15 @@ impl Recorded {
 /// What few tasks have.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Extras {
-    depends_on: Vec<String>,
+    depends_on: SmallVec<[CompactString; 1]>,
     retention: Option<Duration>,
 }
 
 /// A task: when it was submitted, what it needs, and how long it runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Task {
-    id: Box<str>,
+    /// Most ids are short enough to need no allocation.
+    id: CompactString,
     /// The job, or else the file, within which ids are meant.
     pub(crate) scope: Option<Arc<String>>,
     pub(crate) submit: Instant,
@@ -68,7 +71,7 @@ pub struct Task {
 impl Task {
     /// A task that needs one slot and succeeds. To be simulated it also needs a run time.
     pub fn new(id: impl Into<String>, submit: DateTime<Utc>) -> Self {
-        Self::submitted(id.into(), Instant::from(submit))
+        Self::submitted(Into::<String>::into(id), Instant::from(submit))
     }
 
     /// How long each attempt runs.
@@ -111,7 +114,7 @@ impl Task {
     /// Adds a task that must succeed before this one can run.
     #[must_use]
     pub fn with_dependency(mut self, id: impl Into<String>) -> Self {
-        self.extras.get_or_insert_default().depends_on.push(id.into());
+        self.add_dependency(&id.into());
         self
     }
 
@@ -135,7 +138,12 @@ impl Task {
         &self.needs
     }
 
-    pub(crate) fn submitted(id: String, submit: Instant) -> Self {
+    pub(crate) fn add_dependency(&mut self, id: &str) {
+        self.extras.get_or_insert_default().depends_on.push(id.into());
+    }
+
+    #[inline]
+    pub(crate) fn submitted(id: impl Into<CompactString>, submit: Instant) -> Self {
         let missing = Recorded::MISSING;
         Self {
             id: id.into(),
@@ -154,6 +162,7 @@ impl Task {
     }
 
     /// Sets what a record says of the task's run. Any two of the three give the third.
+    #[inline]
     pub(crate) fn with_record(
         self,
         start: Option<Instant>,
@@ -189,11 +198,11 @@ impl Task {
         self.start().is_none() && self.end().is_none() && !self.is_held
     }
 
-    pub(crate) fn dependencies(&self) -> &[String] {
+    pub(crate) fn dependencies(&self) -> &[CompactString] {
         self.extras.as_ref().map_or(&[], |extras| &extras.depends_on)
     }
 
-    pub(crate) fn retain_dependencies(&mut self, keep: impl FnMut(&String) -> bool) {
+    pub(crate) fn retain_dependencies(&mut self, keep: impl FnMut(&mut CompactString) -> bool) {
         if let Some(extras) = &mut self.extras {
             extras.depends_on.retain(keep);
         }

@@ -1,14 +1,15 @@
 //! Tasks in order of submission, with their dependencies resolved.
 
 use chrono::{DateTime, Utc};
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Task, TaskResult};
+use super::dependencies::{Dependencies, Tangle, TaskId};
+use super::task::{Task, TaskResult};
+use crate::base::keyed::Key;
 use crate::base::time::{Instant, Length, MAX_SPAN, YEAR};
 use crate::base::words::{excerpt, grouped};
 
 pub(crate) const MAX_TASKS: usize = 10_000_000;
-pub(crate) const MAX_DEPENDENCIES: usize = 10_000_000;
+
 const MAX_RUN_TIME: Length = YEAR;
 
 /// Why some tasks do not make a workload.
@@ -45,9 +46,7 @@ fn circle(ids: &[String]) -> String {
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     tasks: Vec<Task>,
-    /// For each task with dependencies, their positions; `None` for an id that no task has.
-    prerequisites: FxHashMap<u32, Vec<Option<u32>>>,
-    dependents: FxHashMap<u32, Vec<u32>>,
+    dependencies: Dependencies,
 }
 
 impl Workload {
@@ -58,12 +57,16 @@ impl Workload {
         if !tasks.is_sorted_by_key(|task| task.submit) {
             tasks.sort_by_cached_key(|task| task.submit);
         }
-        let mut workload = Workload { tasks, ..Workload::default() };
-        if workload.tasks.iter().any(|task| !task.dependencies().is_empty()) {
-            workload.resolve_dependencies()?;
-            workload.refuse_cycles()?;
+        if tasks.iter().all(|task| task.dependencies().is_empty()) {
+            return Ok(Workload { tasks, dependencies: Dependencies::default() });
         }
-        Ok(workload)
+        match Dependencies::resolve(&tasks) {
+            Ok(dependencies) => Ok(Workload { tasks, dependencies }),
+            Err(Tangle::Ambiguous(id)) => Err(WorkloadError::AmbiguousDependency(id)),
+            Err(Tangle::Cycle(circle)) => {
+                Err(WorkloadError::Cycle(circle.iter().map(|task| tasks[task.index()].id().to_owned()).collect()))
+            }
+        }
     }
 
     /// The tasks, in order of submission.
@@ -81,117 +84,86 @@ impl Workload {
     pub(crate) fn shift(&mut self, by: Length) {
         self.tasks.iter_mut().for_each(|task| task.shift(by));
     }
+}
 
+#[cfg(feature = "engine")]
+impl Workload {
+    #[inline]
+    pub(crate) fn task(&self, id: TaskId) -> &Task {
+        &self.tasks[id.index()]
+    }
+
+    #[inline]
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (TaskId, &Task)> {
+        self.tasks.iter().enumerate().map(|(index, task)| (TaskId::from_index(index), task))
+    }
+
+    /// `None` stands for an id that no task has.
+    #[inline]
+    pub(crate) fn prerequisites(&self, task: TaskId) -> &[Option<TaskId>] {
+        self.dependencies.of(task)
+    }
+
+    /// For each task, whether its prerequisites could ever be met if just those tasks succeed that `succeeds`
+    /// names. `None` if no task has any.
+    pub(crate) fn releasable(&self, mut succeeds: impl FnMut(TaskId) -> bool) -> Option<Vec<bool>> {
+        if self.dependencies.order.is_empty() {
+            return None;
+        }
+        let mut is_released = vec![false; self.tasks.len()];
+        for &task in &self.dependencies.order {
+            let is_met =
+                |other: &Option<TaskId>| other.is_some_and(|other| is_released[other.index()] && succeeds(other));
+            is_released[task.index()] = self.prerequisites(task).iter().all(is_met);
+        }
+        Some(is_released)
+    }
+}
+
+#[cfg(feature = "ops")]
+impl Workload {
     /// The oldest and the newest recorded time.
     pub(crate) fn span(&self) -> Option<(Instant, Instant)> {
         Some((self.tasks.first()?.submit, self.tasks.iter().map(newest_time).max()?))
     }
 
-    pub(crate) fn has_dependencies(&self) -> bool {
-        !self.prerequisites.is_empty()
-    }
-
-    #[inline]
-    pub(crate) fn prerequisites(&self, task: u32) -> &[Option<u32>] {
-        self.prerequisites.get(&task).map_or(&[], Vec::as_slice)
-    }
-
-    #[inline]
-    pub(crate) fn dependents(&self, task: u32) -> &[u32] {
-        self.dependents.get(&task).map_or(&[], Vec::as_slice)
-    }
-
     /// When, by the record, a task was submitted and its dependencies had succeeded.
-    pub(crate) fn recorded_ready_time(&self, index: u32) -> Option<Instant> {
-        let task = &self.tasks[index as usize];
-        let succeeded = |prerequisite: &Option<u32>| {
-            let other = &self.tasks[(*prerequisite)? as usize];
-            other.end().filter(|_| other.result == TaskResult::Succeeded)
-        };
-        let ready =
-            self.prerequisites(index).iter().try_fold(task.submit, |ready, other| Some(ready.max(succeeded(other)?)));
+    pub(crate) fn recorded_ready_time(&self, id: TaskId) -> Option<Instant> {
+        let task = self.task(id);
         // A task that did start was ready by then, whatever became of its dependencies' records.
-        ready.filter(|_| !task.is_held).into_iter().chain(task.start()).min()
+        if task.is_held {
+            return task.start();
+        }
+        let mut ready = task.submit;
+        for prerequisite in self.prerequisites(id) {
+            let succeeded =
+                prerequisite.map(|other| self.task(other)).filter(|other| other.result == TaskResult::Succeeded);
+            let Some(end) = succeeded.and_then(Task::end) else { return task.start() };
+            ready = ready.max(end);
+        }
+        Some(task.start().map_or(ready, |start| start.min(ready)))
     }
 
     /// Each task that names an id that no task has, with that id.
     pub(crate) fn unknown_dependencies(&self) -> impl Iterator<Item = (&Task, &str)> {
-        (0..).zip(&self.tasks).filter(|(_, task)| !task.dependencies().is_empty()).filter_map(|(index, task)| {
-            let position = self.prerequisites(index).iter().position(Option::is_none)?;
+        self.iter().filter_map(|(id, task)| {
+            let position = self.prerequisites(id).iter().position(Option::is_none)?;
             Some((task, task.dependencies()[position].as_str()))
         })
     }
 
     /// The first `count` tasks and the rest. Dependencies across the cut count as met.
     pub(crate) fn split_at(&self, count: usize) -> Result<[Workload; 2], WorkloadError> {
-        let part = |range: std::ops::Range<usize>| {
-            let copy = |index: usize| {
-                let mut task = self.tasks[index].clone();
-                let mut positions = self.prerequisites(index as u32).iter();
-                task.retain_dependencies(|_| {
-                    positions.next().copied().flatten().is_none_or(|other| range.contains(&(other as usize)))
-                });
-                task
-            };
-            Workload::new(range.clone().map(copy).collect())
-        };
-        Ok([part(0..count)?, part(count..self.tasks.len())?])
-    }
-
-    fn resolve_dependencies(&mut self) -> Result<(), WorkloadError> {
-        let mut positions = FxHashMap::default();
-        let mut repeated = FxHashSet::default();
-        for (index, task) in (0..).zip(&self.tasks) {
-            if positions.insert((&task.scope, task.id()), index).is_some() {
-                repeated.insert((&task.scope, task.id()));
-            }
+        let (mut earlier, mut later) = (Vec::new(), Vec::new());
+        for (id, task) in self.iter() {
+            let (mut task, is_earlier) = (task.clone(), id.index() < count);
+            let mut positions = self.prerequisites(id).iter();
+            task.retain_dependencies(|_| {
+                positions.next().copied().flatten().is_none_or(|other| (other.index() < count) == is_earlier)
+            });
+            if is_earlier { earlier.push(task) } else { later.push(task) }
         }
-        for (index, task) in (0..).zip(&self.tasks) {
-            for id in task.dependencies() {
-                let key = (&task.scope, id.as_str());
-                if repeated.contains(&key) {
-                    return Err(WorkloadError::AmbiguousDependency(id.clone()));
-                }
-                let position = positions.get(&key).copied();
-                self.prerequisites.entry(index).or_default().push(position);
-                if let Some(position) = position {
-                    self.dependents.entry(position).or_default().push(index);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Which tasks can be reached by running only those that `passes` lets release their dependents.
-    pub(crate) fn reachable(&self, counts_unknown: bool, passes: impl Fn(u32) -> bool) -> Vec<bool> {
-        let blockers =
-            |index: u32| self.prerequisites(index).iter().filter(|other| counts_unknown || other.is_some()).count();
-        let mut waiting: Vec<usize> = (0..self.tasks.len() as u32).map(blockers).collect();
-        let mut free: Vec<u32> =
-            self.dependents.keys().copied().filter(|&index| waiting[index as usize] == 0).collect();
-        while let Some(index) = free.pop() {
-            for &dependent in self.dependents(index).iter().filter(|_| passes(index)) {
-                waiting[dependent as usize] -= 1;
-                free.extend((waiting[dependent as usize] == 0).then_some(dependent));
-            }
-        }
-        waiting.into_iter().map(|blockers| blockers == 0).collect()
-    }
-
-    fn refuse_cycles(&self) -> Result<(), WorkloadError> {
-        let reachable = self.reachable(false, |_| true);
-        let mut next = reachable.iter().position(|&is_reachable| !is_reachable).map(|index| index as u32);
-        let mut path = Vec::new();
-        let mut visited = FxHashMap::default();
-        // Every stuck task has a stuck prerequisite, so following them must come round.
-        while let Some(index) = next {
-            path.push(self.tasks[index as usize].id().to_owned());
-            if let Some(first_visit) = visited.insert(index, path.len() - 1) {
-                return Err(WorkloadError::Cycle(path.split_off(first_visit)));
-            }
-            next = self.prerequisites(index).iter().flatten().copied().find(|&other| !reachable[other as usize]);
-        }
-        Ok(())
+        Ok([Workload::new(earlier)?, Workload::new(later)?])
     }
 }
 
@@ -203,14 +175,22 @@ fn check_limits(tasks: &[Task]) -> Result<(), WorkloadError> {
     if tasks.len() > MAX_TASKS {
         return Err(WorkloadError::TooManyTasks);
     }
-    if let Some(task) = tasks.iter().find(|task| task.run_length() > Some(MAX_RUN_TIME)) {
-        return Err(WorkloadError::RunTooLong(task.id().to_owned()));
-    }
-    match tasks.iter().min_by_key(|task| task.submit).zip(tasks.iter().max_by_key(|task| newest_time(task))) {
-        Some((first, last)) if newest_time(last) - first.submit > MAX_SPAN => {
-            let dated = |task: &Task, at: Instant| format!("{} ({})", task.id(), at);
-            Err(WorkloadError::SpanTooLong(dated(first, first.submit), dated(last, newest_time(last))))
+    let Some(mut oldest) = tasks.first() else { return Ok(()) };
+    let mut newest = oldest;
+    for task in tasks {
+        if task.run_length() > Some(MAX_RUN_TIME) {
+            return Err(WorkloadError::RunTooLong(task.id().to_owned()));
         }
-        _ => Ok(()),
+        if task.submit < oldest.submit {
+            oldest = task;
+        }
+        if newest_time(task) >= newest_time(newest) {
+            newest = task;
+        }
     }
+    if newest_time(newest) - oldest.submit > MAX_SPAN {
+        let dated = |task: &Task, at: Instant| format!("{} ({at})", task.id());
+        return Err(WorkloadError::SpanTooLong(dated(oldest, oldest.submit), dated(newest, newest_time(newest))));
+    }
+    Ok(())
 }

@@ -17,7 +17,7 @@ pub(super) struct Move {
 pub(super) fn moves(workload: &Workload, pool: &Pool) -> Vec<Move> {
     let mut fit = FitTest::new(pool);
     let mut moves = Vec::new();
-    for (index, task) in (0..).zip(workload.tasks()) {
+    for (index, task) in workload.iter() {
         let weight = Weight::new(&task.needs, fit.admits(&task.needs));
         let ready = workload.recorded_ready_time(index).filter(|&ready| task.end().is_none_or(|end| ready <= end));
         let mut from = None;

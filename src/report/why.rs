@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::table::Table;
 use crate::base::words::{counted, grouped, listed, named};
-use crate::pool::{Fit, FitTest, Identity, Pool, Requirement, Task};
+use crate::pool::{Fit, FitTest, Needs, Pool, Requirement, Task};
 
 const MOST_REASONS: usize = 50;
 
@@ -42,7 +42,7 @@ impl<'a> Answer<'a> {
         let test = FitTest::new(pool);
         let demand = pool.demand(tasks.iter().filter(|(_, is_blocked)| !is_blocked).map(|(task, _)| &task.needs));
         let mut placed = demand.is_placed.into_iter();
-        let mut reasons: FxHashMap<(Identity, Standing), Rc<Reason>> = FxHashMap::default();
+        let mut reasons: FxHashMap<(&Needs, Standing), Rc<Reason>> = FxHashMap::default();
         let judge = |&(task, is_blocked): &(&'a Task, bool)| {
             let standing = match () {
                 _ if is_blocked => Standing::Blocked,
@@ -52,7 +52,7 @@ impl<'a> Answer<'a> {
             (
                 task,
                 reasons
-                    .entry((task.needs.identity(), standing))
+                    .entry((&task.needs, standing))
                     .or_insert_with(|| Rc::new(reason(&test, &test.explain(&task.needs), standing)))
                     .clone(),
             )
@@ -183,7 +183,7 @@ fn reason(test: &FitTest, fit: &Fit, standing: Standing) -> Reason {
                 .collect();
             (
                 Standing::Never,
-                format!("can never start: {}", conflict.headline),
+                format!("can never start: {}", conflict.headline("it")),
                 lines,
                 conflict.to_string() + &advice.map(|advice| format!("; {advice}")).unwrap_or_default(),
             )

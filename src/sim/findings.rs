@@ -6,9 +6,10 @@ use super::plan::{Plan, Role};
 use super::tasks::Stage;
 use super::world::World;
 use super::{Finding, Simulation, Summary};
+use crate::base::NodeKind;
 use crate::base::time::{DAY, Instant, Length};
 use crate::base::words::{amount, counted, excerpt, grouped};
-use crate::formula::{Formula, NodeKind};
+use crate::formula::Formula;
 use crate::pool::{Pool, Task, Unschedulable};
 
 pub(super) fn of_run<O: Observer>(world: &mut World<'_, O>, formula: &Formula) -> Vec<Finding> {

@@ -1,8 +1,9 @@
 //! What a run has cost so far, and what has gone wrong in it.
 
 use super::observer::Snapshot;
+use crate::base::NodeKind;
 use crate::base::time::{HOUR, Instant, Length};
-use crate::formula::{FormulaError, NodeKind};
+use crate::formula::FormulaError;
 use crate::pool::Pool;
 
 impl Pool {

@@ -6,8 +6,8 @@ use super::world::{Outcome, World};
 use super::{MAX_BOOTS, SimulationError};
 use crate::autoscaler::audit::EventKind;
 use crate::autoscaler::{Action, Order};
+use crate::base::NodeKind;
 use crate::base::time::{HOUR, Length, MAX_SPAN};
-use crate::formula::NodeKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {

@@ -2,8 +2,9 @@
 
 use crate::autoscaler::Reason;
 use crate::autoscaler::audit::{EventKind, NodeEvent};
+use crate::base::NodeKind;
 use crate::base::time::Instant;
-use crate::formula::{NodeKind, Targets};
+use crate::formula::Targets;
 
 /// The pool at the end of an instant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

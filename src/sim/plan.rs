@@ -80,10 +80,10 @@ impl Plan {
     fn measure_work(&mut self, simulation: &Simulation<'_>) {
         let (pool, tasks) = (&simulation.pool, simulation.workload.tasks());
         let horizon = simulation.duration.map_or(Instant::MAX, |duration| self.start + Length::from(duration));
-        let succeeds = |index: u32| {
+        let succeeds = |crate::pool::TaskId(index)| {
             matches!(self.roles[index as usize], Role::Runs(_)) && tasks[index as usize].result == TaskResult::Succeeded
         };
-        let can_run = simulation.workload.has_dependencies().then(|| simulation.workload.reachable(true, succeeds));
+        let can_run = simulation.workload.releasable(succeeds);
         let mut slot_ticks = 0.0;
         for (index, (task, role)) in tasks.iter().zip(&self.roles).enumerate() {
             let can_run = can_run.as_ref().is_none_or(|can_run| can_run[index]);

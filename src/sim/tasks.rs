@@ -165,7 +165,7 @@ impl<'a, O: Observer> World<'a, O> {
         self.stop(index, "succeeded", None);
         self.note_finish(task.result);
         self.tasks[index as usize].stage = Stage::Succeeded;
-        for &dependent in self.workload.dependents(index) {
+        for dependent in self.dependents.remove(&index).unwrap_or_default() {
             self.tasks[dependent as usize].unmet_dependencies -= 1;
             self.release_if_ready(dependent);
         }

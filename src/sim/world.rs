@@ -13,9 +13,10 @@ use super::queue::Queue;
 use super::tasks::Progress;
 use super::{Simulation, SimulationError};
 use crate::autoscaler::{Autoscaler, Evaluation};
+use crate::base::NodeKind;
 use crate::base::chance::Chance;
 use crate::base::time::{DAY, HOUR, Instant, Length, MAX_SPAN};
-use crate::formula::{Formula, NodeKind};
+use crate::formula::Formula;
 use crate::pool::{Pool, Workload};
 
 pub(super) type Outcome = Result<(), SimulationError>;
@@ -42,6 +43,7 @@ pub(super) struct World<'a, O> {
     pub(super) queue: Queue,
     /// The nodes of each running multi-instance task.
     pub(super) spreads: FxHashMap<u32, Vec<u32>>,
+    pub(super) dependents: FxHashMap<u32, Vec<u32>>,
     pub(super) nodes: Vec<Node>,
     pub(super) free: FreeNodes,
     pub(super) boots: u32,
@@ -71,10 +73,11 @@ impl<'a, O: Observer> World<'a, O> {
             events: Events::default(),
             next_arrival: 0,
             tasks: (0..workload.tasks().len() as u32)
-                .map(|task| Progress::new(workload.prerequisites(task).len()))
+                .map(|task| Progress::new(workload.prerequisites(crate::pool::TaskId(task)).len()))
                 .collect(),
             queue: Queue::new(&plan.sizes),
             spreads: FxHashMap::default(),
+            dependents: FxHashMap::default(),
             nodes: Vec::new(),
             free: FreeNodes::new(pool.slots),
             boots: 0,
@@ -85,6 +88,11 @@ impl<'a, O: Observer> World<'a, O> {
             open_gaps: 0,
         };
         world.ledger.state.time = now;
+        for (task, _) in workload.iter() {
+            for other in workload.prerequisites(task).iter().flatten() {
+                world.dependents.entry(other.0).or_default().push(task.0);
+            }
+        }
         for gap in pool.sample_gaps.iter().filter(|gap| !gap.is_empty()) {
             world.events.schedule(now + Length::from(gap.start), Happening::GapBegins, 0, Epoch::default());
             world.events.schedule(now + Length::from(gap.end), Happening::GapEnds, 0, Epoch::default());

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::space::Point;
+use crate::base::NodeKind;
+use crate::formula::Formula;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::{Kind, Place};
-use crate::formula::{Formula, NodeKind};
 use crate::pool::Pool;
 use crate::sim::{Condition, Summary};
 

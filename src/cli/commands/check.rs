@@ -1,11 +1,11 @@
 use clap::{Args, ValueEnum};
 
+use crate::base::NodeKind;
 use crate::base::words::{counted, excerpt, suggestion_or_list};
 use crate::cli::Ending;
 use crate::cli::console::{Console, Failure};
 use crate::cli::formulas::{self, Formulas, Loaded, Place};
 use crate::cli::options::{PoolFile, PoolOptions};
-use crate::formula::NodeKind;
 use crate::lint::{self, Severity};
 use crate::report::check::{self as text, Checked};
 use crate::report::json;

@@ -31,7 +31,7 @@ impl Why {
         let (all, noun) = (workload.tasks(), if are_jobs { "job" } else { "task" });
         let is_history = is_trace && !all.iter().any(|task| task.is_waiting() && task.run_length().is_none());
         let takes_all = self.all || is_history;
-        let judged = (0..).zip(all).filter(|(_, task)| takes_all || task.is_waiting());
+        let judged = workload.iter().filter(|(_, task)| takes_all || task.is_waiting());
         let judged: Vec<(&Task, bool)> =
             judged.map(|(index, task)| (task, !takes_all && workload.recorded_ready_time(index).is_none())).collect();
         if is_history {

@@ -1,13 +1,14 @@
 //! Why a run failed: cheap to return from the machine, and put into words afterwards.
 
 use super::vectors::{MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ};
+use crate::base::NodeKind;
 use crate::base::words::{counted, excerpt, grouped};
 use crate::formula::builtins::dates::bad_time;
 use crate::formula::diagnostic::{Problem, ProblemKind};
 use crate::formula::program::Program;
 use crate::formula::syntax::NodeId;
 use crate::formula::types::{Place, Tree, bad_count, bad_option, bad_percentile};
-use crate::formula::{FormulaError, NodeKind, Value};
+use crate::formula::{FormulaError, Value};
 use crate::metrics::Metric;
 
 #[derive(Clone, Copy, Debug)]

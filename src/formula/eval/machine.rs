@@ -3,11 +3,12 @@
 use super::fault::Fault;
 use super::in_place::{self, Sampled};
 use super::vectors::Vector;
+use crate::base::NodeKind;
 use crate::base::chance::Chance;
 use crate::base::time::{Instant, Length};
 use crate::formula::builtins::operators::{scale, shift};
 use crate::formula::program::{Bound, Exit, NOW, Op, Program, Register, Step};
-use crate::formula::{DeallocationOption, NodeKind, Targets};
+use crate::formula::{DeallocationOption, Targets};
 use crate::metrics::{History, Metric};
 
 /// Everything that a run writes, kept between runs for its capacity.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::machine::{Ending, Scratch};
+use crate::base::NodeKind;
 use crate::formula::program::Program;
 use crate::formula::syntax::NodeId;
 use crate::formula::types::{Place, Type};
-use crate::formula::{DeallocationOption, NodeKind, Targets, Value};
+use crate::formula::{DeallocationOption, Targets, Value};
 use crate::metrics::History;
 
 /// The results of a successful evaluation. It prints as Azure's results string.

@@ -10,8 +10,9 @@ mod operators;
 
 use super::builtins::{Field, Function, Method, dates};
 use super::diagnostic::{Problem, Span};
+use super::syntax;
 use super::syntax::{Arithmetic, Comparison, Logic, NodeId};
-use super::{NodeKind, syntax};
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::Metric;
 

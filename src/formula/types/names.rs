@@ -3,11 +3,12 @@
 use super::checker::{Checked, Checker, Typed};
 use super::operators::as_a_number;
 use super::{Constant, Kind, Place, Type};
+use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
+use crate::formula::DeallocationOption;
 use crate::formula::builtins::{self, FUNCTIONS, INTERVALS};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 use crate::formula::syntax::NodeId;
-use crate::formula::{DeallocationOption, NodeKind};
 use crate::metrics::Metric;
 
 /// Every spelling of the two targets.

@@ -5,7 +5,7 @@ use super::grid::Grid;
 use crate::base::time::{Instant, MAX_SPAN};
 use crate::input::InputError;
 use crate::input::table::{Column, Table};
-use crate::metrics::{History, Metric};
+use crate::metrics::{History, Metric, PerMetric};
 
 const TIME: [&str; 4] = ["time", "timestamp", "datetime", "date"];
 
@@ -37,13 +37,13 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     }
 
     let mut rows: Vec<(Instant, usize)> = Vec::new();
-    let mut cells: [Vec<Cell>; Metric::COUNT] = Default::default();
+    let mut cells: PerMetric<Vec<Cell>> = PerMetric::default();
     table.each_row(|row| {
         row.refuse_extra_cells()?;
         let time = row.time(time)?.ok_or_else(|| row.error("this row has no time"))?;
         rows.push((time, row.line));
         for &(column, metric) in &metrics {
-            cells[metric as usize].extend(row.number(Some(column))?.map(|value| Cell { time, value, line: row.line }));
+            cells[metric].extend(row.number(Some(column))?.map(|value| Cell { time, value, line: row.line }));
         }
         Ok(())
     })?;
@@ -55,8 +55,8 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     let grid = Grid::new(rows.into_iter().map(|row| row.0).collect());
     grid.refuse_too_many(metrics.len())?;
     let mut history = History::new();
-    for (&metric, cells) in Metric::ALL.iter().zip(cells) {
-        grid.fill(history.series_mut(metric), in_order(metric, cells)?);
+    for &metric in Metric::ALL {
+        grid.fill(history.series_mut(metric), in_order(metric, std::mem::take(&mut cells[metric]))?);
     }
     notes.extend(grid.note());
     Ok(SampleFile { history, span, notes })

@@ -1,7 +1,8 @@
+use crate::base::NodeKind;
 use crate::base::words::counted;
 use crate::formula::builtins::{Function, Unary};
 use crate::formula::types::Kind;
-use crate::formula::{Formula, NodeKind, Value};
+use crate::formula::{Formula, Value};
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
 

@@ -1,4 +1,4 @@
-use crate::formula::NodeKind;
+use crate::base::NodeKind;
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
 

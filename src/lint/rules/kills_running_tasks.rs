@@ -1,6 +1,7 @@
+use crate::base::NodeKind;
 use crate::base::words::counted;
+use crate::formula::DeallocationOption;
 use crate::formula::types::Place;
-use crate::formula::{DeallocationOption, NodeKind};
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
 

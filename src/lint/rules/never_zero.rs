@@ -1,5 +1,5 @@
+use crate::base::NodeKind;
 use crate::base::words::counted;
-use crate::formula::NodeKind;
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
 

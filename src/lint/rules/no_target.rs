@@ -1,5 +1,5 @@
+use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
-use crate::formula::NodeKind;
 use crate::formula::types::Place;
 use crate::lint::{Finding, Rule, Severity, Subject};
 

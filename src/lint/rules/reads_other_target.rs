@@ -1,4 +1,4 @@
-use crate::formula::NodeKind;
+use crate::base::NodeKind;
 use crate::formula::types::Kind;
 use crate::lint::trial::{Scene, Trial};
 use crate::lint::{Finding, Rule, Severity, Subject};
@@ -22,7 +22,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
 }
 
 fn decay_of_other(subject: &Subject<'_>, kind: NodeKind) -> Option<Finding> {
-    let other = kind.other();
+    let other = if kind == NodeKind::Dedicated { NodeKind::LowPriority } else { NodeKind::Dedicated };
     let read =
         subject.first(&Kind::ExistingTarget(other)).filter(|_| subject.first(&Kind::ExistingTarget(kind)).is_none())?;
     let mut trial = Trial::new(subject);

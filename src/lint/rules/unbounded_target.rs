@@ -1,6 +1,7 @@
+use crate::base::NodeKind;
+use crate::formula::Targets;
 use crate::formula::builtins::Function;
 use crate::formula::types::{Kind, Place};
-use crate::formula::{NodeKind, Targets};
 use crate::lint::analysis::{Analysis, VAST};
 use crate::lint::range::Range;
 use crate::lint::trial::{Scene, Trial};

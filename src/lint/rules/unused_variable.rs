@@ -1,6 +1,7 @@
+use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
+use crate::formula::DeallocationOption;
 use crate::formula::types::{Kind, Place};
-use crate::formula::{DeallocationOption, NodeKind};
 use crate::lint::{Finding, Rule, Severity, Subject};
 
 pub(super) static RULE: Rule = Rule {

@@ -1,0 +1,91 @@
+//! A pool's settings by job. `Pool` is how users state them; each part of the code takes only its own.
+
+#[cfg(feature = "engine")]
+use std::ops::Range;
+
+#[cfg(feature = "engine")]
+use super::settings::Fill;
+use super::settings::{Pool, Timers};
+use crate::base::PerKind;
+use crate::base::time::Length;
+
+/// When the formula runs, and how old the newest sample that it sees is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cadence {
+    pub(crate) interval: Length,
+    pub(crate) sample_delay: Length,
+}
+
+/// What the node policy must keep to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NodeRules {
+    pub(crate) quota: PerKind<u32>,
+    pub(crate) timers: Timers,
+}
+
+/// How a simulated scheduler treats tasks.
+#[cfg(feature = "engine")]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scheduling {
+    pub(crate) slots: u32,
+    pub(crate) fill: Fill,
+    pub(crate) retries: u32,
+    pub(crate) task_retention: Length,
+}
+
+/// How a simulated cloud treats nodes.
+#[cfg(feature = "engine")]
+#[derive(Clone, Debug)]
+pub(crate) struct Cloud {
+    pub(crate) boot_time: Length,
+    pub(crate) start_failure_share: f64,
+    pub(crate) preemption_rate: f64,
+    pub(crate) restore_time: Length,
+    /// Measured from the pool's creation.
+    pub(crate) sample_gaps: Vec<Range<Length>>,
+}
+
+/// What a node costs for an hour, where that is known.
+#[cfg(feature = "engine")]
+pub(crate) type Prices = PerKind<Option<f64>>;
+
+impl Pool {
+    pub(crate) fn cadence(&self) -> Cadence {
+        Cadence { interval: self.interval.into(), sample_delay: self.sample_delay.into() }
+    }
+
+    pub(crate) fn node_rules(&self) -> NodeRules {
+        NodeRules { quota: PerKind::new([self.quota, self.spot_quota]), timers: self.timers }
+    }
+}
+
+#[cfg(feature = "engine")]
+impl Pool {
+    pub(crate) fn scheduling(&self) -> Scheduling {
+        Scheduling {
+            slots: self.slots,
+            fill: self.fill,
+            retries: self.max_task_retry_count,
+            task_retention: self.task_retention.into(),
+        }
+    }
+
+    pub(crate) fn cloud(&self) -> Cloud {
+        let gaps = self.sample_gaps.iter().filter(|gap| !gap.is_empty());
+        Cloud {
+            boot_time: self.boot_time.into(),
+            start_failure_share: self.start_failure_share,
+            preemption_rate: self.preemption_rate,
+            restore_time: self.restore_time.into(),
+            sample_gaps: gaps.map(|gap| gap.start.into()..gap.end.into()).collect(),
+        }
+    }
+
+    pub(crate) fn prices(&self) -> Prices {
+        PerKind::new([self.price, self.spot_price])
+    }
+
+    pub(crate) fn has_a_price(&self) -> bool {
+        self.price.or(self.spot_price).is_some()
+    }
+}
