@@ -48,6 +48,7 @@
 // Lower floors hold helpers that only the optional floors above them call.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+pub mod audit;
 mod autoscaler;
 mod base;
 #[cfg(feature = "cli")]
@@ -63,12 +64,12 @@ mod pool;
 mod replay;
 #[cfg(feature = "cli")]
 mod report;
-#[cfg(feature = "sim")]
+#[cfg(feature = "engine")]
 pub mod sim;
-#[cfg(feature = "sim")]
+#[cfg(feature = "engine")]
 pub mod tune;
 
-pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step, audit};
+pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step};
 pub use base::NodeKind;
 pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, Outcome, Targets, Value};
 pub use metrics::{History, Metric, SampleError};

@@ -1,207 +1,220 @@
-//! The nodes of a pool, with counts and deadlines that follow every change.
+//! The one store of a pool's nodes and running tasks, with counts and deadlines that follow every change.
+//!
+//! It trusts its owner. `Autoscaler` checks a manager's events before they get here.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::{Id, Reason};
-use crate::base::NodeKind;
-use crate::base::time::{Instant, Length};
-use crate::pool::Timers;
+use super::census::Census;
+use super::deadlines::Deadlines;
+use super::node::{Node, NodeKey, NodeState, PlacementKey};
+use crate::base::keyed::Arena;
+use crate::base::time::Instant;
+use crate::base::{NodeKind, PerKind};
+use crate::pool::parts::NodeRules;
+use crate::pool::{Phase, Pool, Weight};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Booting,
-    /// It will never be ready, but is counted and billed until it is removed.
-    SetupFailed,
-    Ready,
-    Draining {
-        reason: Reason,
-        keeps_data: bool,
-    },
-    Preempted,
-    Deallocated,
-}
+/// A task's nodes. Most use one, which then costs no allocation.
+pub(crate) type NodeKeys = SmallVec<[NodeKey; 4]>;
 
-impl State {
-    pub(super) fn is_up(self) -> bool {
-        matches!(self, State::Ready | State::Draining { .. })
-    }
-
-    pub(super) fn counts_toward_target(self) -> bool {
-        !matches!(self, State::Draining { .. } | State::Deallocated)
-    }
-}
-
+/// A running task.
 #[derive(Clone, Debug)]
-pub(super) struct Node<I> {
-    pub(super) kind: NodeKind,
-    /// Rises with each new node, so it tells the newer of two.
-    pub(super) serial: u64,
-    pub(super) state: State,
-    /// When it began to boot, last fell idle, or was deallocated.
+pub(crate) struct Placement<I> {
+    /// What the fleet's owner calls it.
+    pub(crate) task: I,
+    pub(crate) weight: Weight,
+    pub(crate) nodes: NodeKeys,
+}
+
+/// Nodes of one kind that were asked for and have no id yet.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Requests {
+    pub(super) waiting: u32,
     pub(super) since: Instant,
-    /// When the data of the tasks that it ran expires.
-    pub(super) data_until: Instant,
-    pub(super) tasks: Vec<I>,
-    pub(super) used_slots: u64,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Census {
-    /// By kind: every node that is not deallocated.
-    pub(super) current: [i64; 2],
-    /// By kind: those of them that are not draining.
-    pub(super) counted: [i64; 2],
-    pub(super) preempted: i64,
-    pub(super) usable: i64,
-    pub(super) up: i64,
-    pub(super) used_slots: i64,
-}
-
-/// Everything but the nodes themselves, so that it can be updated while one is borrowed.
-#[derive(Clone, Debug)]
-struct Deadlines<I> {
-    idle_timeout: Option<Length>,
-    boot_timeout: Option<Length>,
-    retention: Option<Length>,
-    timers: BTreeMap<(Instant, u64), I>,
-    /// By kind, and only with an idle timeout: when each idle node may be removed.
-    idle: [BTreeMap<(Instant, Reverse<u64>), I>; 2],
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Fleet<I> {
-    nodes: FxHashMap<I, Node<I>>,
-    pub(super) census: Census,
+pub(crate) struct Fleet<I> {
+    nodes: Arena<NodeKey, Node<I>>,
+    placements: Arena<PlacementKey, Placement<I>>,
     next_serial: u64,
-    deadlines: Deadlines<I>,
+    pub(crate) census: Census,
+    pub(crate) rules: NodeRules,
+    pub(super) deadlines: Deadlines,
+    pub(super) requests: PerKind<Requests>,
 }
 
-impl<I: Id> Fleet<I> {
-    pub(super) fn new(timers: Timers) -> Self {
-        let deadlines = Deadlines {
-            idle_timeout: timers.idle_timeout.map(Length::from),
-            boot_timeout: timers.boot_timeout.map(Length::from),
-            retention: timers.retention.map(Length::from),
-            timers: BTreeMap::new(),
-            idle: [BTreeMap::new(), BTreeMap::new()],
-        };
-        Self { nodes: FxHashMap::default(), census: Census::default(), next_serial: 0, deadlines }
+impl<I: Ord> Fleet<I> {
+    pub(crate) fn new(pool: &Pool) -> Self {
+        Self {
+            nodes: Arena::new(),
+            placements: Arena::new(),
+            next_serial: 0,
+            census: Census::new(pool),
+            rules: pool.node_rules(),
+            deadlines: Deadlines::new(pool.timers),
+            requests: PerKind::default(),
+        }
     }
 
     #[inline]
-    pub(super) fn get(&self, id: &I) -> Option<&Node<I>> {
-        self.nodes.get(id)
+    pub(crate) fn node(&self, key: NodeKey) -> &Node<I> {
+        &self.nodes[key]
     }
 
     /// In no particular order.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&I, &Node<I>)> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeKey, &Node<I>)> {
         self.nodes.iter()
     }
 
-    pub(super) fn add(&mut self, id: I, kind: NodeKind, state: State, now: Instant) {
-        let node = Node {
-            kind,
-            serial: self.next_serial,
-            state,
-            since: now,
-            data_until: now,
-            tasks: Vec::new(),
-            used_slots: 0,
-        };
+    pub(super) fn placement(&self, key: PlacementKey) -> &Placement<I> {
+        &self.placements[key]
+    }
+
+    /// By task, so that the order of actions does not depend on how the node came by its tasks.
+    pub(super) fn placements_on(&self, node: NodeKey) -> Vec<PlacementKey> {
+        let mut keys = self.nodes[node].placements.clone();
+        keys.sort_unstable_by_key(|&key| &self.placements[key].task);
+        keys
+    }
+
+    pub(super) fn add_node(&mut self, id: I, kind: NodeKind, state: NodeState, now: Instant) -> NodeKey {
+        let (serial, placements) = (self.next_serial, Vec::new());
         self.next_serial += 1;
-        self.census.add(&node, 1);
-        self.deadlines.list(&id, &node, true);
-        self.nodes.insert(id, node);
+        let key =
+            self.nodes.insert(Node { id, kind, state, used_slots: 0, serial, since: now, data_until: now, placements });
+        self.count(key, 1);
+        self.deadlines.insert(key, &self.nodes[key]);
+        key
     }
 
-    /// Changes a node, and keeps the counts and deadlines true.
-    #[inline(never)]
-    pub(super) fn update(&mut self, id: &I, change: impl FnOnce(&mut Node<I>)) {
-        let Some(node) = self.nodes.get_mut(id) else { return };
-        self.census.add(node, -1);
-        self.deadlines.list(id, node, false);
-        change(node);
-        self.census.add(node, 1);
-        self.deadlines.list(id, node, true);
+    /// A booting node, which answers one open request if there is any.
+    pub(crate) fn add_requested_node(&mut self, id: I, kind: NodeKind, now: Instant) -> NodeKey {
+        self.requests[kind].waiting = self.requests[kind].waiting.saturating_sub(1);
+        self.add_node(id, kind, NodeState::Booting, now)
     }
 
-    /// The same for a change of tasks alone, which most often touches one count and no deadline.
-    #[inline]
-    pub(super) fn update_load(&mut self, id: &I, change: impl FnOnce(&mut Node<I>)) {
-        let has_no_idle_timeout = self.deadlines.idle_timeout.is_none();
-        match self.nodes.get_mut(id).filter(|node| has_no_idle_timeout && matches!(node.state, State::Ready)) {
-            Some(node) => {
-                self.census.used_slots -= node.used_slots as i64;
-                change(node);
-                self.census.used_slots += node.used_slots as i64;
+    /// Changes anything but a node's tasks.
+    pub(super) fn update(&mut self, key: NodeKey, change: impl FnOnce(&mut Node<I>)) {
+        self.count(key, -1);
+        self.deadlines.remove(&self.nodes[key]);
+        change(&mut self.nodes[key]);
+        self.count(key, 1);
+        self.deadlines.insert(key, &self.nodes[key]);
+    }
+
+    /// Puts a node in a state, and starts that state's timer.
+    pub(crate) fn enter(&mut self, key: NodeKey, state: NodeState, now: Instant) {
+        self.update(key, |node| {
+            node.state = state;
+            // The boot timeout of a failed node still runs from its request.
+            if state != NodeState::SetupFailed {
+                node.since = now;
             }
-            None => self.update(id, change),
+        });
+    }
+
+    /// Takes a spot node away for now. Returns its tasks, which count as queued again.
+    pub(crate) fn preempt(&mut self, key: NodeKey, now: Instant) -> Vec<Placement<I>> {
+        let requeued = self.requeue_tasks_on(key, now);
+        let state = match self.nodes[key].state {
+            // It was on its way out, and with its tasks and data gone it has nothing to wait for.
+            NodeState::Draining { reason, .. } => NodeState::Draining { reason, keeps_data: false },
+            _ => NodeState::Preempted,
+        };
+        self.enter(key, state, now);
+        requeued
+    }
+
+    pub(super) fn requeue_tasks_on(&mut self, node: NodeKey, now: Instant) -> Vec<Placement<I>> {
+        self.placements_on(node).into_iter().map(|key| self.stop_task(key, Some(Phase::Queued), now, now)).collect()
+    }
+
+    /// Removes a node that runs no task, and returns its id.
+    pub(super) fn remove_node(&mut self, key: NodeKey) -> I {
+        self.count(key, -1);
+        self.deadlines.remove(&self.nodes[key]);
+        self.nodes.remove(key).id
+    }
+
+    fn count(&mut self, key: NodeKey, sign: i32) {
+        let (node, census) = (&self.nodes[key], &mut self.census);
+        let add = |count: &mut u32, holds: bool| *count = count.wrapping_add_signed(sign * i32::from(holds));
+        add(&mut census.current[node.kind], !matches!(node.state, NodeState::Deallocated));
+        add(&mut census.counted[node.kind], node.state.counts_toward_target());
+        add(&mut census.preempted, matches!(node.state, NodeState::Preempted));
+        add(&mut census.usable, node.is_ready());
+        add(&mut census.up, node.state.is_up());
+    }
+
+    /// Queued tasks are only counted. Their order is the owner's business.
+    #[inline]
+    pub(crate) fn queue_task(&mut self, weight: Weight) {
+        self.census.tasks.enter(Phase::Queued, weight);
+    }
+
+    /// Ends a queued task. Without a next phase it leaves no trace.
+    pub(crate) fn withdraw_task(&mut self, weight: Weight, next: Option<Phase>) {
+        self.census.tasks.leave(Phase::Queued, weight);
+        if let Some(next) = next {
+            self.census.tasks.enter(next, weight);
         }
     }
 
-    pub(super) fn enter(&mut self, id: &I, state: State, now: Instant) {
-        self.update(id, |node| (node.state, node.since) = (state, now));
-    }
-
-    pub(super) fn remove(&mut self, id: &I) {
-        if let Some(node) = self.nodes.remove(id) {
-            self.census.add(&node, -1);
-            self.deadlines.list(id, &node, false);
-        }
-    }
-
+    /// Starts a queued task.
     #[inline]
-    pub(super) fn next_timer(&self) -> Option<(Instant, &I)> {
-        self.deadlines.timers.first_key_value().map(|(key, id)| (key.0, id))
-    }
-
-    /// The node that has been idle longest, and when its idle timeout ends.
-    #[inline]
-    pub(super) fn longest_idle(&self, kind: NodeKind) -> Option<(Instant, &I)> {
-        self.deadlines.idle[kind as usize].first_key_value().map(|(key, id)| (key.0, id))
-    }
-}
-
-impl Census {
-    #[inline]
-    fn add<I>(&mut self, node: &Node<I>, sign: i64) {
-        let count = |holds: bool| sign * i64::from(holds);
-        self.current[node.kind as usize] += count(node.state != State::Deallocated);
-        self.counted[node.kind as usize] += count(node.state.counts_toward_target());
-        self.preempted += count(matches!(node.state, State::Preempted));
-        self.usable += count(matches!(node.state, State::Ready));
-        self.up += count(node.state.is_up());
-        self.used_slots += sign * node.used_slots as i64;
-    }
-}
-
-impl<I: Id> Deadlines<I> {
-    /// Enters or withdraws the deadline that a node's state gives it.
-    #[inline]
-    fn list(&mut self, id: &I, node: &Node<I>, is_listed: bool) {
-        let after = |timeout: Option<Length>| timeout.map(|timeout| node.since + timeout);
-        let deadline = match node.state {
-            _ if !node.tasks.is_empty() => None,
-            State::Booting | State::SetupFailed => after(self.boot_timeout),
-            State::Ready => after(self.idle_timeout),
-            State::Draining { keeps_data, .. } => {
-                after(self.idle_timeout.or(Some(Length::ZERO))).max(keeps_data.then_some(node.data_until))
+    pub(crate) fn start_task(&mut self, task: I, weight: Weight, nodes: NodeKeys) -> PlacementKey {
+        self.census.tasks.leave(Phase::Queued, weight);
+        self.census.tasks.enter(Phase::Running, weight);
+        let (slots, placement) = (self.slots_on_each_node(weight), self.placements.next_key());
+        for &key in &nodes {
+            let node = &mut self.nodes[key];
+            if self.deadlines.follows_tasks(node) {
+                self.deadlines.remove(node);
             }
-            State::Preempted => None,
-            State::Deallocated => after(self.retention.or(Some(Length::ZERO))),
-        };
-        let Some(deadline) = deadline else { return };
-        let idle = &mut self.idle[node.kind as usize];
-        match (node.state, is_listed) {
-            (State::Ready, true) => idle.insert((deadline, Reverse(node.serial)), id.clone()),
-            (State::Ready, false) => idle.remove(&(deadline, Reverse(node.serial))),
-            (_, true) => self.timers.insert((deadline, node.serial), id.clone()),
-            (_, false) => self.timers.remove(&(deadline, node.serial)),
-        };
+            self.census.busy += u32::from(node.placements.is_empty());
+            self.census.used_slots += slots;
+            node.used_slots += slots;
+            node.placements.push(placement);
+        }
+        self.placements.insert(Placement { task, weight, nodes })
+    }
+
+    /// Takes a task off its nodes, which keep its data until `data_until`. Without a next phase it leaves no trace.
+    #[inline]
+    pub(crate) fn stop_task(
+        &mut self,
+        key: PlacementKey,
+        next: Option<Phase>,
+        now: Instant,
+        data_until: Instant,
+    ) -> Placement<I> {
+        let placement = self.placements.remove(key);
+        self.census.tasks.leave(Phase::Running, placement.weight);
+        if let Some(next) = next {
+            self.census.tasks.enter(next, placement.weight);
+        }
+        let slots = self.slots_on_each_node(placement.weight);
+        for &node_key in &placement.nodes {
+            let node = &mut self.nodes[node_key];
+            if let Some(position) = node.placements.iter().position(|&other| other == key) {
+                node.placements.swap_remove(position);
+            }
+            node.used_slots -= slots;
+            node.data_until = node.data_until.max(data_until);
+            node.since = now;
+            self.census.busy -= u32::from(node.placements.is_empty());
+            self.census.used_slots -= slots;
+            if self.deadlines.follows_tasks(node) {
+                self.deadlines.insert(node_key, node);
+            }
+        }
+        placement
+    }
+
+    /// A multi-instance task takes its nodes whole.
+    #[inline]
+    pub(crate) fn slots_on_each_node(&self, weight: Weight) -> u64 {
+        u64::from(if weight.instances > 1 { self.census.slots_per_node } else { weight.slots })
     }
 }

@@ -2,8 +2,9 @@
 
 use chrono::{DateTime, Utc};
 
-use super::fleet::{Node, State};
-use super::{Autoscaler, AutoscalerError, Id};
+use super::error::AutoscalerError;
+use super::node::NodeState;
+use super::{Autoscaler, Id};
 use crate::base::NodeKind;
 
 /// The state of a node that existed before its autoscaler did.
@@ -31,13 +32,16 @@ impl<I: Id> Autoscaler<I> {
         state: Adopted,
     ) -> Result<(), AutoscalerError> {
         let state = match state {
-            Adopted::Booting => State::Booting,
-            Adopted::Ready => State::Ready,
-            Adopted::Deallocated => State::Deallocated,
+            Adopted::Booting => NodeState::Booting,
+            Adopted::Ready => NodeState::Ready,
+            Adopted::Deallocated => NodeState::Deallocated,
         };
-        self.add_node(at, node, kind, state)?;
-        if !self.has_decided && state.counts_toward_target() {
-            let target = self.targets.of_mut(kind);
+        self.refuse_known_node(&node)?;
+        let (tracker, now) = self.advance_tracker(at)?;
+        let key = tracker.fleet.add_node(node.clone(), kind, state, now);
+        tracker.nodes.insert(node, key);
+        if !self.scaler.has_decided && state.counts_toward_target() {
+            let target = self.scaler.targets.of_mut(kind);
             *target = target.saturating_add(1);
         }
         Ok(())
@@ -45,99 +49,67 @@ impl<I: Id> Autoscaler<I> {
 
     /// A new node has been requested, and has this id.
     pub fn node_requested(&mut self, at: DateTime<Utc>, node: I, kind: NodeKind) -> Result<(), AutoscalerError> {
-        self.add_node(at, node, kind, State::Booting)?;
-        let waiting = &mut self.requests[kind as usize].waiting;
-        *waiting = waiting.saturating_sub(1);
+        self.refuse_known_node(&node)?;
+        let (tracker, now) = self.advance_tracker(at)?;
+        let key = tracker.fleet.add_requested_node(node.clone(), kind, now);
+        tracker.nodes.insert(node, key);
         Ok(())
     }
 
     /// This many of the nodes that were asked for will not come. The next evaluation asks again.
     pub fn request_refused(&mut self, at: DateTime<Utc>, kind: NodeKind, count: u32) -> Result<(), AutoscalerError> {
-        self.require_events()?;
-        let waiting =
-            self.requests[kind as usize].waiting.checked_sub(count).ok_or(AutoscalerError::NotRequested(kind))?;
-        self.advance(at);
-        self.requests[kind as usize].waiting = waiting;
+        if count > self.tracker()?.fleet.requests[kind].waiting {
+            return Err(AutoscalerError::NotRequested(kind));
+        }
+        let (tracker, _) = self.advance_tracker(at)?;
+        tracker.fleet.requests[kind].waiting -= count;
         Ok(())
     }
 
     /// A booting node can now run tasks.
     pub fn node_ready(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(
-            at,
-            node,
-            State::Ready,
-            |state| matches!(state, State::Booting | State::SetupFailed),
-            "is not booting",
-        )
+        self.change_state(at, node, &[NodeState::Booting, NodeState::SetupFailed], NodeState::Ready, "is not booting")
     }
 
     /// A booting node has failed to start. It counts toward the target until it is removed.
     pub fn node_setup_failed(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, State::SetupFailed, |state| state == State::Booting, "is not booting")
+        self.change_state(at, node, &[NodeState::Booting], NodeState::SetupFailed, "is not booting")
     }
 
     /// A spot node has been taken away for now. Returns its tasks, which count as queued again.
     pub fn node_preempted(&mut self, at: DateTime<Utc>, node: &I) -> Result<Vec<I>, AutoscalerError> {
-        let &Node { kind, state, .. } = self.node(node)?;
-        match state {
-            State::Preempted => return Err(AutoscalerError::Repeated(node.to_string())),
-            _ if kind == NodeKind::Dedicated || state == State::Deallocated => {
-                return Err(AutoscalerError::WrongState(node.to_string(), "is not a running spot node"));
-            }
-            _ => self.advance(at),
+        let key = self.tracker()?.node(node)?;
+        let known = self.tracker()?.fleet.node(key);
+        if known.state == NodeState::Preempted {
+            return Err(AutoscalerError::Repeated(node.to_string()));
         }
-        let tasks = self.requeue_tasks_of(node);
-        match state {
-            // It was on its way out, and with its tasks and data gone it has nothing to wait for.
-            State::Draining { reason, .. } => {
-                self.fleet.enter(node, State::Draining { reason, keeps_data: false }, self.clock)
-            }
-            _ => self.fleet.enter(node, State::Preempted, self.clock),
+        if known.kind == NodeKind::Dedicated || known.state == NodeState::Deallocated {
+            return Err(AutoscalerError::WrongState(node.to_string(), "is not a running spot node"));
         }
-        Ok(tasks)
+        let (tracker, now) = self.advance_tracker(at)?;
+        let requeued = tracker.fleet.preempt(key, now);
+        Ok(tracker.follow_requeued(requeued))
     }
 
     /// A preempted node is back, and booting.
     pub fn node_restored(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, State::Booting, |state| state == State::Preempted, "is not preempted")
+        self.change_state(at, node, &[NodeState::Preempted], NodeState::Booting, "is not preempted")
     }
 
     /// A node is gone for good without an order. Returns its tasks, which count as queued again.
     pub fn node_lost(&mut self, at: DateTime<Utc>, node: &I) -> Result<Vec<I>, AutoscalerError> {
-        self.node(node)?;
-        self.advance(at);
-        let tasks = self.requeue_tasks_of(node);
-        self.fleet.remove(node);
-        Ok(tasks)
+        let key = self.tracker()?.node(node)?;
+        let (tracker, now) = self.advance_tracker(at)?;
+        let requeued = tracker.fleet.requeue_tasks_on(key, now);
+        tracker.fleet.remove_node(key);
+        tracker.nodes.remove(node);
+        Ok(tracker.follow_requeued(requeued))
     }
 
-    #[inline]
-    pub(super) fn node(&self, node: &I) -> Result<&Node<I>, AutoscalerError> {
-        self.require_events()?;
-        self.fleet.get(node).ok_or_else(|| AutoscalerError::UnknownNode(node.to_string()))
-    }
-
-    /// Sorted, so that the order of actions does not depend on how the node came by its tasks.
-    pub(super) fn tasks_of(&self, node: &I) -> Vec<I> {
-        let mut tasks = self.fleet.get(node).map(|node| node.tasks.clone()).unwrap_or_default();
-        tasks.sort_unstable();
-        tasks
-    }
-
-    fn requeue_tasks_of(&mut self, node: &I) -> Vec<I> {
-        let tasks = self.tasks_of(node);
-        tasks.iter().for_each(|task| self.requeue(task, self.clock));
-        tasks
-    }
-
-    fn add_node(&mut self, at: DateTime<Utc>, node: I, kind: NodeKind, state: State) -> Result<(), AutoscalerError> {
-        self.require_events()?;
-        if self.fleet.get(&node).is_some() {
+    fn refuse_known_node(&self, node: &I) -> Result<(), AutoscalerError> {
+        if self.tracker()?.nodes.contains_key(node) {
             return Err(AutoscalerError::Repeated(node.to_string()));
         }
-        self.advance(at);
-        self.fleet.add(node, kind, state, self.clock);
         Ok(())
     }
 
@@ -145,20 +117,20 @@ impl<I: Id> Autoscaler<I> {
         &mut self,
         at: DateTime<Utc>,
         node: &I,
-        to: State,
-        is_allowed: fn(State) -> bool,
+        from: &[NodeState],
+        to: NodeState,
         otherwise: &'static str,
     ) -> Result<(), AutoscalerError> {
-        let &Node { state, since, .. } = self.node(node)?;
+        let key = self.tracker()?.node(node)?;
+        let state = self.tracker()?.fleet.node(key).state;
         if state == to {
             return Err(AutoscalerError::Repeated(node.to_string()));
         }
-        if !is_allowed(state) {
+        if !from.contains(&state) {
             return Err(AutoscalerError::WrongState(node.to_string(), otherwise));
         }
-        self.advance(at);
-        // The boot timeout of a failed node still runs from its request.
-        self.fleet.enter(node, to, if to == State::SetupFailed { since } else { self.clock });
+        let (tracker, now) = self.advance_tracker(at)?;
+        tracker.fleet.enter(key, to, now);
         Ok(())
     }
 }

@@ -1,11 +1,32 @@
 //! Takes a sample every 30 seconds, and forgets those that no formula can need.
 
+use super::census::Census;
 use crate::base::time::{DAY, Instant, Length, MAX_SPAN};
 use crate::formula::Formula;
-use crate::metrics::{History, Metric, PERIOD, Reach};
+use crate::metrics::{History, Metric, PERIOD, PerMetric, Reach};
 
 /// How much history a replacement formula can count on.
 const RETENTION: Length = DAY;
+
+/// Which samples a pool keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    /// A day of every metric, or more if the formula reads more, so that another formula can take over.
+    Everything,
+    /// Just what the formula reads, which is faster.
+    #[cfg(feature = "engine")]
+    WhatIsRead,
+}
+
+/// How much of one metric is kept.
+#[derive(Clone, Copy, Debug)]
+struct Kept {
+    metric: Metric,
+    /// Back from the newest sample, the delay included.
+    span: Length,
+    /// So many samples, however old.
+    newest: usize,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Sampler {
@@ -13,67 +34,84 @@ pub(super) struct Sampler {
     pub(super) next: Instant,
     pub(super) is_on: bool,
     /// Values that the manager has set, which win over derived ones.
-    pub(super) levels: [Option<f64>; Metric::COUNT],
-    kept: Vec<(Metric, Reach)>,
-    delay: Length,
+    pub(super) levels: PerMetric<Option<f64>>,
+    slots_per_node: f64,
+    keep: Keep,
+    kept: Vec<Kept>,
 }
 
 impl Sampler {
-    pub(super) fn new(now: Instant, delay: Length) -> Self {
+    pub(super) fn new(now: Instant, slots_per_node: u32, keep: Keep) -> Self {
         Self {
             history: History::new(),
             next: now + PERIOD,
             is_on: true,
-            levels: [None; Metric::COUNT],
+            levels: PerMetric::default(),
+            slots_per_node: slots_per_node.into(),
+            keep,
             kept: Vec::new(),
-            delay,
         }
     }
 
-    pub(super) fn keep_for(&mut self, formula: &Formula, only_what_it_reads: bool) {
-        if only_what_it_reads {
-            self.kept = formula.reads().to_vec();
-            return;
-        }
-        let longest = formula
-            .reads()
-            .iter()
-            .map(|&(_, reach)| Reach { is_open: false, ..reach }.span())
-            .fold(RETENTION, Length::max)
-            .min(MAX_SPAN);
-        let most =
-            formula.reads().iter().map(|(_, reach)| reach.newest).fold(1, usize::max).min((longest / PERIOD) as usize);
-        self.kept =
-            Metric::ALL.iter().map(|&metric| (metric, Reach { back: longest, newest: most, is_open: false })).collect();
+    pub(super) fn keep_for(&mut self, formula: &Formula, delay: Length) {
+        let kept = |metric: Metric, reach: Reach| Kept { metric, span: reach.span() + delay, newest: reach.newest };
+        self.kept = match self.keep {
+            Keep::Everything => {
+                let (mut back, mut newest) = (RETENTION, 1);
+                for &(_, reach) in formula.reads() {
+                    back = back.max(Reach { is_open: false, ..reach }.span()).min(MAX_SPAN);
+                    newest = newest.max(reach.newest);
+                }
+                let reach = Reach { back, newest: newest.min((back / PERIOD) as usize), is_open: false };
+                Metric::ALL.iter().map(|&metric| kept(metric, reach)).collect()
+            }
+            #[cfg(feature = "engine")]
+            Keep::WhatIsRead => formula.reads().iter().map(|&(metric, reach)| kept(metric, reach)).collect(),
+        };
     }
 
     /// Takes every sample that is due by `time`, all of the same state.
-    pub(super) fn sample_through(&mut self, time: Instant, derived: impl Fn(Metric) -> Option<f64>) {
-        let last = time - (time - self.next) % PERIOD;
-        for &(metric, reach) in &self.kept {
-            let value = self.value(metric, &derived).filter(|_| self.is_on);
+    #[inline]
+    pub(super) fn sample_through(&mut self, time: Instant, census: Option<&Census>) {
+        if self.next <= time {
+            self.take_samples(time - (time - self.next) % PERIOD, census);
+        }
+    }
+
+    #[inline(never)]
+    fn take_samples(&mut self, last: Instant, census: Option<&Census>) {
+        for &Kept { metric, span, newest } in &self.kept {
+            let value = self.value(metric, census);
             let series = self.history.series_mut(metric);
-            let needed_from = last - self.delay - reach.span();
-            if let Some(value) = value {
-                series.extend_grid(self.next, last, needed_from, |_| value);
+            if let Some(value) = value
+                && self.is_on
+            {
+                series.extend_grid(self.next, last, last - span, |_| value);
             }
-            series.forget_through(needed_from, reach.newest);
+            series.forget_through(last - span, newest);
         }
         self.next = last + PERIOD;
     }
 
     /// Node counts are read as they are now, not as last sampled.
-    pub(super) fn note_present_values(&mut self, derived: impl Fn(Metric) -> Option<f64>) {
-        for &(metric, _) in self.kept.iter().filter(|(metric, _)| metric.describes_nodes()) {
-            self.history.series_mut(metric).present = self.value(metric, &derived);
+    pub(super) fn note_present_values(&mut self, census: Option<&Census>) {
+        for kept in self.kept.iter().filter(|kept| kept.metric.describes_nodes()) {
+            self.history.series_mut(kept.metric).present = self.value(kept.metric, census);
         }
     }
 
-    fn value(&self, metric: Metric, derived: &impl Fn(Metric) -> Option<f64>) -> Option<f64> {
-        let level = |metric: Metric| self.levels[metric as usize];
-        level(metric).or_else(|| derived(metric)).or_else(|| {
-            let &(_, queued, running) = Metric::SUMS.iter().find(|sum| sum.0 == metric)?;
-            Some(level(queued)? + level(running)?).filter(|sum| sum.is_finite())
-        })
+    #[inline]
+    fn value(&self, metric: Metric, census: Option<&Census>) -> Option<f64> {
+        if let Some(level) = self.levels[metric] {
+            return Some(level);
+        }
+        if metric == Metric::TaskSlotsPerNode {
+            return Some(self.slots_per_node);
+        }
+        if let Some(census) = census {
+            return census.value(metric);
+        }
+        let &(_, queued, running) = Metric::SUMS.iter().find(|sum| sum.0 == metric)?;
+        Some(self.levels[queued]? + self.levels[running]?).filter(|sum| sum.is_finite())
     }
 }

@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::fleet::State;
-use super::resize::Requests;
-use super::tasks::TaskState;
-use super::{Autoscaler, Id, Role};
+use super::fleet::Requests;
+use super::node::NodeState;
+use super::tracker::Tracker;
+use super::{Autoscaler, Id};
 use crate::base::NodeKind;
+use crate::base::PerKind;
 use crate::base::time::{DAY, EARLIEST, Instant, LATEST, Length};
 use crate::formula::{DeallocationOption, Formula, Targets};
 use crate::metrics::{Metric, PERIOD, SavedSeries};
@@ -53,7 +54,7 @@ struct Saved<I> {
 struct SavedNode<I> {
     id: I,
     kind: NodeKind,
-    state: State,
+    state: NodeState,
     since: Instant,
     data_until: Instant,
 }
@@ -91,51 +92,37 @@ impl<'de, I: Id + Deserialize<'de>> Deserialize<'de> for Autoscaler<I> {
 
 impl<I: Id> Autoscaler<I> {
     fn save(&self) -> Saved<&I> {
-        let mut nodes: Vec<_> = self.fleet.iter().collect();
-        nodes.sort_unstable_by_key(|(_, node)| node.serial);
-        let nodes = nodes.into_iter().map(|(id, node)| SavedNode {
-            id,
-            kind: node.kind,
-            state: node.state,
-            since: node.since,
-            data_until: node.data_until,
-        });
-        let mut tasks: Vec<_> = self.tasks.iter().collect();
-        tasks.sort_unstable_by_key(|(id, _)| *id);
-        let tasks = tasks.into_iter().map(|(id, TaskState { weight, placement })| SavedTask {
-            id,
-            slots: weight.slots,
-            instances: weight.instances,
-            fits: weight.fits,
-            nodes: placement.nodes().iter().collect(),
-        });
-        let finished = |phase: Phase| (self.counts.tasks[phase], self.counts.slots[phase]);
-        let level =
-            |metric: &Metric| Some((metric.name().to_owned(), self.sampler.levels[*metric as usize]?.to_string()));
+        let (scaler, sampler) = (&self.scaler, &self.scaler.sampler);
+        // A counting autoscaler is saved as one without nodes or tasks.
+        let fleet = self.tracker.as_ref().map(|tracker| &tracker.fleet);
+        let finished = |phase: Phase| {
+            fleet.map_or((0, 0), |fleet| (fleet.census.tasks.tasks[phase], fleet.census.tasks.slots[phase]))
+        };
+        let level = |metric: &Metric| Some((metric.name().to_owned(), sampler.levels[*metric]?.to_string()));
         let samples = |metric: &Metric| {
-            let series = self.sampler.history.series(*metric);
+            let series = sampler.history.series(*metric);
             series.first_time().map(|_| (metric.name().to_owned(), series.save()))
         };
-        let (seed, evaluations) = self.evaluator.chance();
+        let (seed, evaluations) = scaler.evaluator.chance();
         Saved {
             format: FORMAT,
-            formula: self.evaluator.formula().text().to_owned(),
+            formula: scaler.evaluator.formula().text().to_owned(),
             pool: self.pool.clone(),
-            takes_only_counts: self.role == Role::Counting,
+            takes_only_counts: self.tracker.is_none(),
             seed,
             evaluations,
-            clock: self.clock,
-            next_evaluation: self.next_evaluation,
-            next_sample: self.sampler.next,
-            is_sampling: self.sampler.is_on,
-            has_decided: self.has_decided,
-            targets: self.targets,
-            deallocation_option: self.option,
-            requests: self.requests,
+            clock: scaler.clock,
+            next_evaluation: scaler.next_evaluation,
+            next_sample: sampler.next,
+            is_sampling: sampler.is_on,
+            has_decided: scaler.has_decided,
+            targets: scaler.targets,
+            deallocation_option: scaler.option,
+            requests: fleet.map(|fleet| *fleet.requests.values()).unwrap_or_default(),
             succeeded: finished(Phase::Succeeded),
             failed: finished(Phase::Failed),
-            nodes: nodes.collect(),
-            tasks: tasks.collect(),
+            nodes: self.tracker.as_ref().map(saved_nodes).unwrap_or_default(),
+            tasks: self.tracker.as_ref().map(saved_tasks).unwrap_or_default(),
             levels: Metric::ALL.iter().filter_map(level).collect(),
             samples: Metric::ALL.iter().filter_map(samples).collect(),
         }
@@ -149,50 +136,90 @@ impl<I: Id> Autoscaler<I> {
         {
             return Err("a time is out of range".into());
         }
-        let role = if saved.takes_only_counts { Role::Counting } else { Role::Manager };
-        let mut this = Self::with_role(role, Formula::compile(&saved.formula)?, saved.pool, saved.clock)?;
-        this.evaluator = this.evaluator.seed(saved.seed).after_runs(saved.evaluations);
-        (this.next_evaluation, this.sampler.next, this.sampler.is_on) =
-            (saved.next_evaluation, saved.next_sample, saved.is_sampling);
-        (this.has_decided, this.targets, this.option, this.requests) =
-            (saved.has_decided, saved.targets, saved.deallocation_option, saved.requests);
+        let mut this = Self::starting(&Formula::compile(&saved.formula)?, saved.pool, saved.clock)?;
+        let scaler = &mut this.scaler;
+        scaler.evaluator = scaler.evaluator.clone().seed(saved.seed).after_runs(saved.evaluations);
+        scaler.next_evaluation = saved.next_evaluation;
+        scaler.has_decided = saved.has_decided;
+        scaler.targets = saved.targets;
+        scaler.option = saved.deallocation_option;
+
+        let mut tracker = Tracker::new(&this.pool);
+        tracker.fleet.requests = PerKind::new(saved.requests);
+        let counts = &mut tracker.fleet.census.tasks;
         for (phase, totals) in [(Phase::Succeeded, saved.succeeded), (Phase::Failed, saved.failed)] {
-            (this.counts.tasks[phase], this.counts.slots[phase]) = totals;
+            (counts.tasks[phase], counts.slots[phase]) = totals;
         }
         for node in saved.nodes {
-            if this.fleet.get(&node.id).is_some() {
-                return Err(format!("node `{}` stands twice", node.id).into());
-            }
-            this.fleet.add(node.id.clone(), node.kind, node.state, node.since);
-            this.fleet.update(&node.id, |restored| {
-                restored.data_until = node.data_until.clamp(EARLIEST, LATEST + Length::LONGEST * 2)
-            });
+            restore_node(&mut tracker, node)?;
         }
         for task in saved.tasks {
-            this.restore_task(task)?;
+            restore_task(&mut tracker, task)?;
         }
+        if !saved.takes_only_counts {
+            this.tracker = Some(tracker);
+        }
+
+        let sampler = &mut this.scaler.sampler;
+        sampler.next = saved.next_sample;
+        sampler.is_on = saved.is_sampling;
         let metric = |name: &str| Metric::from_name(name).ok_or_else(|| format!("`{name}` is no metric"));
         for (name, value) in saved.levels {
             let value = value.parse().ok().filter(|value: &f64| value.is_finite());
-            this.sampler.levels[metric(&name)? as usize] = Some(value.ok_or("a metric's value is no number")?);
+            sampler.levels[metric(&name)?] = Some(value.ok_or("a metric's value is no number")?);
         }
         for (name, series) in saved.samples {
-            *this.sampler.history.series_mut(metric(&name)?) =
+            *sampler.history.series_mut(metric(&name)?) =
                 series.restore(saved.next_sample).ok_or("samples are out of order or out of range")?;
         }
         Ok(this)
     }
+}
 
-    fn restore_task(&mut self, task: SavedTask<I>) -> Result<(), Box<dyn std::error::Error>> {
-        let weight = Weight { slots: task.slots, instances: task.instances, fits: task.fits };
-        if self.tasks.contains_key(&task.id) {
-            return Err(format!("task `{}` stands twice", task.id).into());
-        }
-        self.enqueue(task.id.clone(), weight);
-        if !task.nodes.is_empty() {
-            self.check_start(&task.id, &task.nodes)?;
-            self.place(&task.id, &task.nodes);
-        }
-        Ok(())
+fn saved_nodes<I: Id>(tracker: &Tracker<I>) -> Vec<SavedNode<&I>> {
+    let mut nodes: Vec<_> = tracker.fleet.nodes().map(|(_, node)| node).collect();
+    nodes.sort_unstable_by_key(|node| node.serial);
+    let saved = nodes.into_iter().map(|node| SavedNode {
+        id: &node.id,
+        kind: node.kind,
+        state: node.state,
+        since: node.since,
+        data_until: node.data_until,
+    });
+    saved.collect()
+}
+
+fn saved_tasks<I: Id>(tracker: &Tracker<I>) -> Vec<SavedTask<&I>> {
+    let mut tasks = Vec::new();
+    for (id, task) in &tracker.tasks {
+        let keys = task.placement.map_or(&[][..], |placement| &tracker.fleet.placement(placement).nodes);
+        let nodes = keys.iter().map(|&key| &tracker.fleet.node(key).id).collect();
+        let Weight { slots, instances, fits } = task.weight;
+        tasks.push(SavedTask { id, slots, instances, fits, nodes });
     }
+    tasks.sort_unstable_by_key(|task| task.id);
+    tasks
+}
+
+fn restore_node<I: Id>(tracker: &mut Tracker<I>, node: SavedNode<I>) -> Result<(), Box<dyn std::error::Error>> {
+    if tracker.nodes.contains_key(&node.id) {
+        return Err(format!("node `{}` stands twice", node.id).into());
+    }
+    let key = tracker.fleet.add_node(node.id.clone(), node.kind, node.state, node.since);
+    let data_until = node.data_until.clamp(EARLIEST, LATEST + Length::LONGEST * 2);
+    tracker.fleet.update(key, |restored| restored.data_until = data_until);
+    tracker.nodes.insert(node.id, key);
+    Ok(())
+}
+
+fn restore_task<I: Id>(tracker: &mut Tracker<I>, task: SavedTask<I>) -> Result<(), Box<dyn std::error::Error>> {
+    if tracker.tasks.contains_key(&task.id) {
+        return Err(format!("task `{}` stands twice", task.id).into());
+    }
+    tracker.queue(task.id.clone(), Weight { slots: task.slots, instances: task.instances, fits: task.fits });
+    if !task.nodes.is_empty() {
+        let (weight, keys) = tracker.check_start(&task.id, &task.nodes)?;
+        tracker.start(&task.id, weight, keys);
+    }
+    Ok(())
 }

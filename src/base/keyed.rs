@@ -70,6 +70,12 @@ impl<K: Key, T> Arena<K, T> {
         Self(Slab::new(), PhantomData)
     }
 
+    /// The key that the next `insert` gives.
+    #[inline]
+    pub(crate) fn next_key(&self) -> K {
+        K::from_index(self.0.vacant_key())
+    }
+
     #[inline]
     pub(crate) fn insert(&mut self, value: T) -> K {
         K::from_index(self.0.insert(value))

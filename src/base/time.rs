@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 /// A point in time. It prints as RFC 3339 to the second, for sentences.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Instant(i64);
+pub struct Instant(i64);
 
 /// A length of time, which may be negative. It prints for people, such as `1h 5m`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Length(i64);
+pub struct Length(i64);
 
 pub(crate) const MILLISECOND: Length = Length(10_000);
 pub(crate) const SECOND: Length = MILLISECOND.times(1_000);
@@ -50,7 +50,7 @@ impl Instant {
     }
 
     /// The same time as chrono has it.
-    pub(crate) fn date_time(self) -> DateTime<Utc> {
+    pub fn date_time(self) -> DateTime<Utc> {
         let nanos = self.0.rem_euclid(SECOND.0) as u32 * 100;
         DateTime::from_timestamp(self.0.div_euclid(SECOND.0), nanos).unwrap_or_default()
     }

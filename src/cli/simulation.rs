@@ -13,13 +13,14 @@ use crate::base::words::{counted, listed};
 use crate::formula::Formula;
 use crate::input::pools::Description;
 use crate::metrics::Metric;
-use crate::pool::{CPUS, Pool, Task, Workload};
+use crate::pool::{CPUS, Pool, Workload};
 use crate::report::setup::Setup;
 use crate::report::summary::Run;
 use crate::report::tracks::Tracks;
 use crate::report::tuning::miss;
-use crate::sim::observer::{Observer, Snapshot};
-use crate::sim::{Condition, Plan, Simulation, Summary};
+use crate::sim::engine::Snapshot;
+use crate::sim::observer::Observer;
+use crate::sim::{Condition, Simulation, Summary};
 
 #[derive(Args)]
 #[command(next_help_heading = "Run")]
@@ -73,10 +74,10 @@ impl SimulationOptions {
             );
         }
         if workload.tasks().iter().any(|task| task.is_held || task.run_length().is_none()) {
-            let plan = Plan::new(&self.simulation(&workload, pool)).map_err(|error| {
+            let plan = self.simulation(&workload, pool).plan().map_err(|error| {
                 Failure::usage(format!("{origin}: {error}; a task needs a `duration`, or a `start` and an `end`"))
             })?;
-            let skipped: Vec<&str> = plan.skipped(workload.tasks()).map(Task::id).collect();
+            let skipped: Vec<&str> = plan.skipped.iter().map(|&id| workload.task(id).id()).collect();
             if !skipped.is_empty() {
                 console.warn(format!(
                     "{} left out, being held or without a run time: {}",
@@ -107,21 +108,19 @@ impl SimulationOptions {
         name: &str,
         formula: &Formula,
         bar: &ProgressBar,
-        observer: O,
-    ) -> Result<(Run, O), Failure> {
-        let tracks = (self.format == Format::Text || self.report.is_some()).then(Tracks::default);
-        let mut observers = ((tracks, Progress { bar, shown: 0 }), observer);
-        let summary = simulation.run_observed(formula, &mut observers).map_err(Failure::usage)?;
-        let ((tracks, _), observer) = observers;
-        Ok((
-            Run {
-                name: name.to_owned(),
-                formula: formula.text().to_owned(),
-                summary,
-                tracks: tracks.unwrap_or_default(),
-            },
-            observer,
-        ))
+        observer: &mut O,
+    ) -> Result<Run, Failure> {
+        let mut tracks = (self.format == Format::Text || self.report.is_some()).then(Tracks::default);
+        let mut observers = (&mut (&mut tracks, &mut Progress { bar, shown: 0 }), observer);
+        let plan = simulation.plan().map_err(Failure::usage)?;
+        let summary =
+            simulation.run_planned(&plan, formula, &simulation.pool, &mut observers).map_err(Failure::usage)?;
+        Ok(Run {
+            name: name.to_owned(),
+            formula: formula.text().to_owned(),
+            summary,
+            tracks: tracks.unwrap_or_default(),
+        })
     }
 
     /// Says which requirements a run misses, and returns whether it meets them all.

@@ -3,7 +3,7 @@
 use super::json::is_same_key;
 use super::table::Table;
 use super::{InputError, Parsed, require_content};
-use crate::autoscaler::audit::{EventKind, NodeEvent};
+use crate::audit::{EventKind, NodeEvent};
 use crate::base::words::{excerpt, suggestion_or_list};
 
 const COLUMNS: [&[&str]; 3] = [&["time", "timestamp"], &["node", "nodeid", "hostname"], &["event"]];

@@ -3,10 +3,10 @@
 #[cfg(feature = "engine")]
 use std::ops::Range;
 
-#[cfg(feature = "engine")]
 use super::settings::Fill;
 use super::settings::{Pool, Timers};
 use crate::base::PerKind;
+#[cfg(feature = "engine")]
 use crate::base::time::Length;
 
 /// When the formula runs, and how old the newest sample that it sees is.

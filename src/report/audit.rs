@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::setup::spoken;
 use super::table::Table;
-use crate::autoscaler::audit::{Audit, Overstay, Removal, Verdict};
+use crate::audit::{Audit, Overstay, Removal, Verdict};
 use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, grouped};
 use crate::pool::Timers;

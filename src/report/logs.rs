@@ -3,10 +3,13 @@
 use std::io::{self, Write};
 
 use super::table::as_text;
-use crate::autoscaler::audit::EventKind;
+use crate::audit::EventKind;
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
-use crate::sim::observer::{About, Observer, Snapshot, node_name};
+use crate::pool::Workload;
+use crate::sim::engine::{Event, Fate, PoolEvent, Snapshot};
+use crate::sim::observer::Observer;
 
 /// Keeps the first error, since a run cannot be interrupted.
 struct Rows<W: Write> {
@@ -48,20 +51,35 @@ impl<W: Write> EventLog<W> {
 }
 
 impl<W: Write> Observer for EventLog<W> {
-    fn node_event(&mut self, at: Instant, node: u32, kind: EventKind, about: About<'_>) {
-        let (reason, detail) = match about {
-            About::Nothing => (None, String::new()),
-            About::Ordered(reason) => (Some(reason), reason.to_string()),
-            About::NewNode(kind, reason) => (Some(reason), format!("{kind}: {reason}")),
-            About::Task(id, fate, reason) => (reason, format!("{id} {fate}")),
+    fn wants_events(&self) -> bool {
+        true
+    }
+
+    fn event(&mut self, event: &Event, workload: &Workload) {
+        let Some((node, kind)) = event.kind.on_node() else { return };
+        let (reason, detail) = match event.kind {
+            PoolEvent::TaskStarted { task, .. } => (None, workload.task(task).id().to_owned()),
+            PoolEvent::TaskStopped { task, fate, reason, .. } => {
+                (reason, format!("{} {}", workload.task(task).id(), phrase(fate)))
+            }
+            PoolEvent::NodeChanged { kind, change: EventKind::Requested, reason: Some(reason), .. } => {
+                (Some(reason), format!("{kind}: {reason}"))
+            }
+            PoolEvent::NodeChanged { reason: Some(reason), .. } => (Some(reason), reason.to_string()),
+            _ => (None, String::new()),
         };
-        self.0.add([
-            at.rfc3339().as_str(),
-            &node_name(node),
-            kind.name(),
-            reason.map_or("", |reason| reason.rule()),
-            &as_text(detail.trim_end()),
-        ]);
+        let rule = reason.map_or("", |reason| reason.rule());
+        self.0.add([event.time.rfc3339().as_str(), &node.to_string(), kind.name(), rule, &as_text(detail.trim_end())]);
+    }
+}
+
+fn phrase(fate: Fate) -> &'static str {
+    match fate {
+        Fate::Succeeded => "succeeded",
+        Fate::Failed => "failed",
+        Fate::Retried => "failed and will be retried",
+        Fate::Requeued => "requeued",
+        Fate::Terminated => "terminated",
     }
 }
 
@@ -87,8 +105,8 @@ impl<W: Write> Timeline<W> {
                 state.finished,
                 state.targets.dedicated,
                 state.targets.low_priority,
-                state.nodes[0],
-                state.nodes[1],
+                state.nodes[NodeKind::Dedicated],
+                state.nodes[NodeKind::LowPriority],
                 state.busy_nodes,
             ];
             self.rows.add(std::iter::once(next.rfc3339()).chain(counts.map(|count| count.to_string())));

@@ -1,9 +1,10 @@
 //! A run's figures over time, thinned to a few hundred points as they come. Peaks are kept.
 
-use crate::autoscaler::audit::EventKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
-use crate::sim::observer::{About, Observer, Snapshot};
+use crate::pool::Workload;
+use crate::sim::engine::{Event, Fate, PoolEvent, Snapshot};
+use crate::sim::observer::Observer;
 
 const MOST_POINTS: usize = 720;
 const MOST_MARKS: usize = 200;
@@ -111,16 +112,17 @@ pub(crate) struct Tracks {
 }
 
 impl Observer for Tracks {
-    fn node_event(&mut self, time: Instant, _: u32, kind: EventKind, about: About<'_>) {
-        if kind == EventKind::TaskFinished
-            && matches!(about, About::Task(_, _, Some(_)) | About::Task(_, "requeued", _))
-        {
-            self.kills.note(time);
-        }
+    fn wants_events(&self) -> bool {
+        true
     }
 
-    fn evaluation_failed(&mut self, time: Instant) {
-        self.failures.note(time);
+    #[inline]
+    fn event(&mut self, event: &Event, _: &Workload) {
+        match event.kind {
+            PoolEvent::TaskStopped { fate: Fate::Requeued | Fate::Terminated, .. } => self.kills.note(event.time),
+            PoolEvent::Evaluated { has_failed: true, .. } => self.failures.note(event.time),
+            _ => {}
+        }
     }
 
     #[inline]
@@ -128,6 +130,6 @@ impl Observer for Tracks {
         self.queued.note(state.time, state.queued.into());
         self.running.note(state.time, state.running.into());
         self.target.note(state.time, state.targets.total() as f64);
-        self.nodes.note(state.time, (state.nodes[0] + state.nodes[1]).into());
+        self.nodes.note(state.time, state.total_nodes().into());
     }
 }

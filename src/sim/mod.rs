@@ -1,4 +1,4 @@
-//! The closed loop: an [`Autoscaler`](crate::Autoscaler) with make-believe nodes and tasks.
+//! The closed loop: the policy of an [`Autoscaler`](crate::Autoscaler), with make-believe nodes and tasks.
 //!
 //! ```
 //! use poolcast::sim::{BuiltIn, Simulation};
@@ -16,59 +16,33 @@
 
 mod builtin;
 mod condition;
-mod events;
+mod driver;
+#[doc(hidden)]
+pub mod engine;
+mod error;
 mod findings;
-mod free_nodes;
-mod ledger;
-mod nodes;
 pub(crate) mod observer;
 mod plan;
-mod queue;
 mod summary;
-mod tasks;
-mod world;
 
 use std::time::Duration;
 
 pub use builtin::BuiltIn;
+#[cfg(feature = "ops")]
 pub(crate) use condition::FIGURES;
 pub use condition::{Condition, ConditionError};
+pub use error::SimulationError;
 pub(crate) use plan::Plan;
+#[cfg(feature = "ops")]
 pub(crate) use summary::WAIT_BINS;
 pub use summary::{Evaluations, Finding, NodeHours, Summary, TaskTotals, Waits};
 
-use crate::autoscaler::AutoscalerError;
-use crate::autoscaler::audit::NodeEvent;
+use crate::audit::NodeEvent;
 use crate::base::time::Length;
-use crate::base::words::grouped;
 use crate::formula::Formula;
 use crate::pool::{Pool, Unschedulable, Workload};
-use observer::{EventLog, Observer};
-use world::World;
-
-const MAX_BOOTS: u32 = 5_000_000;
-
-/// Why a simulation could not be run to its end.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SimulationError {
-    /// A pool setting is out of range.
-    #[error(transparent)]
-    Autoscaler(#[from] AutoscalerError),
-    /// No task can be simulated.
-    #[error("no task has a run time, so there is nothing to simulate")]
-    NoTasks,
-    /// The run would pass five years of simulated time.
-    #[error("the run would last more than 5 years, which is the limit; give it a shorter duration or more nodes")]
-    TooLong,
-    /// Nodes booted more than five million times.
-    #[error(
-        "nodes booted more than {} times, which is the limit; the formula may be growing and shrinking the pool \
-         without end",
-        grouped(MAX_BOOTS)
-    )]
-    TooManyBoots,
-}
+use driver::Driver;
+use observer::{NodeEvents, Observer};
 
 /// A workload and a pool, on which any number of formulas can be run.
 #[derive(Clone, Debug)]
@@ -101,33 +75,19 @@ impl<'a> Simulation<'a> {
 
     /// Runs a formula. The same inputs always give the same summary.
     pub fn run(&self, formula: &Formula) -> Result<Summary, SimulationError> {
-        self.run_observed(formula, &mut ())
+        self.run_planned(&self.plan()?, formula, &self.pool, &mut ())
     }
 
     /// The same, calling `log` for each thing that happens to a node.
     pub fn run_logged(&self, formula: &Formula, log: impl FnMut(NodeEvent)) -> Result<Summary, SimulationError> {
-        self.run_observed(formula, &mut EventLog(log))
+        self.run_planned(&self.plan()?, formula, &self.pool, &mut NodeEvents(log))
     }
 
-    pub(crate) fn run_observed(
-        &self,
-        formula: &Formula,
-        observer: &mut impl Observer,
-    ) -> Result<Summary, SimulationError> {
-        let plan = Plan::new(self)?;
-        let mut summary = self.run_planned(&plan, formula, &self.pool, observer)?;
-        if summary.tasks.unschedulable > 0 {
-            // What counting them costs is measured, by running the other mode too.
-            let is_counting = self.pool.unschedulable == Unschedulable::Count;
-            let unschedulable = if is_counting { Unschedulable::Ignore } else { Unschedulable::Count };
-            let other = self.run_planned(&plan, formula, &Pool { unschedulable, ..self.pool.clone() }, &mut ()).ok();
-            let finding = findings::unschedulable(self, &plan, &summary, other.as_ref());
-            summary.findings.insert(0, finding);
-        }
-        Ok(summary)
+    pub(crate) fn plan(&self) -> Result<Plan, SimulationError> {
+        Plan::new(self.workload, &self.pool, self.duration.map(Length::from))
     }
 
-    /// One run, without the `unschedulable` finding. `pool` may differ from the plan's in anything but fit.
+    /// A run with its findings. `pool` may differ from the plan's in anything but fit.
     pub(crate) fn run_planned(
         &self,
         plan: &Plan,
@@ -135,8 +95,29 @@ impl<'a> Simulation<'a> {
         pool: &Pool,
         observer: &mut impl Observer,
     ) -> Result<Summary, SimulationError> {
-        let mut world = World::new(self, plan, formula, pool, observer)?;
-        world.run(self.duration.map(Length::from))?;
-        Ok(world.into_summary(formula))
+        let mut driver = Driver::new(self.workload, plan, pool, formula, self.seed)?;
+        driver.run(observer)?;
+        let mut summary = Summary { findings: findings::of_run(&driver, formula), ..driver.summary() };
+        drop(driver);
+        if let Some(first) = plan.first_unschedulable
+            && summary.tasks.unschedulable > 0
+        {
+            // What counting them costs is measured, by running the other mode too.
+            let unschedulable = match pool.unschedulable {
+                Unschedulable::Count => Unschedulable::Ignore,
+                Unschedulable::Ignore => Unschedulable::Count,
+            };
+            let other = self.figures(plan, formula, &Pool { unschedulable, ..pool.clone() }).ok();
+            let finding = findings::unschedulable(self.workload.task(first), pool, &summary, other.as_ref());
+            summary.findings.insert(0, finding);
+        }
+        Ok(summary)
+    }
+
+    /// The same without findings, which is all that a search needs.
+    pub(crate) fn figures(&self, plan: &Plan, formula: &Formula, pool: &Pool) -> Result<Summary, SimulationError> {
+        let mut driver = Driver::new(self.workload, plan, pool, formula, self.seed)?;
+        driver.run(&mut ())?;
+        Ok(driver.summary())
     }
 }

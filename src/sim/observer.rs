@@ -1,39 +1,20 @@
 //! How a run is watched. The CSV files, charts and progress bar are observers.
 
-use crate::autoscaler::Reason;
-use crate::autoscaler::audit::{EventKind, NodeEvent};
-use crate::base::NodeKind;
-use crate::base::time::Instant;
-use crate::formula::Targets;
+use super::engine::{Event, Snapshot};
+use crate::audit::NodeEvent;
+use crate::pool::Workload;
 
-/// The pool at the end of an instant.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Snapshot {
-    pub(crate) time: Instant,
-    /// Tasks that could run and wait for a node.
-    pub(crate) queued: u32,
-    pub(crate) running: u32,
-    pub(crate) finished: u32,
-    pub(crate) targets: Targets,
-    /// Billed nodes, by kind.
-    pub(crate) nodes: [u32; 2],
-    pub(crate) busy_nodes: u32,
-}
-
-/// What an event is about, beyond its node.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum About<'a> {
-    Nothing,
-    Ordered(Reason),
-    NewNode(NodeKind, Reason),
-    /// A task's id, what became of it, and the order behind that.
-    Task(&'a str, &'static str, Option<Reason>),
-}
-
+/// Watches one run.
 #[allow(unused_variables)]
-pub(crate) trait Observer {
-    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {}
-    fn evaluation_failed(&mut self, time: Instant) {}
+pub trait Observer {
+    /// Whether `event` is to be called at all. A run that keeps no events is faster.
+    fn wants_events(&self) -> bool {
+        false
+    }
+
+    /// The ids of tasks are positions in `workload`.
+    fn event(&mut self, event: &Event, workload: &Workload) {}
+
     /// Called after every instant in which something happened, and at the end of the run.
     fn snapshot(&mut self, snapshot: &Snapshot) {}
 }
@@ -41,44 +22,54 @@ pub(crate) trait Observer {
 impl Observer for () {}
 
 impl<T: Observer> Observer for Option<T> {
-    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {
-        self.iter_mut().for_each(|inner| inner.node_event(time, node, kind, about));
+    fn wants_events(&self) -> bool {
+        self.as_ref().is_some_and(T::wants_events)
     }
 
-    fn evaluation_failed(&mut self, time: Instant) {
-        self.iter_mut().for_each(|inner| inner.evaluation_failed(time));
+    #[inline]
+    fn event(&mut self, event: &Event, workload: &Workload) {
+        if let Some(inner) = self {
+            inner.event(event, workload);
+        }
     }
 
+    #[inline]
     fn snapshot(&mut self, snapshot: &Snapshot) {
-        self.iter_mut().for_each(|inner| inner.snapshot(snapshot));
+        if let Some(inner) = self {
+            inner.snapshot(snapshot);
+        }
     }
 }
 
-impl<A: Observer, B: Observer> Observer for (A, B) {
-    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, about: About<'_>) {
-        self.0.node_event(time, node, kind, about);
-        self.1.node_event(time, node, kind, about);
+impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
+    fn wants_events(&self) -> bool {
+        self.0.wants_events() || self.1.wants_events()
     }
 
-    fn evaluation_failed(&mut self, time: Instant) {
-        self.0.evaluation_failed(time);
-        self.1.evaluation_failed(time);
+    #[inline]
+    fn event(&mut self, event: &Event, workload: &Workload) {
+        self.0.event(event, workload);
+        self.1.event(event, workload);
     }
 
+    #[inline]
     fn snapshot(&mut self, snapshot: &Snapshot) {
         self.0.snapshot(snapshot);
         self.1.snapshot(snapshot);
     }
 }
 
-pub(crate) fn node_name(node: u32) -> String {
-    format!("node-{}", node + 1)
-}
+/// Hands each thing that happens to a node to a function.
+pub(super) struct NodeEvents<F>(pub(super) F);
 
-pub(super) struct EventLog<F>(pub(super) F);
+impl<F: FnMut(NodeEvent)> Observer for NodeEvents<F> {
+    fn wants_events(&self) -> bool {
+        true
+    }
 
-impl<F: FnMut(NodeEvent)> Observer for EventLog<F> {
-    fn node_event(&mut self, time: Instant, node: u32, kind: EventKind, _: About<'_>) {
-        (self.0)(NodeEvent::new(time.date_time(), node_name(node), kind));
+    fn event(&mut self, event: &Event, _: &Workload) {
+        if let Some((node, kind)) = event.kind.on_node() {
+            (self.0)(NodeEvent::new(event.time.date_time(), node.to_string(), kind));
+        }
     }
 }

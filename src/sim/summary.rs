@@ -2,13 +2,11 @@
 
 use serde::Serialize;
 
-use super::findings;
-use super::ledger::hours;
-use super::observer::Observer;
-use super::tasks::Stage;
-use super::world::World;
+use super::engine::ledger::{Ledger, hours};
+use super::engine::{Engine, PoolId};
+use crate::base::NodeKind;
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, SECOND};
-use crate::formula::{Formula, FormulaError};
+use crate::formula::FormulaError;
 
 /// The upper end of each bin of waits but the last.
 pub(crate) const WAIT_BINS: [Length; 10] = [
@@ -50,12 +48,12 @@ pub struct Summary {
     /// Tasks of the workload that were left out because they are held or have no run time.
     pub skipped_tasks: u64,
     #[serde(skip)]
-    pub(crate) detail: Detail,
+    pub(crate) detail: RunDetail,
 }
 
 /// What reports and the tuner need beyond the published figures.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Detail {
+pub(crate) struct RunDetail {
     pub(crate) start: Instant,
     pub(crate) end: Instant,
     /// Tasks that could run and had not finished at the end.
@@ -134,20 +132,16 @@ pub struct Finding {
     pub message: String,
 }
 
-impl<O: Observer> World<'_, O> {
-    pub(super) fn into_summary(mut self, formula: &Formula) -> Summary {
-        let ledger = &mut self.ledger;
-        for spells in [&mut ledger.stuck, &mut ledger.over_quota] {
-            spells.note(false, self.now, ledger.bill);
-        }
-        let findings = findings::of_run(&mut self, formula);
-        let ledger = &mut self.ledger;
-        let [dedicated, spot] = ledger.bill.0;
+impl Engine {
+    /// A pool's figures until now. Findings and skipped tasks are for whoever knows the workload to add.
+    pub fn summary(&self, id: PoolId) -> Summary {
+        let (pool, now) = (self.pool(id), self.now());
+        let (ledger, bill) = (&pool.ledger, pool.ledger.bill(now));
         let mut wait_counts = [0; WAIT_BINS.len() + 1];
-        ledger.waits.iter().for_each(|&wait| wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1);
-        let bits = |tasks: &[super::tasks::Progress]| {
-            tasks.iter().rev().fold(0, |bits, task| bits << 1 | u64::from(task.stage == Stage::Succeeded))
-        };
+        wait_counts[0] = ledger.started_at_once as u64;
+        for &wait in &ledger.waits {
+            wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1;
+        }
         Summary {
             tasks: TaskTotals {
                 submitted: ledger.submitted,
@@ -157,39 +151,52 @@ impl<O: Observer> World<'_, O> {
                 unfinished: ledger.submitted - ledger.succeeded - ledger.failed - ledger.unschedulable,
                 requeues: ledger.requeues,
             },
-            wait_seconds: waits(&mut ledger.waits),
-            makespan_seconds: ledger.last_finish.map(|finish| (finish - self.plan.start).seconds()),
+            wait_seconds: waits(ledger),
+            makespan_seconds: ledger.last_finish.map(|finish| (finish - pool.created).seconds()),
             node_hours: NodeHours {
-                total: ledger.bill.hours(),
-                dedicated: hours(dedicated),
-                low_priority: hours(spot),
-                idle: hours(dedicated + spot - ledger.busy),
+                total: hours(bill.total()),
+                dedicated: hours(bill.0[NodeKind::Dedicated]),
+                low_priority: hours(bill.0[NodeKind::LowPriority]),
+                idle: hours(bill.total() - ledger.busy.at(now)),
             },
-            cost: ledger.bill.cost(self.pool),
+            cost: bill.cost(pool.prices),
             peak_nodes: ledger.peak_nodes,
-            final_nodes: ledger.state.nodes.iter().sum(),
+            final_nodes: self.snapshot(id).total_nodes(),
             evaluations: Evaluations { total: ledger.evaluations, failed: ledger.failed_evaluations },
-            findings,
-            skipped_tasks: self.plan.skipped(self.workload.tasks()).count() as u64,
-            detail: Detail {
-                start: self.plan.start,
-                end: self.now,
-                runnable_left: self.queue.len() + ledger.state.running,
-                work: self.plan.work,
+            findings: Vec::new(),
+            skipped_tasks: 0,
+            detail: RunDetail {
+                start: pool.created,
+                end: now,
+                runnable_left: pool.runnable_left(),
+                work: 0.0,
                 wait_counts,
-                succeeded: self.tasks.chunks(64).map(bits).collect(),
-                first_error: ledger.first_error.take(),
+                succeeded: self.succeeded(),
+                first_error: ledger.first_error.clone(),
             },
         }
     }
 }
 
-fn waits(waits: &mut [Length]) -> Option<Waits> {
-    let max = (*waits.iter().max()?).seconds();
-    let mean = waits.iter().map(|&wait| i128::from(wait.ticks())).sum::<i128>() as f64
-        / waits.len() as f64
-        / SECOND.ticks() as f64;
-    let mut percentile =
-        |percent: usize| (*waits.select_nth_unstable((percent * waits.len()).div_ceil(100) - 1).1).seconds();
-    Some(Waits { mean, p50: percentile(50), p95: percentile(95), max })
+fn waits(ledger: &Ledger) -> Option<Waits> {
+    let count = ledger.started_at_once + ledger.waits.len();
+    if count == 0 {
+        return None;
+    }
+    let mut waits = ledger.waits.clone();
+    let total: i128 = waits.iter().map(|wait| i128::from(wait.ticks())).sum();
+    let max = waits.iter().max().map_or(0.0, |longest| longest.seconds());
+    let mut percentile = |percent: usize| {
+        let rank = (percent * count).div_ceil(100);
+        match rank.checked_sub(ledger.started_at_once + 1) {
+            Some(position) => waits.select_nth_unstable(position).1.seconds(),
+            None => 0.0,
+        }
+    };
+    Some(Waits {
+        mean: total as f64 / count as f64 / SECOND.ticks() as f64,
+        p50: percentile(50),
+        p95: percentile(95),
+        max,
+    })
 }

@@ -23,16 +23,15 @@ mod space;
 
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 pub(crate) use ranking::{Objective, Veto};
 pub use space::Setting;
 pub(crate) use space::constants;
 
+use crate::base::parallel;
 use crate::formula::source::Source;
 use crate::formula::{Formula, FormulaError};
 use crate::pool::Pool;
-use crate::sim::{Condition, Plan, Simulation, SimulationError, Summary};
+use crate::sim::{Condition, Simulation, SimulationError, Summary};
 use ranking::{Ranking, Score};
 use space::{Axis, Point, Space};
 
@@ -150,8 +149,8 @@ impl<'a> Tuner<'a> {
         let pool = &self.simulation.pool;
         let formula = Formula::compile(self.source.text())?;
         let space = Space::new(&self.source, &self.axes, self.intervals.as_deref(), pool, self.budget)?;
-        let plan = Plan::new(&self.simulation)?;
-        let summary = self.simulation.run(&formula)?;
+        let plan = self.simulation.plan()?;
+        let summary = self.simulation.run_planned(&plan, &formula, pool, &mut ())?;
         let baseline = Candidate {
             values: space.baseline_values(),
             interval: pool.interval,
@@ -168,30 +167,25 @@ impl<'a> Tuner<'a> {
         let score = |point: &Point| {
             let summary = self
                 .prepare(&space, point)
-                .and_then(|(formula, pool)| Ok(self.simulation.run_planned(&plan, &formula, &pool, &mut ())?));
+                .and_then(|(formula, pool)| Ok(self.simulation.figures(&plan, &formula, &pool)?));
             on_candidate(planned);
             ranking.score(summary.ok().as_ref())
         };
-        let scored = search::search(&space.lengths(), self.budget, self.simulation.seed, |points| {
-            points.par_iter().with_max_len(1).map(score).collect()
-        });
+        let scored =
+            search::search(&space.lengths(), self.budget, self.simulation.seed, |points| parallel::map(points, score));
         let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
             let (formula, pool) = self.prepare(&space, point)?;
             let interval = pool.interval;
-            let summary = Simulation { pool, ..self.simulation.clone() }.run(&formula)?;
+            let summary = self.simulation.run_planned(&plan, &formula, &pool, &mut ())?;
             Ok(Candidate { values: space.values(point), interval, formula: formula.text().to_owned(), summary })
         };
-        let leader = ranking::ranked(&scored)
-            .first()
-            .filter(|(_, score)| score.veto != Some(Veto::CannotRun))
-            .map(|leader| (leader.1.wins(), candidate(leader)));
-        let (best, nearest_miss) = match leader {
-            Some((true, best)) => (Some(best?), None),
-            Some((false, nearest)) => (None, Some(nearest?)),
-            None => (None, None),
+        let (best, nearest_miss) = match ranking::ranked(&scored).first() {
+            Some(leader) if leader.1.wins() => (Some(candidate(leader)?), None),
+            Some(leader) if leader.1.veto != Some(Veto::CannotRun) => (None, Some(candidate(leader)?)),
+            _ => (None, None),
         };
         Ok(Tuning {
-            front: ranking::front(&scored).par_iter().map(candidate).collect::<Result<_, _>>()?,
+            front: parallel::map(&ranking::front(&scored), candidate).into_iter().collect::<Result<_, _>>()?,
             vetoed: Veto::ALL
                 .map(|veto| (veto, scored.values().filter(|score| score.veto == Some(veto)).count()))
                 .into(),

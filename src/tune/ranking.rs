@@ -27,8 +27,8 @@ impl Objective {
         let is_never_wanted = |kind: NodeKind| {
             tree.assignments().all(|(_, place, value)| *place != Place::Target(kind) || is_fixed_zero(value))
         };
-        let is_priced = NodeKind::BOTH.into_iter().all(|kind| pool.price_of(kind).is_some() || is_never_wanted(kind));
-        if is_priced && pool.price.or(pool.spot_price).is_some() { Objective::Cost } else { Objective::NodeHours }
+        let is_priced = NodeKind::BOTH.into_iter().all(|kind| pool.prices()[kind].is_some() || is_never_wanted(kind));
+        if is_priced && pool.has_a_price() { Objective::Cost } else { Objective::NodeHours }
     }
 
     pub(crate) fn of(self, summary: &Summary) -> f64 {

@@ -6,7 +6,7 @@ const FLOORS: [&[&str]; 8] = [
     &["base"],
     &["metrics"],
     &["formula", "pool"],
-    &["autoscaler", "replay", "lint"],
+    &["autoscaler", "audit", "replay", "lint"],
     &["sim"],
     &["input", "tune"],
     &["report"],

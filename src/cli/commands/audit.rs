@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::autoscaler::audit::{Verdict, audit};
+use crate::audit::{Verdict, audit};
 use crate::cli::Ending;
 use crate::cli::console::{Console, Failure};
 use crate::cli::files::{self, DATA_LIMIT};

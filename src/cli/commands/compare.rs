@@ -45,7 +45,7 @@ impl Compare {
             let name = loaded[index].name();
             let is_shared = loaded.iter().filter(|other| other.name() == name).count() > 1;
             let name = if is_shared { format!("{name} {}", index + 1) } else { name.to_owned() };
-            self.options.run(&simulation, &name, formula, &bar, ()).map(|(run, ())| run)
+            self.options.run(&simulation, &name, formula, &bar, &mut ())
         };
         let runs: Vec<Run> = formulas.par_iter().enumerate().map(run).collect::<Result<_, _>>()?;
         drop(bar);

@@ -39,14 +39,14 @@ impl Simulate {
         let report = console.output(self.options.report.as_deref())?;
 
         let draft = |output: &Option<Output>| output.as_ref().map(Output::draft).transpose();
-        let logs = (draft(&events)?.map(EventLog::new), draft(&timeline)?.map(Timeline::new));
+        let mut logs = (draft(&events)?.map(EventLog::new), draft(&timeline)?.map(Timeline::new));
         let simulation = self.options.simulation(&workload, &description.pool);
-        let (run, logs) = self.options.run(
+        let run = self.options.run(
             &simulation,
             loaded.name(),
             &formula,
             &progress_bar(workload.tasks().len(), "tasks"),
-            logs,
+            &mut (&mut logs.0, &mut logs.1),
         )?;
 
         console.print(&match self.options.format {

@@ -84,7 +84,7 @@ impl Tune {
         let rerun = |name: &str, candidate: &Candidate, workload: &Workload| {
             let simulation = self.options.simulation(workload, &Pool { interval: candidate.interval, ..pool.clone() });
             let formula = Formula::compile(&candidate.formula).map_err(Failure::usage)?;
-            self.options.run(&simulation, name, &formula, &ProgressBar::hidden(), ()).map(|(run, ())| run)
+            self.options.run(&simulation, name, &formula, &ProgressBar::hidden(), &mut ())
         };
         if let Some(([_, later], best)) = parts.as_ref().zip(search.tuning.best.as_ref()) {
             search.holdout =

@@ -1,0 +1,74 @@
+//! From samples to targets: a formula, its history, and the schedule on which it runs.
+
+use super::census::Census;
+use super::sampler::{Keep, Sampler};
+use crate::base::time::{Instant, Length};
+use crate::formula::{DeallocationOption, Evaluator, Formula, FormulaError, Outcome, Targets};
+use crate::pool::Pool;
+use crate::pool::parts::Cadence;
+
+/// Its methods take the census of the pool's fleet, or `None` for a pool that is known only by its metrics.
+#[derive(Clone, Debug)]
+pub(crate) struct Scaler {
+    pub(super) evaluator: Evaluator,
+    pub(super) sampler: Sampler,
+    pub(crate) cadence: Cadence,
+    pub(super) clock: Instant,
+    pub(crate) next_evaluation: Instant,
+    /// Whether any evaluation has succeeded.
+    pub(super) has_decided: bool,
+    pub(crate) targets: Targets,
+    pub(super) option: DeallocationOption,
+}
+
+impl Scaler {
+    /// The first evaluation is due at `now`.
+    pub(crate) fn new(formula: &Formula, pool: &Pool, now: Instant, seed: u64, keep: Keep) -> Self {
+        let (cadence, mut sampler) = (pool.cadence(), Sampler::new(now, pool.slots, keep));
+        sampler.keep_for(formula, cadence.sample_delay);
+        Self {
+            evaluator: formula.evaluator().sample_delay(pool.sample_delay).seed(seed),
+            sampler,
+            cadence,
+            clock: now,
+            next_evaluation: now,
+            has_decided: false,
+            targets: Targets::default(),
+            option: DeallocationOption::default(),
+        }
+    }
+
+    pub(crate) fn replace_formula(&mut self, formula: &Formula) {
+        let (delay, (seed, runs)) = (self.cadence.sample_delay, self.evaluator.chance());
+        self.sampler.keep_for(formula, delay);
+        self.evaluator = formula.evaluator().sample_delay(delay.duration()).seed(seed).after_runs(runs);
+    }
+
+    pub(crate) fn set_sampling(&mut self, is_on: bool) {
+        self.sampler.is_on = is_on;
+    }
+
+    /// Moves the clock on, first taking the samples that the state until now accounts for.
+    #[inline]
+    pub(crate) fn advance_to(&mut self, time: Instant, census: Option<&Census>) {
+        self.clock = self.clock.max(time);
+        self.sampler.sample_through(self.clock - Length::TICK, census);
+    }
+
+    /// Takes the sample of this instant, and evaluates if that is due. A failure keeps the targets.
+    pub(super) fn poll(&mut self, census: Option<&Census>) -> Option<Result<Outcome<'_>, FormulaError>> {
+        self.sampler.sample_through(self.clock, census);
+        if self.next_evaluation > self.clock {
+            return None;
+        }
+        // Evaluations that a late caller missed are not made up for, but the schedule holds.
+        let interval = self.cadence.interval;
+        self.next_evaluation += interval * ((self.clock - self.next_evaluation) / interval + 1);
+        self.sampler.note_present_values(census);
+        let result = self.evaluator.run(&self.sampler.history, self.clock, self.targets);
+        if let Ok(outcome) = &result {
+            (self.targets, self.option, self.has_decided) = (outcome.targets(), outcome.deallocation_option(), true);
+        }
+        Some(result)
+    }
+}

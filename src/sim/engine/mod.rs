@@ -1,0 +1,279 @@
+//! The engine: any number of pools on one clock, fed and stepped from outside.
+//!
+//! Feed it what happens at its present time, [`settle`](Engine::settle) that instant, and
+//! [`advance_to`](Engine::advance_to) the next. Within an instant tasks end, nodes change, tasks are placed, the
+//! sample is taken, the formula runs, and the pool resizes.
+//!
+//! Nothing here is promised to stay as it is. [`Simulation`](super::Simulation) is the stable way in.
+
+#![allow(missing_docs)]
+
+mod agenda;
+mod event;
+mod free_nodes;
+pub(super) mod ledger;
+mod pool;
+mod queue;
+mod shared;
+mod tasks;
+
+use std::time::Duration;
+
+pub use event::{Event, Fate, NodeId, PoolEvent, PoolId, Snapshot};
+pub(super) use pool::SimulatedPool;
+
+use super::error::SimulationError;
+use crate::autoscaler::AutoscalerError;
+pub use crate::autoscaler::sampler::Keep;
+use crate::base::keyed::IdVec;
+pub use crate::base::time::Instant;
+use crate::formula::Formula;
+pub use crate::pool::TaskId;
+use crate::pool::{Needs, Pool, SettingError, Task, TaskResult};
+use agenda::Agenda;
+use shared::Shared;
+use tasks::{Stage, TaskRecord, Tasks};
+
+/// A task as it is handed in. Of `task`, the submit time and the dependencies by name are not read, and a missing
+/// run time is none at all.
+#[derive(Clone, Copy, Debug)]
+pub struct Submission<'a> {
+    /// Ids are the caller's to choose, from 0 up with few gaps. Within a priority the lowest goes first.
+    pub id: TaskId,
+    pub task: &'a Task,
+    /// The tasks that must succeed first, which may be submitted later. `None` is one that never will.
+    pub prerequisites: &'a [Option<TaskId>],
+    /// Without one it goes to the pool with the smallest node that fits it, or else to the first.
+    pub pool: Option<PoolId>,
+}
+
+pub struct Engine {
+    shared: Shared,
+    pools: IdVec<PoolId, SimulatedPool>,
+    /// The present, as long as that is not settled.
+    next_deadline: Instant,
+}
+
+impl Engine {
+    pub fn new(now: Instant) -> Self {
+        let shared =
+            Shared { now, agenda: Agenda::default(), tasks: Tasks::new(), keeps_events: false, events: Vec::new() };
+        Self { shared, pools: IdVec::new(), next_deadline: now }
+    }
+
+    /// Makes room for so many tasks at once.
+    pub fn reserve(&mut self, tasks: usize) {
+        self.shared.tasks.records.0.reserve_exact(tasks);
+    }
+
+    /// From now on events are kept until they are taken.
+    pub fn keep_events(&mut self) {
+        self.shared.keeps_events = true;
+    }
+
+    /// The events since the last call, oldest first.
+    #[inline]
+    pub fn take_events(&mut self) -> impl Iterator<Item = Event> {
+        self.shared.events.drain(..)
+    }
+
+    #[inline]
+    pub fn now(&self) -> Instant {
+        self.shared.now
+    }
+
+    /// When something is next due to happen, unless the engine is fed before then.
+    #[inline]
+    pub fn next_deadline(&self) -> Instant {
+        self.next_deadline
+    }
+
+    #[inline]
+    pub fn snapshot(&self, pool: PoolId) -> Snapshot {
+        self.pools[pool].snapshot(self.shared.now)
+    }
+
+    /// Creates a pool without nodes or samples, whose first evaluation is due now. `seed` seeds its faults and its
+    /// formula, so no pool's chance depends on another's.
+    pub fn add_pool(&mut self, pool: &Pool, formula: &Formula, seed: u64, keep: Keep) -> Result<PoolId, SettingError> {
+        pool.validate()?;
+        let added = SimulatedPool::new(self.pools.next_id(), pool, formula, seed, keep, &mut self.shared);
+        self.next_deadline = self.shared.now;
+        Ok(self.pools.push(added))
+    }
+
+    /// Gives a pool another formula and interval. It is evaluated now, and at that interval from now on.
+    pub fn change_pool(&mut self, pool: PoolId, formula: &Formula, interval: Duration) -> Result<(), SettingError> {
+        Pool { interval, ..Pool::default() }.validate()?;
+        let scaler = &mut self.pools[pool].scaler;
+        scaler.replace_formula(formula);
+        scaler.cadence.interval = interval.into();
+        scaler.next_evaluation = self.shared.now;
+        self.next_deadline = self.shared.now;
+        Ok(())
+    }
+
+    /// A task arrives now.
+    #[inline]
+    pub fn submit(&mut self, submission: Submission<'_>) -> Result<(), AutoscalerError> {
+        let Submission { id, task, prerequisites, pool: named } = submission;
+        if self.shared.tasks.stage(id) != Stage::Unsubmitted {
+            return Err(AutoscalerError::Repeated(task.id().to_owned()));
+        }
+        if self.pools.0.is_empty() {
+            return Err(AutoscalerError::WrongState(task.id().to_owned(), "has no pool to go to"));
+        }
+        let (pool, fits) = route(&mut self.pools, &task.needs, named);
+        self.shared.tasks.insert(id, TaskRecord::new(task, pool, named.is_some(), fits));
+        let pool = &mut self.pools[pool];
+        pool.ledger.submitted += 1;
+        pool.ledger.unschedulable += u64::from(!fits);
+        pool.ledger.note_activity(self.shared.now);
+        match self.shared.tasks.wait_for(id, prerequisites) {
+            0 => pool.enqueue(id, &mut self.shared),
+            unmet => self.shared.tasks[id].stage = Stage::Blocked(unmet),
+        }
+        self.next_deadline = self.shared.now;
+        Ok(())
+    }
+
+    /// Ends a task now, whether it runs or waits. It is not retried.
+    pub fn end_task(&mut self, task: TaskId, result: TaskResult) -> Result<(), AutoscalerError> {
+        if matches!(self.shared.tasks.stage(task), Stage::Unsubmitted | Stage::Finished(_)) {
+            return Err(AutoscalerError::UnknownTask(task.0.to_string()));
+        }
+        self.pools[self.shared.tasks[task].pool].end_early(task, result, &mut self.shared);
+        self.release_dependents(task);
+        self.next_deadline = self.shared.now;
+        Ok(())
+    }
+
+    /// Settles every instant before `time`, and stops the clock there, so that more can be fed into that instant.
+    /// The clock never runs backwards.
+    #[inline]
+    pub fn advance_to(&mut self, time: Instant) -> Result<(), SimulationError> {
+        while self.next_deadline < time {
+            self.set_clock(self.next_deadline);
+            self.settle()?;
+        }
+        self.set_clock(time.max(self.shared.now));
+        Ok(())
+    }
+
+    #[inline]
+    fn set_clock(&mut self, time: Instant) {
+        self.shared.now = time;
+        for pool in &mut self.pools.0 {
+            pool.advance_to(time);
+        }
+    }
+
+    /// Does all that is due at the present time. After an error the engine cannot go on.
+    pub fn settle(&mut self) -> Result<(), SimulationError> {
+        let now = self.shared.now;
+        // A task, a boot or an order may take no time, and so make more due.
+        loop {
+            self.run_agenda()?;
+            for pool in &mut self.pools.0 {
+                pool.place_tasks(&mut self.shared);
+            }
+            self.next_deadline = self.shared.agenda.next_time();
+            if self.next_deadline <= now {
+                continue;
+            }
+            for pool in &mut self.pools.0 {
+                let next_poll = pool.next_poll();
+                if next_poll <= now {
+                    pool.poll(&mut self.shared)?;
+                }
+                self.next_deadline = self.next_deadline.min(next_poll);
+            }
+            if self.next_deadline > now {
+                break;
+            }
+        }
+        for pool in &mut self.pools.0 {
+            pool.close_instant(now);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run_agenda(&mut self) -> Result<(), SimulationError> {
+        let now = self.shared.now;
+        while let Some(task) = self.shared.agenda.pop_task_end(now) {
+            let record = &self.shared.tasks[task];
+            // Otherwise this is the end of an attempt that was cut short.
+            if let Stage::Running(placement) = record.stage
+                && record.since + record.run_time == now
+            {
+                self.pools[record.pool].end_attempt(task, placement, &mut self.shared);
+                self.release_dependents(task);
+            }
+        }
+        while let Some((pool, timer)) = self.shared.agenda.pop_timer(now) {
+            self.pools[pool].fire(timer, &mut self.shared)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn release_dependents(&mut self, task: TaskId) {
+        if self.shared.tasks[task].stage == Stage::Finished(TaskResult::Succeeded) {
+            while let Some(dependent) = self.shared.tasks.next_released(task) {
+                self.release(dependent);
+            }
+        }
+    }
+
+    /// A blocked task stands on the books of the pool that it would have gone to when it arrived. Where it runs is
+    /// settled only now.
+    #[inline(never)]
+    fn release(&mut self, task: TaskId) {
+        let record = &mut self.shared.tasks[task];
+        let before = &mut self.pools[record.pool].ledger;
+        before.submitted -= 1;
+        before.unschedulable -= u64::from(!record.fits);
+        (record.pool, record.fits) = route(&mut self.pools, &record.needs, record.is_pinned.then_some(record.pool));
+        let pool = &mut self.pools[record.pool];
+        pool.ledger.submitted += 1;
+        pool.ledger.unschedulable += u64::from(!record.fits);
+        pool.enqueue(task, &mut self.shared);
+    }
+
+    #[inline]
+    pub(super) fn pool(&self, pool: PoolId) -> &SimulatedPool {
+        &self.pools[pool]
+    }
+
+    /// The tasks that could run in a pool and never started, each with when it could first have.
+    pub(super) fn never_started(&self, pool: PoolId) -> impl Iterator<Item = (TaskId, Instant)> {
+        let waits = move |record: &TaskRecord| {
+            record.pool == pool && record.stage == Stage::Queued && record.fits && !record.has_started
+        };
+        self.shared.tasks.records.iter().filter(move |(_, record)| waits(record)).map(|(id, record)| (id, record.since))
+    }
+
+    /// One bit for each id: whether that task has succeeded.
+    pub(super) fn succeeded(&self) -> Vec<u64> {
+        let bit = |record: &TaskRecord| u64::from(matches!(record.stage, Stage::Finished(TaskResult::Succeeded)));
+        let word = |records: &[TaskRecord]| records.iter().rev().fold(0, |word, record| word << 1 | bit(record));
+        self.shared.tasks.records.0.chunks(64).map(word).collect()
+    }
+}
+
+/// The pool for a task, and whether a node of it could run the task.
+#[inline]
+fn route(pools: &mut IdVec<PoolId, SimulatedPool>, needs: &Needs, named: Option<PoolId>) -> (PoolId, bool) {
+    if let Some(pool) = named {
+        return (pool, pools[pool].fit.admits(needs));
+    }
+    let mut smallest: Option<(PoolId, u32)> = None;
+    for (number, pool) in (0..).zip(&mut pools.0) {
+        let slots = pool.scheduling.slots;
+        if smallest.is_none_or(|(_, fewest)| slots < fewest) && pool.fit.admits(needs) {
+            smallest = Some((PoolId(number), slots));
+        }
+    }
+    smallest.map_or((PoolId(0), false), |(pool, _)| (pool, true))
+}

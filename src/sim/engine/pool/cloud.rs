@@ -1,0 +1,121 @@
+//! The life of a simulated node: booting, billing and faults.
+
+use super::{SimulatedPool, Vm};
+use crate::audit::EventKind;
+use crate::autoscaler::Reason;
+use crate::autoscaler::node::NodeState;
+use crate::base::NodeKind;
+use crate::base::time::{HOUR, Length, MAX_SPAN};
+use crate::pool::TaskId;
+use crate::sim::engine::agenda::Timer;
+use crate::sim::engine::event::{Fate, NodeId, PoolEvent};
+use crate::sim::engine::shared::Shared;
+use crate::sim::error::{MAX_BOOTS, SimulationError};
+
+impl SimulatedPool {
+    #[inline(never)]
+    pub(in crate::sim::engine) fn fire(&mut self, timer: Timer, shared: &mut Shared) -> Result<(), SimulationError> {
+        match timer {
+            Timer::Restore(node, epoch) | Timer::BootEnd(node, epoch) | Timer::Preemption(node, epoch)
+                if epoch != self.vms[node].epoch => {}
+            Timer::Restore(node, _) => {
+                self.fleet.enter(self.vms[node].key, NodeState::Booting, shared.now);
+                self.boot(node, EventKind::Restarted, None, shared)?;
+            }
+            Timer::BootEnd(node, _) => self.end_boot(node, shared),
+            Timer::Preemption(node, _) => self.preempt(node, shared),
+            Timer::GapStart => self.open_gaps += 1,
+            Timer::GapEnd => self.open_gaps -= 1,
+        }
+        self.scaler.set_sampling(self.open_gaps == 0);
+        Ok(())
+    }
+
+    pub(super) fn request(
+        &mut self,
+        kind: NodeKind,
+        reason: Reason,
+        shared: &mut Shared,
+    ) -> Result<(), SimulationError> {
+        let key = self.fleet.add_requested_node(self.vms.next_id().0, kind, shared.now);
+        let node = self.vms.push(Vm { key, kind, epoch: 0, is_billed: false });
+        self.boot(node, EventKind::Requested, Some(reason), shared)
+    }
+
+    pub(super) fn boot(
+        &mut self,
+        node: NodeId,
+        change: EventKind,
+        reason: Option<Reason>,
+        shared: &mut Shared,
+    ) -> Result<(), SimulationError> {
+        self.boots += 1;
+        if self.boots > MAX_BOOTS {
+            return Err(SimulationError::TooManyBoots);
+        }
+        self.set_power(node, true, shared);
+        shared.agenda.set_timer(shared.now + self.cloud.boot_time, self.id, Timer::BootEnd(node, self.vms[node].epoch));
+        self.tell_change(node, change, reason, shared);
+        Ok(())
+    }
+
+    fn end_boot(&mut self, node: NodeId, shared: &mut Shared) {
+        let Vm { key, kind, epoch, .. } = self.vms[node];
+        if self.boot_chance.unit() < self.cloud.start_failure_share {
+            self.fleet.enter(key, NodeState::SetupFailed, shared.now);
+            return self.tell_change(node, EventKind::SetupFailed, None, shared);
+        }
+        self.fleet.enter(key, NodeState::Ready, shared.now);
+        self.offer(key);
+        self.tell_change(node, EventKind::Ready, None, shared);
+        if kind == NodeKind::LowPriority && self.cloud.preemption_rate > 0.0 {
+            let ticks = self.preemption_chance.exponential(HOUR.ticks() as f64 / self.cloud.preemption_rate);
+            let lifetime = Length::from_ticks(ticks as i64).clamp(Length::TICK, MAX_SPAN * 2);
+            shared.agenda.set_timer(shared.now + lifetime, self.id, Timer::Preemption(node, epoch));
+        }
+    }
+
+    fn preempt(&mut self, node: NodeId, shared: &mut Shared) {
+        let key = self.vms[node].key;
+        // A draining node is not restored: the policy goes on to remove it.
+        let comes_back = self.fleet.node(key).is_ready();
+        for placement in self.fleet.preempt(key, shared.now) {
+            let vacated: Vec<u32> = placement.nodes.iter().map(|&key| self.fleet.node(key).id).collect();
+            self.interrupt(TaskId(placement.task), &vacated, Fate::Requeued, None, shared);
+            for key in placement.nodes {
+                self.offer(key);
+            }
+        }
+        self.switch_off(node, EventKind::Preempted, None, shared);
+        if comes_back {
+            let timer = Timer::Restore(node, self.vms[node].epoch);
+            shared.agenda.set_timer(shared.now + self.cloud.restore_time, self.id, timer);
+        }
+    }
+
+    /// A draining node can still be preempted, so its timer stands.
+    pub(super) fn drain(&mut self, node: NodeId, reason: Reason, shared: &mut Shared) {
+        self.free.set(node, 0);
+        self.tell_change(node, EventKind::Draining, Some(reason), shared);
+    }
+
+    pub(super) fn switch_off(&mut self, node: NodeId, change: EventKind, reason: Option<Reason>, shared: &mut Shared) {
+        self.free.set(node, 0);
+        self.set_power(node, false, shared);
+        self.tell_change(node, change, reason, shared);
+    }
+
+    /// Starts or stops the billing, and makes the node's timer void.
+    fn set_power(&mut self, node: NodeId, is_on: bool, shared: &Shared) {
+        let vm = &mut self.vms[node];
+        vm.epoch += 1;
+        if vm.is_billed != is_on {
+            vm.is_billed = is_on;
+            self.ledger.change_billing(shared.now, vm.kind, is_on);
+        }
+    }
+
+    fn tell_change(&self, node: NodeId, change: EventKind, reason: Option<Reason>, shared: &mut Shared) {
+        shared.tell(self.id, PoolEvent::NodeChanged { node, kind: self.vms[node].kind, change, reason });
+    }
+}

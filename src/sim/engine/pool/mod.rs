@@ -1,0 +1,174 @@
+//! One simulated pool: the real scaler, fleet and policy, with a make-believe cloud and scheduler around them.
+
+mod cloud;
+mod scheduler;
+
+use super::agenda::{Epoch, Timer};
+use super::event::{Fate, NodeId, PoolEvent, PoolId, Snapshot};
+use super::free_nodes::FreeNodes;
+use super::ledger::Ledger;
+use super::queue::Queue;
+use super::shared::Shared;
+use crate::audit::EventKind;
+use crate::autoscaler::fleet::Fleet;
+use crate::autoscaler::node::{NodeKey, NodeState};
+use crate::autoscaler::policy::{self, Decision};
+use crate::autoscaler::sampler::Keep;
+use crate::autoscaler::scaler::Scaler;
+use crate::autoscaler::{Action, Order};
+use crate::base::chance::Chance;
+use crate::base::keyed::IdVec;
+use crate::base::time::Instant;
+use crate::base::{NodeKind, PerKind};
+use crate::formula::Formula;
+use crate::pool::parts::{Cloud, Prices, Scheduling};
+use crate::pool::{FitTest, Pool, TaskId};
+use crate::sim::error::SimulationError;
+
+/// The formula's `rand()` counts its streams up from 1, so the faults count theirs down.
+const BOOT_STREAM: u64 = u64::MAX;
+const PREEMPTION_STREAM: u64 = u64::MAX - 1;
+
+/// What only the cloud knows of a node. Its state and its tasks are in the fleet.
+#[derive(Clone, Copy, Debug)]
+struct Vm {
+    /// Meaningless once it is deleted.
+    key: NodeKey,
+    kind: NodeKind,
+    epoch: Epoch,
+    is_billed: bool,
+}
+
+pub(crate) struct SimulatedPool {
+    id: PoolId,
+    pub(crate) created: Instant,
+    pub(crate) prices: Prices,
+    pub(crate) ledger: Ledger,
+    pub(super) fit: FitTest,
+    pub(super) scaler: Scaler,
+    /// Its ids are the numbers of a `NodeId` and a `TaskId`.
+    fleet: Fleet<u32>,
+
+    pub(super) scheduling: Scheduling,
+    queue: Queue,
+    free: FreeNodes,
+
+    cloud: Cloud,
+    vms: IdVec<NodeId, Vm>,
+    boots: u32,
+    boot_chance: Chance,
+    preemption_chance: Chance,
+    open_gaps: u32,
+}
+
+impl SimulatedPool {
+    pub(super) fn new(id: PoolId, pool: &Pool, formula: &Formula, seed: u64, keep: Keep, shared: &mut Shared) -> Self {
+        let (now, cloud) = (shared.now, pool.cloud());
+        for gap in &cloud.sample_gaps {
+            shared.agenda.set_timer(now + gap.start, id, Timer::GapStart);
+            shared.agenda.set_timer(now + gap.end, id, Timer::GapEnd);
+        }
+        Self {
+            id,
+            created: now,
+            prices: pool.prices(),
+            ledger: Ledger::new(now),
+            fit: FitTest::new(pool),
+            scaler: Scaler::new(formula, pool, now, seed, keep),
+            fleet: Fleet::new(pool),
+            scheduling: pool.scheduling(),
+            queue: Queue::new(),
+            free: FreeNodes::new(pool.slots),
+            cloud,
+            vms: IdVec::new(),
+            boots: 0,
+            boot_chance: Chance::new(seed, BOOT_STREAM),
+            preemption_chance: Chance::new(seed, PREEMPTION_STREAM),
+            open_gaps: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn snapshot(&self, time: Instant) -> Snapshot {
+        Snapshot {
+            time,
+            queued: self.queue.len(),
+            running: self.ledger.running,
+            finished: (self.ledger.succeeded + self.ledger.failed) as u32,
+            targets: self.scaler.targets,
+            nodes: PerKind::from_fn(|kind| self.ledger.billed[kind].nodes),
+            busy_nodes: self.fleet.census.busy,
+        }
+    }
+
+    /// Tasks that could run and have not finished.
+    #[inline]
+    pub(crate) fn runnable_left(&self) -> u32 {
+        self.queue.len() + self.ledger.running
+    }
+
+    /// The billed nodes that are in such a state.
+    pub(crate) fn count_nodes(&self, is_counted: impl Fn(NodeState) -> bool) -> usize {
+        self.fleet.nodes().filter(|(_, node)| is_counted(node.state) && self.vms[NodeId(node.id)].is_billed).count()
+    }
+
+    #[inline]
+    pub(super) fn advance_to(&mut self, time: Instant) {
+        self.scaler.advance_to(time, Some(&self.fleet.census));
+    }
+
+    #[inline]
+    pub(super) fn close_instant(&mut self, now: Instant) {
+        self.ledger.close_instant(now, self.fleet.census.busy);
+    }
+
+    #[inline]
+    pub(super) fn next_poll(&self) -> Instant {
+        policy::next_deadline(&self.scaler, &self.fleet)
+    }
+
+    /// Asks the policy, and does as it says.
+    #[inline(never)]
+    pub(super) fn poll(&mut self, shared: &mut Shared) -> Result<(), SimulationError> {
+        let (evaluation, decisions) = policy::poll(&mut self.scaler, &mut self.fleet, |result| result.err());
+        if let Some(error) = evaluation {
+            let targets = self.scaler.targets;
+            shared.tell(self.id, PoolEvent::Evaluated { targets, has_failed: error.is_some() });
+            self.ledger.note_evaluation(shared.now, error, targets, self.fleet.rules.quota);
+        }
+        let mut vacated_nodes = Vec::new();
+        for Decision { action: Action { order, reason }, vacated } in decisions {
+            let cause = Some(reason);
+            match order {
+                Order::AddNodes(kind, count) => {
+                    for _ in 0..count {
+                        self.request(kind, reason, shared)?;
+                    }
+                }
+                Order::RestartNode(node) => self.boot(NodeId(node), EventKind::Restarted, cause, shared)?,
+                Order::DrainNode(node) => self.drain(NodeId(node), reason, shared),
+                Order::DeallocateNode(node) => self.switch_off(NodeId(node), EventKind::Deallocated, cause, shared),
+                Order::DeleteNode(node) => self.switch_off(NodeId(node), EventKind::Deleted, cause, shared),
+                Order::RequeueTask(task) => self.interrupt(TaskId(task), &vacated, Fate::Requeued, cause, shared),
+                Order::TerminateTask(task) => self.interrupt(TaskId(task), &vacated, Fate::Terminated, cause, shared),
+            }
+            vacated_nodes.extend(vacated);
+        }
+        // A multi-instance task that was killed leaves room on those of its nodes that stay.
+        for node in vacated_nodes {
+            let vm = self.vms[NodeId(node)];
+            if vm.is_billed {
+                self.offer(vm.key);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists what the fleet says is free on a node.
+    #[inline]
+    fn offer(&mut self, key: NodeKey) {
+        let node = self.fleet.node(key);
+        let free = if node.is_ready() { self.scheduling.slots - node.used_slots as u32 } else { 0 };
+        self.free.set(NodeId(node.id), free);
+    }
+}

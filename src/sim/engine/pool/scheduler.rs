@@ -1,0 +1,161 @@
+//! The life of a simulated task: queueing, placement and the ways in which it ends.
+
+use super::SimulatedPool;
+use crate::autoscaler::Reason;
+use crate::autoscaler::fleet::NodeKeys;
+use crate::autoscaler::node::PlacementKey;
+use crate::pool::{Phase, TaskId, TaskResult};
+use crate::sim::engine::event::{Fate, NodeId, PoolEvent};
+use crate::sim::engine::ledger::NodeTime;
+use crate::sim::engine::shared::Shared;
+use crate::sim::engine::tasks::Stage;
+
+impl SimulatedPool {
+    /// A task can now run. One that fits no node is counted, and joins no line.
+    #[inline]
+    pub(in crate::sim::engine) fn enqueue(&mut self, task: TaskId, shared: &mut Shared) {
+        let record = &mut shared.tasks[task];
+        (record.stage, record.since) = (Stage::Queued, shared.now);
+        self.fleet.queue_task(record.weight());
+        if record.fits {
+            self.queue.push(task, record.priority, record.size());
+        }
+        shared.tell(self.id, PoolEvent::TaskReady { task });
+    }
+
+    #[inline]
+    pub(in crate::sim::engine) fn place_tasks(&mut self, shared: &mut Shared) {
+        while self.queue.len() > 0
+            && self.free.most_free() > 0
+            && let Some(task) = self.queue.pop_fitting(self.free.most_free(), self.free.whole_nodes())
+        {
+            self.start(task, shared);
+        }
+    }
+
+    /// The queue gives out only a task for which there is room.
+    #[inline]
+    fn start(&mut self, task: TaskId, shared: &mut Shared) {
+        let weight = shared.tasks[task].weight();
+        let slots = self.fleet.slots_on_each_node(weight) as u32;
+        let mut keys = NodeKeys::new();
+        while keys.len() < weight.instances as usize
+            && let Some(node) = self.free.take(slots, self.scheduling.fill)
+        {
+            keys.push(self.vms[node].key);
+            shared.tell(self.id, PoolEvent::TaskStarted { task, node });
+        }
+        let record = &mut shared.tasks[task];
+        if !record.has_started {
+            self.ledger.note_wait(shared.now - record.since);
+        }
+        record.stage = Stage::Running(self.fleet.start_task(task.0, weight, keys));
+        (record.has_started, record.since) = (true, shared.now);
+        shared.agenda.end_task_at(shared.now + record.run_time, task);
+        self.ledger.running += 1;
+    }
+
+    /// A task's run time is over.
+    #[inline]
+    pub(in crate::sim::engine) fn end_attempt(&mut self, task: TaskId, placement: PlacementKey, shared: &mut Shared) {
+        let record = &mut shared.tasks[task];
+        let fate = match record.result {
+            TaskResult::Succeeded => Fate::Succeeded,
+            TaskResult::Failed
+                if u32::from(record.retries_used) < record.retries.map_or(self.scheduling.retries, u32::from) =>
+            {
+                record.retries_used += 1;
+                Fate::Retried
+            }
+            TaskResult::Failed => Fate::Failed,
+        };
+        self.stop(task, placement, fate, shared);
+    }
+
+    /// Ends a task that has not finished, wherever it stands. It is not retried.
+    pub(in crate::sim::engine) fn end_early(&mut self, task: TaskId, result: TaskResult, shared: &mut Shared) {
+        let record = &shared.tasks[task];
+        let fate = if result == TaskResult::Succeeded { Fate::Succeeded } else { Fate::Failed };
+        if let Stage::Running(placement) = record.stage {
+            return self.stop(task, placement, fate, shared);
+        }
+        if matches!(record.stage, Stage::Blocked(_)) {
+            // It was never counted, and the fleet ends only what is queued.
+            self.fleet.queue_task(record.weight());
+        } else if record.fits {
+            self.queue.remove(task, record.priority, record.size());
+        }
+        self.fleet.withdraw_task(record.weight(), Some(result.into()));
+        self.ledger.unschedulable -= u64::from(!record.fits);
+        self.finish(task, result, shared);
+    }
+
+    #[inline]
+    fn stop(&mut self, task: TaskId, placement: PlacementKey, fate: Fate, shared: &mut Shared) {
+        let next = match fate {
+            Fate::Succeeded => Phase::Succeeded,
+            Fate::Failed | Fate::Terminated => Phase::Failed,
+            Fate::Retried | Fate::Requeued => Phase::Queued,
+        };
+        let data_until = shared.now + shared.tasks[task].retention().unwrap_or(self.scheduling.task_retention);
+        let placement = self.fleet.stop_task(placement, Some(next), shared.now, data_until);
+        for &key in &placement.nodes {
+            self.offer(key);
+            let node = NodeId(self.fleet.node(key).id);
+            shared.tell(self.id, PoolEvent::TaskStopped { task, node, fate, reason: None });
+        }
+        self.move_on(task, fate, shared);
+    }
+
+    /// A task has lost a node, and the fleet has taken it off the `vacated` ones. Without a reason, it was preempted.
+    pub(super) fn interrupt(
+        &mut self,
+        task: TaskId,
+        vacated: &[u32],
+        fate: Fate,
+        reason: Option<Reason>,
+        shared: &mut Shared,
+    ) {
+        for &node in vacated {
+            shared.tell(self.id, PoolEvent::TaskStopped { task, node: NodeId(node), fate, reason });
+        }
+        if reason.is_some() {
+            let (record, kills) = (&shared.tasks[task], &mut self.ledger.kills);
+            let slot_time = NodeTime::from((shared.now - record.since).ticks())
+                * NodeTime::from(self.fleet.slots_on_each_node(record.weight()));
+            for &node in vacated {
+                kills.lost.0[self.vms[NodeId(node)].kind] += slot_time / NodeTime::from(self.scheduling.slots);
+            }
+            kills.first.get_or_insert(shared.now);
+            kills.requeued += u64::from(fate == Fate::Requeued);
+            kills.terminated += u64::from(fate == Fate::Terminated);
+        }
+        self.move_on(task, fate, shared);
+    }
+
+    /// Finishes a task that has left its nodes, or queues it again.
+    #[inline]
+    fn move_on(&mut self, task: TaskId, fate: Fate, shared: &mut Shared) {
+        self.ledger.running -= 1;
+        match fate {
+            Fate::Succeeded => return self.finish(task, TaskResult::Succeeded, shared),
+            Fate::Failed | Fate::Terminated => return self.finish(task, TaskResult::Failed, shared),
+            Fate::Retried => self.ledger.note_activity(shared.now),
+            Fate::Requeued => self.ledger.requeues += 1,
+        }
+        let record = &mut shared.tasks[task];
+        record.stage = Stage::Queued;
+        self.queue.push(task, record.priority, record.size());
+    }
+
+    #[inline]
+    fn finish(&mut self, task: TaskId, result: TaskResult, shared: &mut Shared) {
+        shared.tasks[task].stage = Stage::Finished(result);
+        match result {
+            TaskResult::Succeeded => self.ledger.succeeded += 1,
+            TaskResult::Failed => self.ledger.failed += 1,
+        }
+        self.ledger.last_finish = Some(shared.now);
+        self.ledger.note_activity(shared.now);
+    }
+}

@@ -1,0 +1,266 @@
+//! Queued tasks, in one line for each size, so that finding the next to fit scans neither tasks nor sizes.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use crate::pool::TaskId;
+
+/// More than any node has slots, or any pool has nodes. Tasks of this size or more share a line that never moves.
+const TOO_LARGE: u32 = 1 << 18;
+
+/// What a task takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Size {
+    /// So many slots of one node.
+    Slots(u32),
+    /// So many whole nodes.
+    Nodes(u32),
+}
+
+/// A task's priority above its id, so that the lowest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u64);
+
+impl Turn {
+    const NOBODY: Turn = Turn(u64::MAX);
+
+    #[inline]
+    fn new(task: TaskId, priority: i32) -> Self {
+        Self(u64::from(i32::MAX.abs_diff(priority)) << 32 | u64::from(task.0))
+    }
+
+    #[inline]
+    fn task(self) -> TaskId {
+        TaskId(self.0 as u32)
+    }
+}
+
+/// The tasks of one size. Most join at the back, and only those that jump the line pay for a heap.
+#[derive(Default)]
+struct Line {
+    in_order: VecDeque<Turn>,
+    out_of_order: BinaryHeap<Reverse<Turn>>,
+}
+
+impl Line {
+    #[inline]
+    fn push(&mut self, turn: Turn) {
+        match self.in_order.back() {
+            Some(&last) if last > turn => self.out_of_order.push(Reverse(turn)),
+            _ => self.in_order.push_back(turn),
+        }
+    }
+
+    #[inline]
+    fn first(&self) -> Turn {
+        let in_order = self.in_order.front().copied().unwrap_or(Turn::NOBODY);
+        in_order.min(self.out_of_order.peek().map_or(Turn::NOBODY, |first| first.0))
+    }
+
+    #[inline]
+    fn remove(&mut self, turn: Turn) {
+        if self.in_order.front() == Some(&turn) {
+            self.in_order.pop_front();
+        } else if self.out_of_order.peek() == Some(&Reverse(turn)) {
+            self.out_of_order.pop();
+        } else if let Ok(position) = self.in_order.binary_search(&turn) {
+            self.in_order.remove(position);
+        } else {
+            self.out_of_order.retain(|other| other.0 != turn);
+        }
+    }
+}
+
+/// The first task of a line, or of several.
+#[derive(Clone, Copy)]
+struct Head {
+    turn: Turn,
+    size: u32,
+}
+
+impl Head {
+    const NONE: Head = Head { turn: Turn::NOBODY, size: 0 };
+
+    #[inline]
+    fn earlier(self, other: Head) -> Head {
+        if other.turn < self.turn { other } else { self }
+    }
+}
+
+/// A line for each size from 1 up, under a tournament tree of their heads.
+struct Lines {
+    /// Their number is a power of two.
+    lines: Vec<Option<Box<Line>>>,
+    /// The root is at 1, the children of `n` at `2n` and `2n + 1`, and the lines' own heads in the second half.
+    tree: Vec<Head>,
+}
+
+impl Lines {
+    fn new() -> Self {
+        Self { lines: vec![None], tree: vec![Head::NONE; 2] }
+    }
+
+    #[inline]
+    fn change(&mut self, size: u32, change: impl FnOnce(&mut Line)) {
+        let size = size.min(TOO_LARGE);
+        if size as usize > self.lines.len() {
+            self.grow(size);
+        }
+        let line = self.lines[size as usize - 1].get_or_insert_default();
+        change(line);
+        let head = Head { turn: line.first(), size };
+        self.set_head(head);
+    }
+
+    #[inline]
+    fn set_head(&mut self, head: Head) {
+        let mut position = self.lines.len() + head.size as usize - 1;
+        self.tree[position] = head;
+        while position > 1 {
+            position /= 2;
+            self.tree[position] = self.tree[2 * position].earlier(self.tree[2 * position + 1]);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, size: u32) {
+        let heads = self.tree.split_off(self.lines.len());
+        self.lines.resize_with(size.next_power_of_two() as usize, || None);
+        self.tree = vec![Head::NONE; 2 * self.lines.len()];
+        for head in heads.into_iter().filter(|head| head.turn != Turn::NOBODY) {
+            self.set_head(head);
+        }
+    }
+
+    /// The first task whose size is at most `most`.
+    #[inline]
+    fn first_within(&self, most: u32) -> Head {
+        let first = self.tree[1];
+        if first.size <= most || first.turn == Turn::NOBODY {
+            return first;
+        }
+        // On the way up from the first line that is too large, each left sibling holds only lines that fit.
+        let (mut best, mut position) = (Head::NONE, self.lines.len() + most as usize);
+        while position > 1 {
+            if position % 2 == 1 {
+                best = best.earlier(self.tree[position - 1]);
+            }
+            position /= 2;
+        }
+        best
+    }
+}
+
+pub(super) struct Queue {
+    by_slots: Lines,
+    by_nodes: Lines,
+    length: u32,
+}
+
+impl Queue {
+    pub(super) fn new() -> Self {
+        Self { by_slots: Lines::new(), by_nodes: Lines::new(), length: 0 }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> u32 {
+        self.length
+    }
+
+    #[inline]
+    fn change(&mut self, size: Size, change: impl FnOnce(&mut Line)) {
+        let (lines, size) = match size {
+            Size::Slots(slots) => (&mut self.by_slots, slots),
+            Size::Nodes(nodes) => (&mut self.by_nodes, nodes),
+        };
+        lines.change(size, change);
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, task: TaskId, priority: i32, size: Size) {
+        self.change(size, |line| line.push(Turn::new(task, priority)));
+        self.length += 1;
+    }
+
+    /// Takes out a task that is in the queue.
+    pub(super) fn remove(&mut self, task: TaskId, priority: i32, size: Size) {
+        self.change(size, |line| line.remove(Turn::new(task, priority)));
+        self.length -= 1;
+    }
+
+    /// Takes the first task that needs at most `slots` on one node, or at most `whole_nodes`.
+    #[inline]
+    pub(super) fn pop_fitting(&mut self, slots: u32, whole_nodes: u32) -> Option<TaskId> {
+        let (single, multiple) = (self.by_slots.first_within(slots), self.by_nodes.first_within(whole_nodes));
+        let (turn, size) = if multiple.turn < single.turn {
+            (multiple.turn, Size::Nodes(multiple.size))
+        } else {
+            (single.turn, Size::Slots(single.size))
+        };
+        if turn == Turn::NOBODY {
+            return None;
+        }
+        self.change(size, |line| line.remove(turn));
+        self.length -= 1;
+        Some(turn.task())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[derive(Clone, Debug)]
+    enum Call {
+        Push(i32, Size),
+        Pop(u32, u32),
+        Remove(prop::sample::Index),
+    }
+
+    fn call() -> impl Strategy<Value = Call> {
+        let count = || prop_oneof![8 => 1..20_u32, 1 => Just(5_000), 1 => Just(u32::MAX)];
+        let size = prop_oneof![count().prop_map(Size::Slots), count().prop_map(Size::Nodes)];
+        let priority = prop_oneof![-1..2, Just(i32::MIN), Just(i32::MAX)];
+        prop_oneof![
+            4 => (priority, size).prop_map(|(priority, size)| Call::Push(priority, size)),
+            3 => (0..22_u32, prop_oneof![0..22_u32, Just(200_000)]).prop_map(|(slots, nodes)| Call::Pop(slots, nodes)),
+            1 => any::<prop::sample::Index>().prop_map(Call::Remove),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded(64))]
+
+        #[test]
+        fn it_gives_what_a_scan_of_all_tasks_gives(calls in prop::collection::vec(call(), 0..200)) {
+            let (mut queue, mut all) = (Queue::new(), Vec::new());
+            for (number, call) in (0..).zip(calls) {
+                match call {
+                    Call::Push(priority, size) => {
+                        // Ids come out of order, as they do when tasks are requeued.
+                        let task = TaskId(number * 37 % 211);
+                        queue.push(task, priority, size);
+                        all.push((task, priority, size));
+                    }
+                    Call::Pop(slots, nodes) => {
+                        let fitting = all.iter().filter(|(.., size)| match *size {
+                            Size::Slots(needed) => needed <= slots,
+                            Size::Nodes(needed) => needed <= nodes,
+                        });
+                        let first = fitting.min_by_key(|(task, priority, _)| (Reverse(*priority), *task)).map(|task| task.0);
+                        prop_assert_eq!(queue.pop_fitting(slots, nodes), first);
+                        all.retain(|task| Some(task.0) != first);
+                    }
+                    Call::Remove(index) if !all.is_empty() => {
+                        let (task, priority, size) = all.remove(index.index(all.len()));
+                        queue.remove(task, priority, size);
+                    }
+                    Call::Remove(_) => {}
+                }
+                prop_assert_eq!(queue.len() as usize, all.len());
+            }
+        }
+    }
+}

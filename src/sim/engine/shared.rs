@@ -1,0 +1,23 @@
+//! What all of an engine's pools share.
+
+use super::agenda::Agenda;
+use super::event::{Event, PoolEvent, PoolId};
+use super::tasks::Tasks;
+use crate::base::time::Instant;
+
+pub(super) struct Shared {
+    pub(super) now: Instant,
+    pub(super) agenda: Agenda,
+    pub(super) tasks: Tasks,
+    pub(super) keeps_events: bool,
+    pub(super) events: Vec<Event>,
+}
+
+impl Shared {
+    #[inline]
+    pub(super) fn tell(&mut self, pool: PoolId, kind: PoolEvent) {
+        if self.keeps_events {
+            self.events.push(Event { time: self.now, pool, kind });
+        }
+    }
+}
