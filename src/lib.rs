@@ -61,6 +61,7 @@ pub mod input;
 pub mod lint;
 mod metrics;
 mod pool;
+#[cfg(feature = "ops")]
 mod replay;
 #[cfg(feature = "cli")]
 mod report;

@@ -3,6 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+#[derive(Clone, Debug)]
 pub(crate) struct Chance(Xoshiro256PlusPlus);
 
 impl Chance {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::DeallocationOption;
 use super::builtins::{self, Aggregate, Function, Method, dates};
-use super::program::{self, Address, Argument, Exit, List, Op, Program, Register, Step, Word};
+use super::program::{self, Address, Argument, Exit, List, Milestone, Op, Program, Register, Word};
 use super::syntax::{Arithmetic, Logic, NodeId};
 use super::types::{Constant, Kind, Place, Tree, Type};
-use crate::base::NodeKind;
+use crate::base::PerKind;
 use crate::metrics::{Metric, Reach};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(super) fn compile(tree: Tree, mode: Mode) -> Program {
         words: words(&tree),
         reads: reads(&tree),
         registers: vec![0; usize::from(program::FIRST_NODE) + tree.nodes.len()],
-        homes: Vec::with_capacity(tree.nodes.len()),
+        value_registers: Vec::with_capacity(tree.nodes.len()),
         ops: Vec::new(),
         origins: Vec::new(),
         arguments: Vec::new(),
@@ -96,7 +96,7 @@ impl Compiler {
         self.program.origins.push(id);
     }
 
-    fn trace(&mut self, id: NodeId, step: Step) {
+    fn trace(&mut self, id: NodeId, step: Milestone) {
         if self.mode == Mode::Traced {
             self.emit(id, Op::Trace(step));
         }
@@ -119,29 +119,25 @@ impl Compiler {
     fn compute(&mut self, id: NodeId) {
         let node = self.tree().nodes[id].clone();
         let to = own_register(id);
-        self.program.homes.push(match node.kind {
-            Kind::Variable | Kind::Assign(_) => self.program.homes[node.operands[0]],
-            Kind::ExistingTarget(kind) => kind as Register,
+        self.program.value_registers.push(match node.kind {
+            Kind::Variable | Kind::Assign(_) => self.program.value_registers[node.operands[0]],
+            Kind::ExistingTarget(kind) => program::EXISTING_TARGETS[kind],
             Kind::Call(Function::Time) if node.operands.is_empty() => program::NOW,
             _ => to,
         });
-        match node.constant.as_ref().filter(|_| self.is_folded(id)) {
-            Some(constant) => self.preload(to, constant),
-            None if node.kind == Kind::Conditional => {
-                self.emit(id, self.branch_result(id, node.operands[2]));
-                self.land();
+        if let Some(constant) = &node.constant
+            && self.is_folded(id)
+        {
+            self.preload(to, constant);
+        } else {
+            if matches!(node.kind, Kind::Method(Method::GetSample | Method::GetSamplePercent, _)) {
+                self.trace(id, Milestone::Samples);
             }
-            None if matches!(node.kind, Kind::Logic(_)) => {
-                self.emit(id, Op::Truth { negated: false, to, from: self.program.homes[node.operands[1]] });
-                self.land();
+            if let Some(op) = self.operation(id, to) {
+                self.emit(id, op);
             }
-            None => {
-                if matches!(node.kind, Kind::Method(Method::GetSample | Method::GetSamplePercent, _)) {
-                    self.trace(id, Step::Samples);
-                }
-                if let Some(op) = self.operation(id, to) {
-                    self.emit(id, op);
-                }
+            if matches!(node.kind, Kind::Conditional | Kind::Logic(_)) {
+                self.land();
             }
         }
         if let Some(problem) = node.fault {
@@ -151,11 +147,13 @@ impl Compiler {
 
     /// Emits the jump that follows a condition, a first branch, or the left of `&&` or `||`.
     fn branch_after(&mut self, id: NodeId) {
-        let Some(parent) = self.tree().nodes[id].parent else { return self.trace(id, Step::Statement) };
+        let Some(parent) = self.tree().nodes[id].parent else { return self.trace(id, Milestone::Statement) };
+        if self.is_folded(parent) {
+            return;
+        }
         let node = &self.tree().nodes[parent];
-        let (to, from) = (own_register(parent), self.program.homes[id]);
+        let (to, from) = (own_register(parent), self.program.value_registers[id]);
         let jump = match node.kind {
-            _ if self.is_folded(parent) => return,
             Kind::Logic(logic) if node.operands[0] == id => {
                 self.emit(parent, Op::Truth { negated: false, to, from });
                 Op::JumpIf { condition: to, is: logic == Logic::Or, next: 0 }
@@ -169,7 +167,7 @@ impl Compiler {
                     Op::JumpUnless { operator, left, right, next: 0 }
                 }
                 _ => {
-                    self.trace(id, Step::Condition);
+                    self.trace(id, Milestone::Condition);
                     Op::JumpIf { condition: from, is: false, next: 0 }
                 }
             },
@@ -192,7 +190,7 @@ impl Compiler {
     }
 
     fn branch_result(&self, conditional: NodeId, branch: NodeId) -> Op {
-        let (to, from) = (own_register(conditional), self.program.homes[branch]);
+        let (to, from) = (own_register(conditional), self.program.value_registers[branch]);
         match (self.tree().nodes[conditional].ty, self.tree().nodes[branch].ty) {
             (Type::Vector, Type::Double) => Op::Wrap { to, from },
             _ => Op::Move { to, from },
@@ -210,18 +208,20 @@ impl Compiler {
     }
 
     fn exit(&self, node: NodeId) -> Op {
-        let home = |place: Place, unassigned: Register| {
-            self.tree().assignment_before(&place, node).map_or(unassigned, |(_, value)| self.program.homes[value])
+        let register = |place: Place, unassigned: Register| {
+            self.tree()
+                .assignment_before(&place, node)
+                .map_or(unassigned, |(_, value)| self.program.value_registers[value])
         };
         Op::Exit(Exit {
-            targets: NodeKind::BOTH.map(|kind| home(Place::Target(kind), kind as Register)),
-            option: home(Place::Option, program::DEFAULT_OPTION),
+            targets: PerKind::from_fn(|kind| register(Place::Target(kind), program::EXISTING_TARGETS[kind])),
+            option: register(Place::Option, program::DEFAULT_OPTION),
             node: node as u16,
         })
     }
 
     fn argument(&self, id: NodeId) -> Argument {
-        Argument { register: self.program.homes[id], is_vector: self.tree().nodes[id].ty == Type::Vector }
+        Argument { register: self.program.value_registers[id], is_vector: self.tree().nodes[id].ty == Type::Vector }
     }
 
     fn list(&mut self, id: NodeId) -> List {
@@ -231,79 +231,88 @@ impl Compiler {
         List { start, end: self.program.arguments.len() as u16 }
     }
 
+    /// The instruction that gives a node its value, if it takes one.
     fn operation(&mut self, id: NodeId, to: Register) -> Option<Op> {
         let node = &self.tree().nodes[id];
-        let home = |index: usize| node.operands.get(index).map_or(0, |&id| self.program.homes[id]);
-        let (left, right) = (home(0), home(1));
+        let register = |index: usize| node.operands.get(index).map_or(0, |&id| self.program.value_registers[id]);
+        let (left, right) = (register(0), register(1));
         let types: Vec<Type> = node.operands.iter().map(|&id| self.tree().nodes[id].ty).collect();
-        Some(match (&node.kind, &types[..]) {
-            (Kind::Assign(Place::Option), _) => match &self.tree().nodes[node.operands[0]].constant {
+        Some(match node.kind {
+            Kind::Assign(Place::Option) => match &self.tree().nodes[node.operands[0]].constant {
                 Some(Constant::String(word)) if DeallocationOption::from_word(word).is_some() => return None,
                 _ => Op::CheckOption { from: left },
             },
-            (&Kind::Metric(metric), _) => Op::Present { metric, to },
-            (Kind::Negate, [Type::Double]) => Op::Negate { to, from: left },
-            (Kind::Negate, _) => Op::NegateInterval { to, from: left },
-            (Kind::Not, _) => Op::Truth { negated: true, to, from: left },
-            (&Kind::Arithmetic(operator), [Type::Double, Type::Double]) => match operator {
-                Arithmetic::Add => Op::Add { to, left, right },
-                Arithmetic::Subtract => Op::Subtract { to, left, right },
-                Arithmetic::Multiply => Op::Multiply { to, left, right },
-                Arithmetic::Divide => Op::Divide { to, left, right },
-            },
-            (&Kind::Arithmetic(operator), [Type::Vector, _]) => {
-                Op::Elementwise { operator, to, left, right: self.argument(node.operands[1]) }
-            }
-            (&Kind::Arithmetic(operator), [Type::Double, _]) => Op::Scale { operator, to, length: right, factor: left },
-            (&Kind::Arithmetic(operator), [_, Type::Double]) => Op::Scale { operator, to, length: left, factor: right },
-            (&Kind::Arithmetic(operator), _) => Op::Shift {
-                operator,
-                gives_timestamp: types.contains(&Type::Timestamp) && types[0] != types[1],
-                to,
-                left,
-                right,
-            },
-            (&Kind::Comparison(operator), [Type::Double, _]) => Op::Compare { operator, to, left, right },
-            (&Kind::Comparison(operator), _) => Op::CompareIntegers { operator, to, left, right },
-            (&Kind::Field(field), _) => Op::Field { field, to, from: left },
-            (&Kind::Call(function), _) => return self.call(id, function, &types, [to, left, right]),
-            (&Kind::Method(method, metric), _) => match (method, self.tree().window(id)) {
-                (Method::GetSample, None) => Op::Newest { metric, to, count: left },
-                (Method::GetSample, Some(window)) => {
-                    let demand = window.demand.map_or(program::DEFAULT_DEMAND, |id| self.program.homes[id]);
-                    Op::Window { metric, to, bounds: self.program.bounds(window), demand }
+            Kind::Literal | Kind::Inert | Kind::Variable | Kind::ExistingTarget(_) | Kind::Assign(_) => return None,
+            Kind::Metric(metric) => Op::Present { metric, to },
+            Kind::Negate if types == [Type::Double] => Op::Negate { to, from: left },
+            Kind::Negate => Op::NegateInterval { to, from: left },
+            Kind::Not => Op::Truth { negated: true, to, from: left },
+            Kind::Logic(_) => Op::Truth { negated: false, to, from: right },
+            Kind::Conditional => self.branch_result(id, node.operands[2]),
+            Kind::Arithmetic(operator) => match types[..] {
+                [Type::Double, Type::Double] => match operator {
+                    Arithmetic::Add => Op::Add { to, left, right },
+                    Arithmetic::Subtract => Op::Subtract { to, left, right },
+                    Arithmetic::Multiply => Op::Multiply { to, left, right },
+                    Arithmetic::Divide => Op::Divide { to, left, right },
+                },
+                [Type::Vector, _] => Op::Elementwise { operator, to, left, right: self.argument(node.operands[1]) },
+                [Type::Double, _] => Op::Scale { operator, to, length: right, factor: left },
+                [_, Type::Double] => Op::Scale { operator, to, length: left, factor: right },
+                _ => {
+                    let gives_timestamp = types.contains(&Type::Timestamp) && types[0] != types[1];
+                    Op::Shift { operator, gives_timestamp, to, left, right }
                 }
-                (_, Some(window)) => Op::Percent { metric, to, bounds: self.program.bounds(window) },
-                (Method::Count, _) => Op::Count { metric, to },
-                _ => Op::FirstTime { metric, to },
             },
-            _ => return None,
+            Kind::Comparison(operator) if types[0] == Type::Double => Op::Compare { operator, to, left, right },
+            Kind::Comparison(operator) => Op::CompareIntegers { operator, to, left, right },
+            Kind::Field(field) => Op::Field { field, to, from: left },
+            Kind::Call(function) => return self.call(id, function, &types, [to, left, right]),
+            Kind::Method(method, metric) => return self.method(id, method, metric, [to, left]),
+        })
+    }
+
+    fn method(&self, id: NodeId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
+        let window = self.tree().window(id);
+        Some(match method {
+            Method::GetSample => match window {
+                Some(window) => {
+                    let demand = window.demand.map_or(program::DEFAULT_DEMAND, |id| self.program.value_registers[id]);
+                    Op::Window { metric, to, extent: self.program.extent(window), demand }
+                }
+                None => Op::Newest { metric, to, count: first },
+            },
+            Method::GetSamplePercent => Op::Percent { metric, to, extent: self.program.extent(window?) },
+            Method::Count => Op::Count { metric, to },
+            Method::HistoryBeginTime => Op::FirstTime { metric, to },
+            // It is a constant.
+            Method::GetSamplePeriod => return None,
         })
     }
 
     fn call(&mut self, id: NodeId, function: Function, types: &[Type], [to, left, right]: [Register; 3]) -> Option<Op> {
         use Type::{Double, Vector};
-        Some(match (function, types) {
-            (Function::Aggregate(Aggregate::Min), [Double, Double]) => Op::Lesser { to, left, right },
-            (Function::Aggregate(Aggregate::Max), [Double, Double]) => Op::Greater { to, left, right },
-            (Function::Aggregate(function @ (Aggregate::Min | Aggregate::Max)), [Double, Vector]) => {
-                Op::Extend { is_max: function == Aggregate::Max, to, first: left, vector: right }
-            }
-            (Function::Aggregate(function), [Vector]) => Op::AggregateVector { function, to, from: left },
-            (Function::Aggregate(function), _) => Op::Aggregate { function, to, list: self.list(id) },
-            (Function::Logarithm(function) | Function::Rounding(function), [Double]) => {
-                Op::Unary { function, to, from: left }
-            }
-            (Function::Logarithm(function) | Function::Rounding(function), _) => {
+        Some(match function {
+            Function::Aggregate(function) => match (function, types) {
+                (Aggregate::Min, [Double, Double]) => Op::Lesser { to, left, right },
+                (Aggregate::Max, [Double, Double]) => Op::Greater { to, left, right },
+                (Aggregate::Min | Aggregate::Max, [Double, Vector]) => {
+                    Op::Extend { is_max: function == Aggregate::Max, to, first: left, vector: right }
+                }
+                (_, [Vector]) => Op::AggregateVector { function, to, from: left },
+                _ => Op::Aggregate { function, to, list: self.list(id) },
+            },
+            Function::Logarithm(function) if types != [Double] => {
                 Op::Collect { function: Some(function), to, list: self.list(id) }
             }
-            (Function::Vec, _) => Op::Collect { function: None, to, list: self.list(id) },
-            (Function::Percentile, _) => Op::Percentile { to, vector: left, percent: right },
-            (Function::Val, _) => Op::Element { to, vector: left, index: right },
-            (Function::Rand, _) => Op::Random { to },
-            (Function::Time, []) => return None,
-            (Function::Time, _) => Op::ParseTime { to, from: left },
-            (Function::Stop, _) => self.exit(id),
+            Function::Logarithm(function) | Function::Rounding(function) => Op::Unary { function, to, from: left },
+            Function::Vec => Op::Collect { function: None, to, list: self.list(id) },
+            Function::Percentile => Op::Percentile { to, vector: left, percent: right },
+            Function::Val => Op::Element { to, vector: left, index: right },
+            Function::Rand => Op::Random { to },
+            Function::Time if types.is_empty() => return None,
+            Function::Time => Op::ParseTime { to, from: left },
+            Function::Stop => self.exit(id),
         })
     }
 }

@@ -4,14 +4,16 @@ use super::DeallocationOption;
 use super::builtins::{Aggregate, Field, Unary};
 use super::syntax::{Arithmetic, Comparison, NodeId};
 use super::types::{Tree, Type, Window};
+use crate::base::PerKind;
 use crate::base::time::Instant;
-use crate::metrics::{Metric, Reach};
+use crate::metrics::{Metric, PERIOD, Reach};
 
 /// The size limit keeps the number of nodes, and of instructions, within 16 bits.
 pub(super) type Register = u16;
 pub(super) type Address = u16;
 
-/// The registers before those of the nodes. The first two hold the existing targets.
+/// The registers before those of the nodes.
+pub(super) const EXISTING_TARGETS: PerKind<Register> = PerKind::new([0, 1]);
 pub(super) const NOW: Register = 2;
 pub(super) const DEFAULT_OPTION: Register = 3;
 pub(super) const DEFAULT_DEMAND: Register = 4;
@@ -21,6 +23,12 @@ pub(super) const FIRST_NODE: Register = 5;
 pub(super) struct Argument {
     pub(super) register: Register,
     pub(super) is_vector: bool,
+}
+
+impl Argument {
+    pub(super) fn vector(register: Register) -> Self {
+        Self { register, is_vector: true }
+    }
 }
 
 /// A run of `Program::arguments`.
@@ -37,10 +45,19 @@ pub(super) struct Bound {
     pub(super) is_age: bool,
 }
 
+/// A span of one metric's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// A constant length back from now, which most windows are, with the number of samples that it should hold.
+    Trailing { length: Register, expected: u16 },
+    /// Between two bounds, in either order.
+    Between([Bound; 2]),
+}
+
 /// The registers that hold a run's results when it ends at some point.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Exit {
-    pub(super) targets: [Register; 2],
+    pub(super) targets: PerKind<Register>,
     pub(super) option: Register,
     /// Assignments before this node have run.
     pub(super) node: u16,
@@ -48,7 +65,7 @@ pub(super) struct Exit {
 
 /// What the node behind a `Trace` instruction is to the explanation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Step {
+pub(super) enum Milestone {
     Condition,
     Samples,
     Statement,
@@ -58,195 +75,87 @@ pub(super) enum Step {
 #[derive(Clone, Copy, Debug)]
 #[repr(align(16))]
 pub(super) enum Op {
-    Add {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Subtract {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Multiply {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Divide {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Lesser {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Greater {
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Negate {
-        to: Register,
-        from: Register,
-    },
-    Unary {
-        function: Unary,
-        to: Register,
-        from: Register,
-    },
-    Truth {
-        negated: bool,
-        to: Register,
-        from: Register,
-    },
-    Compare {
-        operator: Comparison,
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    /// Times, and strings, which are numbered in sorted order.
-    CompareIntegers {
-        operator: Comparison,
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    Move {
-        to: Register,
-        from: Register,
-    },
-    MoveAndJump {
-        to: Register,
-        from: Register,
-        next: Address,
-    },
-    JumpIf {
-        condition: Register,
-        is: bool,
-        next: Address,
-    },
-    JumpUnless {
-        operator: Comparison,
-        left: Register,
-        right: Register,
-        next: Address,
-    },
+    /// `left + right`, of doubles.
+    Add { to: Register, left: Register, right: Register },
+    /// `left - right`, of doubles.
+    Subtract { to: Register, left: Register, right: Register },
+    /// `left * right`, of doubles.
+    Multiply { to: Register, left: Register, right: Register },
+    /// `left / right`, of doubles.
+    Divide { to: Register, left: Register, right: Register },
+    /// `min` of two doubles.
+    Lesser { to: Register, left: Register, right: Register },
+    /// `max` of two doubles.
+    Greater { to: Register, left: Register, right: Register },
+    /// `-` of a double.
+    Negate { to: Register, from: Register },
+    /// A function of one double.
+    Unary { function: Unary, to: Register, from: Register },
+    /// 1 if a double is not zero and 0 if it is, or the reverse.
+    Truth { negated: bool, to: Register, from: Register },
+    /// 1 if the comparison of two doubles holds, and otherwise 0.
+    Compare { operator: Comparison, to: Register, left: Register, right: Register },
+    /// The same for times, and for strings, which are numbered in sorted order.
+    CompareIntegers { operator: Comparison, to: Register, left: Register, right: Register },
+    /// Copies a value of any type.
+    Move { to: Register, from: Register },
+    /// Ends the first branch of a `?:`, and skips the second.
+    MoveAndJump { to: Register, from: Register, next: Address },
+    /// Jumps if a double's truth is as stated.
+    JumpIf { condition: Register, is: bool, next: Address },
+    /// `Compare` and `JumpIf` in one.
+    JumpUnless { operator: Comparison, left: Register, right: Register, next: Address },
 
-    Scale {
-        operator: Arithmetic,
-        to: Register,
-        length: Register,
-        factor: Register,
-    },
-    Shift {
-        operator: Arithmetic,
-        gives_timestamp: bool,
-        to: Register,
-        left: Register,
-        right: Register,
-    },
-    NegateInterval {
-        to: Register,
-        from: Register,
-    },
-    Field {
-        field: Field,
-        to: Register,
-        from: Register,
-    },
-    ParseTime {
-        to: Register,
-        from: Register,
-    },
-    CheckOption {
-        from: Register,
-    },
-    Random {
-        to: Register,
-    },
+    /// An interval times or over a double.
+    Scale { operator: Arithmetic, to: Register, length: Register, factor: Register },
+    /// The sum or difference of two times.
+    Shift { operator: Arithmetic, gives_timestamp: bool, to: Register, left: Register, right: Register },
+    /// `-` of an interval.
+    NegateInterval { to: Register, from: Register },
+    /// A member of a timestamp.
+    Field { field: Field, to: Register, from: Register },
+    /// `time` of a string that depends on a branch.
+    ParseTime { to: Register, from: Register },
+    /// Fails unless a string is a deallocation option.
+    CheckOption { from: Register },
+    /// `rand()`.
+    Random { to: Register },
 
-    Aggregate {
-        function: Aggregate,
-        to: Register,
-        list: List,
-    },
-    AggregateVector {
-        function: Aggregate,
-        to: Register,
-        from: Register,
-    },
+    /// An aggregate of any list.
+    Aggregate { function: Aggregate, to: Register, list: List },
+    /// An aggregate of one vector.
+    AggregateVector { function: Aggregate, to: Register, from: Register },
     /// `min` or `max` of a double and a vector, in that order.
-    Extend {
-        is_max: bool,
-        to: Register,
-        first: Register,
-        vector: Register,
-    },
+    Extend { is_max: bool, to: Register, first: Register, vector: Register },
     /// Flattens a list, applying a function to each element if there is one.
-    Collect {
-        function: Option<Unary>,
-        to: Register,
-        list: List,
-    },
-    Wrap {
-        to: Register,
-        from: Register,
-    },
-    Elementwise {
-        operator: Arithmetic,
-        to: Register,
-        left: Register,
-        right: Argument,
-    },
-    Percentile {
-        to: Register,
-        vector: Register,
-        percent: Register,
-    },
-    Element {
-        to: Register,
-        vector: Register,
-        index: Register,
-    },
+    Collect { function: Option<Unary>, to: Register, list: List },
+    /// A vector of one double, for a `?:` whose other branch is a vector.
+    Wrap { to: Register, from: Register },
+    /// Arithmetic between a vector and a double or another vector.
+    Elementwise { operator: Arithmetic, to: Register, left: Register, right: Argument },
+    /// `percentile`.
+    Percentile { to: Register, vector: Register, percent: Register },
+    /// `val`.
+    Element { to: Register, vector: Register, index: Register },
 
-    Present {
-        metric: Metric,
-        to: Register,
-    },
-    Newest {
-        metric: Metric,
-        to: Register,
-        count: Register,
-    },
-    Window {
-        metric: Metric,
-        to: Register,
-        bounds: [Bound; 2],
-        demand: Register,
-    },
-    Percent {
-        metric: Metric,
-        to: Register,
-        bounds: [Bound; 2],
-    },
-    Count {
-        metric: Metric,
-        to: Register,
-    },
-    FirstTime {
-        metric: Metric,
-        to: Register,
-    },
+    /// A metric without a method.
+    Present { metric: Metric, to: Register },
+    /// `GetSample` of a number of samples.
+    Newest { metric: Metric, to: Register, count: Register },
+    /// `GetSample` of a window, which fails below the demanded percentage.
+    Window { metric: Metric, to: Register, extent: Extent, demand: Register },
+    /// `GetSamplePercent`.
+    Percent { metric: Metric, to: Register, extent: Extent },
+    /// `Count`.
+    Count { metric: Metric, to: Register },
+    /// `HistoryBeginTime`.
+    FirstTime { metric: Metric, to: Register },
 
-    /// Notes a step of the run for `--explain`.
-    Trace(Step),
-    Fail {
-        problem: u16,
-    },
+    /// Notes a step of the run, for its explanation.
+    Trace(Milestone),
+    /// Fails with a mistake that the type check found.
+    Fail { problem: u16 },
+    /// Ends the run.
     Exit(Exit),
 }
 
@@ -266,7 +175,7 @@ pub(super) struct Program {
     pub(super) origins: Vec<NodeId>,
     pub(super) arguments: Vec<Argument>,
     /// The register that holds each node's value.
-    pub(super) homes: Vec<Register>,
+    pub(super) value_registers: Vec<Register>,
     /// The registers before a run, constants in place.
     pub(super) registers: Vec<u64>,
     pub(super) words: Vec<Word>,
@@ -279,8 +188,15 @@ impl Program {
         &self.arguments[list.start.into()..list.end.into()]
     }
 
-    pub(super) fn bounds(&self, window: Window) -> [Bound; 2] {
-        let bound = |id: NodeId| Bound { register: self.homes[id], is_age: self.tree.nodes[id].ty == Type::Interval };
-        [bound(window.first), window.second.map_or(Bound { register: NOW, is_age: false }, bound)]
+    pub(super) fn extent(&self, window: Window) -> Extent {
+        if window.second.is_none()
+            && let Some(length) = self.tree.interval(window.first)
+            && let Ok(expected @ 1..) = u16::try_from(length / PERIOD)
+        {
+            return Extent::Trailing { length: self.value_registers[window.first], expected };
+        }
+        let bound =
+            |id: NodeId| Bound { register: self.value_registers[id], is_age: self.tree.nodes[id].ty == Type::Interval };
+        Extent::Between([bound(window.first), window.second.map_or(Bound { register: NOW, is_age: false }, bound)])
     }
 }

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 
 use super::range::Range;
+use crate::base::PerKind;
 use crate::formula::builtins::{Aggregate, Field, Function, Method};
 use crate::formula::syntax::{Arithmetic, Comparison, Logic, NodeId};
 use crate::formula::types::{Kind, Tree, Type};
@@ -25,10 +26,10 @@ type Facts = Vec<(NodeId, Range)>;
 pub(super) struct Analysis<'a> {
     tree: &'a Tree,
     /// The most nodes of each kind that the pool can have.
-    most_nodes: [f64; 2],
+    most_nodes: PerKind<f64>,
     /// A condition that is fixed by constants counts as a switch, which may stand either way.
     frees_switches: bool,
-    twins: Vec<NodeId>,
+    value_numbers: Vec<NodeId>,
     ranges: Vec<Range>,
     /// Whether each node depends on something without an upper bound.
     is_open: Vec<bool>,
@@ -36,12 +37,12 @@ pub(super) struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub(super) fn new(tree: &'a Tree, most_nodes: [f64; 2], frees_switches: bool) -> Self {
+    pub(super) fn new(tree: &'a Tree, most_nodes: PerKind<f64>, frees_switches: bool) -> Self {
         let mut this = Self {
             tree,
             most_nodes,
             frees_switches,
-            twins: twins(tree),
+            value_numbers: value_numbers(tree),
             ranges: Vec::new(),
             is_open: Vec::new(),
             fuel: FUEL.into(),
@@ -74,14 +75,16 @@ impl<'a> Analysis<'a> {
     }
 
     fn under(&self, id: NodeId, facts: &Facts, depth: usize) -> Range {
-        let range = match () {
-            _ if facts.iter().all(|(about, _)| *about >= id) => self.ranges[id],
-            _ if self.can_go_on(depth) => self.compute(id, facts, depth + 1),
-            _ => self.ranges[id].loose_if(true),
+        let range = if facts.iter().all(|(about, _)| *about >= id) {
+            self.ranges[id]
+        } else if self.can_go_on(depth) {
+            self.compute(id, facts, depth + 1)
+        } else {
+            self.ranges[id].loose_if(true)
         };
         facts
             .iter()
-            .filter(|(about, _)| *about == self.twins[id])
+            .filter(|(about, _)| *about == self.value_numbers[id])
             .fold(range, |range, (_, known)| range.intersection(*known))
     }
 
@@ -89,22 +92,28 @@ impl<'a> Analysis<'a> {
         let node = &self.tree.nodes[id];
         let operand = |index: usize| self.under(node.operands[index], facts, depth);
         let is_test = matches!(node.kind, Kind::Not | Kind::Comparison(_) | Kind::Logic(_));
+        if node.ty == Type::Never {
+            return Range::EMPTY;
+        }
+        if !matches!(node.ty, Type::Double | Type::Vector) {
+            return Range::ANY;
+        }
+        if let Some(value) = self.tree.double(id)
+            && !(is_test && self.frees_switches)
+        {
+            return Range::exactly(value);
+        }
         match node.kind {
-            _ if node.ty == Type::Never => Range::EMPTY,
-            _ if !matches!(node.ty, Type::Double | Type::Vector) => Range::ANY,
-            _ if let Some(value) = self.tree.double(id).filter(|_| !is_test || !self.frees_switches) => {
-                Range::exactly(value)
-            }
-            _ if is_test => {
+            Kind::Not | Kind::Comparison(_) | Kind::Logic(_) => {
                 let outcomes =
                     [false, true].into_iter().filter(|&outcome| !self.assume(id, outcome, facts, depth).is_empty());
                 outcomes.map(|outcome| Range::exactly(u8::from(outcome).into())).fold(Range::EMPTY, Range::union)
             }
             Kind::Variable | Kind::Assign(_) => operand(0),
-            Kind::ExistingTarget(kind) => Range::whole(0.0, self.most_nodes[kind as usize]),
+            Kind::ExistingTarget(kind) => Range::whole(0.0, self.most_nodes[kind]),
             Kind::Metric(metric) | Kind::Method(Method::GetSample, metric) => self.metric(metric),
             Kind::Method(Method::GetSamplePercent, _) => Range::real(0.0, 100.0),
-            Kind::Method(..) => Range::whole(0.0, f64::INFINITY).loose_if(true),
+            Kind::Method(Method::Count, _) => Range::whole(0.0, f64::INFINITY).loose_if(true),
             Kind::Negate => operand(0).negated(),
             Kind::Arithmetic(operator) => operand(0).combined(operator, operand(1)),
             Kind::Field(field) => field_range(field),
@@ -123,12 +132,14 @@ impl<'a> Analysis<'a> {
                     .map(|index| (operand(index), self.tree.nodes[node.operands[index]].ty == Type::Vector));
                 call(function, &arguments.collect::<Vec<_>>())
             }
-            _ => Range::ANY,
+            Kind::Literal | Kind::Inert | Kind::Method(Method::HistoryBeginTime | Method::GetSamplePeriod, _) => {
+                Range::ANY
+            }
         }
     }
 
     fn metric(&self, metric: Metric) -> Range {
-        let [dedicated, spot] = self.most_nodes;
+        let [dedicated, spot] = *self.most_nodes.values();
         match metric {
             Metric::TaskSlotsPerNode => Range::whole(1.0, 256.0),
             Metric::CurrentDedicatedNodes => Range::whole(0.0, dedicated),
@@ -150,19 +161,20 @@ impl<'a> Analysis<'a> {
         let id = self.tree.definition(id);
         let (node, depth) = (&self.tree.nodes[id], depth + 1);
         let with = |more: &[(NodeId, Range)]| {
-            let known = more
-                .iter()
-                .filter(|(id, _)| self.tree.double(*id).is_none())
-                .map(|&(id, range)| (self.twins[id], range));
-            Vec::from_iter(
-                more.iter().all(|(_, range)| !range.is_empty()).then(|| facts.iter().copied().chain(known).collect()),
-            )
-        };
-        match (&node.kind, &node.operands[..]) {
-            _ if let Some(value) = self.tree.double(id) => {
-                Vec::from_iter((self.frees_switches || (value != 0.0) == outcome).then(|| facts.clone()))
+            if more.iter().any(|(_, range)| range.is_empty()) {
+                return Vec::new();
             }
-            _ if !self.can_go_on(depth) => with(&[]),
+            let varying = more.iter().filter(|(id, _)| self.tree.double(*id).is_none());
+            let known = varying.map(|&(id, range)| (self.value_numbers[id], range));
+            vec![facts.iter().copied().chain(known).collect()]
+        };
+        if let Some(value) = self.tree.double(id) {
+            return if self.frees_switches || (value != 0.0) == outcome { with(&[]) } else { Vec::new() };
+        }
+        if !self.can_go_on(depth) {
+            return with(&[]);
+        }
+        match (&node.kind, &node.operands[..]) {
             (Kind::Not, &[inner]) => self.assume(inner, !outcome, facts, depth),
             (&Kind::Logic(logic), &[left, right]) => {
                 let settles = logic == Logic::Or;
@@ -183,20 +195,20 @@ impl<'a> Analysis<'a> {
     }
 }
 
-/// For each node, the first one that is sure to have the same value.
-fn twins(tree: &Tree) -> Vec<NodeId> {
-    let (mut twins, mut first) = (Vec::<NodeId>::with_capacity(tree.nodes.len()), FxHashMap::default());
+/// Value numbering: for each node, the first one that is sure to have the same value.
+fn value_numbers(tree: &Tree) -> Vec<NodeId> {
+    let (mut value_numbers, mut first) = (Vec::<NodeId>::with_capacity(tree.nodes.len()), FxHashMap::default());
     for (id, node) in tree.nodes.iter().enumerate() {
-        let operands: Vec<NodeId> = node.operands.iter().map(|&operand| twins[operand]).collect();
+        let operands: Vec<NodeId> = node.operands.iter().map(|&operand| value_numbers[operand]).collect();
         let constant = tree.double(id).map(f64::to_bits).or(tree.ticks(id).map(|ticks| ticks as u64));
-        twins.push(match &node.kind {
+        value_numbers.push(match &node.kind {
             Kind::Variable => operands[0],
             _ if constant.is_some() => *first.entry((&Kind::Literal, node.ty, constant, Vec::new())).or_insert(id),
             Kind::Literal | Kind::Inert | Kind::Call(Function::Rand) => id,
             kind => *first.entry((kind, node.ty, None, operands)).or_insert(id),
         });
     }
-    twins
+    value_numbers
 }
 
 fn field_range(field: Field) -> Range {
@@ -235,7 +247,7 @@ fn call(function: Function, arguments: &[(Range, bool)]) -> Range {
         }
         Function::Aggregate(Aggregate::Sum) | Function::Time | Function::Stop => Range::ANY,
         Function::Aggregate(Aggregate::Len) => Range::whole(0.0, f64::INFINITY).loose_if(true),
-        Function::Aggregate(_) => Range { low: 0.0, ..Range::ANY },
+        Function::Aggregate(Aggregate::Norm | Aggregate::Range | Aggregate::Std) => Range { low: 0.0, ..Range::ANY },
         Function::Logarithm(unary) | Function::Rounding(unary) => all.mapped(unary),
         Function::Percentile => arguments[0].0.or_nan(true),
         Function::Val => arguments[0].0.union(Range::exactly(0.0)),

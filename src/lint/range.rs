@@ -83,9 +83,13 @@ impl Range {
     pub(super) fn given(self, operator: Comparison, other: Range, outcome: bool) -> Range {
         // Every comparison with NaN is false, except `!=`.
         let allows_nan = outcome == (operator == Comparison::NotEqual);
+        if allows_nan && other.has_nan {
+            return self;
+        }
+        if !other.has_numbers() {
+            return self.intersection(Range::EMPTY.or_nan(allows_nan));
+        }
         let allowed = match if outcome { operator } else { operator.negated() } {
-            _ if allows_nan && other.has_nan => return self,
-            _ if !other.has_numbers() => Range::EMPTY,
             Comparison::Less => Range::real(-INFINITY, other.high.next_down()),
             Comparison::LessOrEqual => Range::real(-INFINITY, other.high),
             Comparison::Greater => Range::real(other.low.next_up(), INFINITY),
@@ -135,15 +139,19 @@ impl Range {
     }
 
     pub(super) fn mapped(self, function: Unary) -> Range {
+        if !self.has_numbers() {
+            return self;
+        }
         match function {
-            _ if !self.has_numbers() => self,
             Unary::Ceil | Unary::Floor | Unary::Round => {
                 Range { low: function.apply(self.low), high: function.apply(self.high), is_whole: true, ..self }
             }
-            _ if self.high < 0.0 => Range::EMPTY.or_nan(true),
-            _ => Range::real(function.apply(self.low.max(0.0)), function.apply(self.high))
-                .or_nan(self.has_nan || self.low < 0.0)
-                .loose_if(true),
+            Unary::Lg | Unary::Ln | Unary::Log if self.high < 0.0 => Range::EMPTY.or_nan(true),
+            Unary::Lg | Unary::Ln | Unary::Log => {
+                Range::real(function.apply(self.low.max(0.0)), function.apply(self.high))
+                    .or_nan(self.has_nan || self.low < 0.0)
+                    .loose_if(true)
+            }
         }
     }
 

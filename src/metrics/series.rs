@@ -44,6 +44,8 @@ pub(crate) struct Series {
     totals: Vec<i64>,
     /// Every value from this index on is a whole number.
     whole_from: usize,
+    /// Every sample from this index on comes one period after the one before, so it is found by arithmetic.
+    grid_from: usize,
     /// Samples before this index are forgotten, and wait to be freed in bulk.
     head: usize,
     freed: u64,
@@ -60,7 +62,10 @@ impl Series {
         if f64::from(whole) != value {
             self.whole_from = self.values.len() + 1;
         }
-        self.first_time.get_or_insert(time);
+        if self.times.last().is_none_or(|&last| time - last != PERIOD) {
+            self.grid_from = self.times.len();
+            self.first_time.get_or_insert(time);
+        }
         self.totals.push(self.totals.last().map_or(0, |&total| total).wrapping_add(whole.into()));
         self.times.push(time);
         // Adding zero turns -0 into 0, so `min` and `max` may scan in any order.
@@ -98,6 +103,7 @@ impl Series {
         }
         let later: Vec<(Instant, f64)> = self.times.drain(position..).zip(self.values.drain(position..)).collect();
         self.totals.truncate(position);
+        self.grid_from = self.grid_from.min(position);
         self.first_time = self.first_time.map(|first| first.min(time));
         for (time, value) in std::iter::once((time, value)).chain(later) {
             self.push(time, value);
@@ -113,6 +119,7 @@ impl Series {
             self.values.drain(..self.head);
             self.totals.drain(..self.head);
             self.whole_from = self.whole_from.saturating_sub(self.head);
+            self.grid_from = self.grid_from.saturating_sub(self.head);
             self.freed += self.head as u64;
             self.head = 0;
         }
@@ -122,13 +129,18 @@ impl Series {
     #[inline]
     pub(crate) fn end_at(&self, time: Instant) -> usize {
         let count = self.times.len();
-        let Some(&last) = self.times.last().filter(|&&last| last > time) else { return count };
-        // On a gapless grid the place follows from arithmetic.
+        let Some(&last) = self.times.last() else { return 0 };
+        if time >= last {
+            return count;
+        }
         let later = ((last.ticks().abs_diff(time.ticks()) - 1) / PERIOD.ticks() as u64) as usize + 1;
-        let guess = count.saturating_sub(later);
-        let is_right = time < self.times[guess] && (guess == 0 || self.times[guess - 1] <= time);
-        let end = if is_right { guess } else { self.times.partition_point(|&t| t <= time) };
+        let end = if later < count - self.grid_from { count - later } else { self.search(time) };
         end.max(self.head)
+    }
+
+    #[inline(never)]
+    fn search(&self, time: Instant) -> usize {
+        self.times.partition_point(|&sample| sample <= time)
     }
 
     /// The samples in (`after`, `through`].
@@ -176,6 +188,22 @@ impl Series {
         self.values[range].iter().fold(0.0, |sum, value| sum + value)
     }
 
+    #[inline]
+    pub(crate) fn min(&self, range: Range<usize>) -> f64 {
+        match self.values[range] {
+            [only] => only,
+            ref values => extreme(values, |best, next| best < next),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn max(&self, range: Range<usize>) -> f64 {
+        match self.values[range] {
+            [only] => only,
+            ref values => extreme(values, |best, next| best > next),
+        }
+    }
+
     /// Includes forgotten samples.
     pub(crate) fn count_through(&self, time: Instant) -> u64 {
         self.freed + self.end_at(time) as u64
@@ -203,6 +231,22 @@ impl Series {
     }
 }
 
+/// Samples hold no NaN and no -0, so the order of comparing is free, and independent lanes let the processor
+/// compare several at once.
+#[inline(never)]
+fn extreme(samples: &[f64], beats: impl Fn(f64, f64) -> bool + Copy) -> f64 {
+    let pick = |best: f64, next: f64| if beats(best, next) { best } else { next };
+    let Some(&last_chunk) = samples.last_chunk::<8>() else {
+        return samples.iter().copied().reduce(pick).unwrap_or(f64::NAN);
+    };
+    let mut lanes = last_chunk;
+    for chunk in samples.as_chunks::<8>().0 {
+        lanes = std::array::from_fn(|lane| pick(lanes[lane], chunk[lane]));
+    }
+    let halves: [f64; 4] = std::array::from_fn(|lane| pick(lanes[lane], lanes[lane + 4]));
+    pick(pick(halves[0], halves[2]), pick(halves[1], halves[3]))
+}
+
 /// A series as saved autoscaler state holds it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SavedSeries {
@@ -220,8 +264,10 @@ impl SavedSeries {
         let is_plausible = total <= MAX_SPAN * 4 / PERIOD
             && self.forgotten <= ((LATEST - EARLIEST) / PERIOD) as u64
             && self.first_time.is_none_or(|time| (EARLIEST..=LATEST).contains(&time));
-        let mut series =
-            is_plausible.then(|| Series { first_time: self.first_time, freed: self.forgotten, ..Series::default() })?;
+        if !is_plausible {
+            return None;
+        }
+        let mut series = Series { first_time: self.first_time, freed: self.forgotten, ..Series::default() };
         let mut earliest = EARLIEST;
         for (start, count, value) in self.runs {
             let value: f64 = value.parse().ok().filter(|value: &f64| value.is_finite())?;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::settings::Fill;
 use super::settings::{Pool, Timers};
 use crate::base::PerKind;
-#[cfg(feature = "engine")]
 use crate::base::time::Length;
+#[cfg(feature = "engine")]
 
 /// When the formula runs, and how old the newest sample that it sees is.
 #[derive(Clone, Copy, Debug)]

@@ -1,12 +1,13 @@
 //! What a traced run did, statement by statement. Each node has its own register, so every
 //! value is still there after the run.
 
-use super::machine::Scratch;
+use super::machine::Machine;
 use super::outcome::value;
+use super::window::Sampled;
 use crate::base::time::Instant;
 use crate::formula::Value;
 use crate::formula::diagnostic::Span;
-use crate::formula::program::{Program, Step};
+use crate::formula::program::{Milestone, NOW, Program};
 use crate::formula::syntax::NodeId;
 use crate::formula::types::{Kind, Place};
 use crate::metrics::History;
@@ -27,9 +28,9 @@ pub(crate) enum Detail {
     Newest { call: String, present: usize, asked: f64 },
 }
 
-pub(super) fn explain(program: &Program, scratch: &Scratch, history: &History) -> Vec<ExplainedStatement> {
+pub(super) fn explain(program: &Program, machine: &Machine, history: &History) -> Vec<ExplainedStatement> {
     let tree = &program.tree;
-    let mut steps = scratch.trace.iter().map(|&(step, address)| (step, program.origins[address]));
+    let mut steps = machine.trace.iter().map(|&(step, address)| (step, program.origins[address]));
     let mut explained = Vec::new();
     for &root in &tree.statements {
         let mut statement = ExplainedStatement {
@@ -41,10 +42,10 @@ pub(super) fn explain(program: &Program, scratch: &Scratch, history: &History) -
         };
         for (step, id) in steps.by_ref() {
             match step {
-                Step::Condition => statement.details.extend(branch(program, scratch, id)),
-                Step::Samples => statement.details.extend(samples(program, scratch, history, id)),
-                Step::Statement => {
-                    statement.value = Some(value(program, scratch, history, id));
+                Milestone::Condition => statement.details.extend(branch(program, machine, id)),
+                Milestone::Samples => statement.details.extend(samples(program, machine, history, id)),
+                Milestone::Statement => {
+                    statement.value = Some(value(program, machine, history, id));
                     break;
                 }
             }
@@ -58,30 +59,31 @@ pub(super) fn explain(program: &Program, scratch: &Scratch, history: &History) -
     explained
 }
 
-fn branch(program: &Program, scratch: &Scratch, condition: NodeId) -> Option<Detail> {
+fn branch(program: &Program, machine: &Machine, condition: NodeId) -> Option<Detail> {
     let tree = &program.tree;
-    let holds = scratch.double(program.homes[condition]) != 0.0;
+    let holds = machine.registers().double(program.value_registers[condition]) != 0.0;
     let taken = tree.nodes[tree.nodes[condition].parent?].operands[if holds { 1 } else { 2 }];
     Some(Detail::Branch { condition: tree.quote(condition), holds, taken: tree.quote(taken) })
 }
 
-fn samples(program: &Program, scratch: &Scratch, history: &History, id: NodeId) -> Option<Detail> {
+fn samples(program: &Program, machine: &Machine, history: &History, id: NodeId) -> Option<Detail> {
     let (tree, call) = (&program.tree, program.tree.quote(id));
     let Kind::Method(_, metric) = tree.nodes[id].kind else { return None };
+    let visible = machine.registers().instant(NOW) - machine.delay;
     let Some(window) = tree.window(id) else {
-        let asked = scratch.double(program.homes[tree.nodes[id].operands[0]]).trunc();
+        let asked = machine.registers().double(program.value_registers[tree.nodes[id].operands[0]]).trunc();
         return Some(Detail::Newest {
             call,
-            present: history.series(metric).newest(asked as usize, scratch.visible()).len(),
+            present: history.series(metric).newest(asked as usize, visible).len(),
             asked,
         });
     };
-    let window = scratch.window(history, metric, program.bounds(window));
+    let window = Sampled::new(machine.registers(), visible, history.series(metric), program.extent(window));
     Some(Detail::Window {
         call,
         after: window.after,
         through: window.through,
         present: window.samples.len(),
-        expected: window.expected(),
+        expected: window.expected,
     })
 }

@@ -1,6 +1,5 @@
 //! Why a run failed: cheap to return from the machine, and put into words afterwards.
 
-use super::vectors::{MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ};
 use crate::base::NodeKind;
 use crate::base::words::{counted, excerpt, grouped};
 use crate::formula::builtins::dates::bad_time;
@@ -11,27 +10,33 @@ use crate::formula::types::{Place, Tree, bad_count, bad_option, bad_percentile};
 use crate::formula::{FormulaError, Value};
 use crate::metrics::Metric;
 
+pub(super) const MAX_ELEMENTS_MADE: usize = 10_000_000;
+/// Without this a short formula could go over one huge vector thousands of times.
+pub(super) const MAX_ELEMENTS_READ: usize = 200_000_000;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fault {
     /// The run reached a mistake that the type check had found.
     Problem(usize),
-    TooFewSamples {
-        metric: Metric,
-        wanted: f64,
-        received: f64,
-    },
-    BadTarget {
-        kind: NodeKind,
-        value: f64,
-        end: NodeId,
-    },
+    /// A window holds a lower percentage of its samples than it demands.
+    TooFewSamples { metric: Metric, wanted: f64, received: f64 },
+    /// The run ended at this node with a target that is no number of nodes.
+    BadTarget { kind: NodeKind, value: f64, end: NodeId },
+    /// This word is no time.
     BadTime(usize),
+    /// This word is no deallocation option.
     BadOption(usize),
+    /// `GetSample` was asked for so many samples.
     BadCount(f64),
+    /// `percentile` was asked for this one.
     BadPercentile(f64),
+    /// `val` was given this index into a vector of that length.
     BadIndex(f64, usize),
+    /// Arithmetic on vectors of these lengths.
     UnequalLengths(usize, usize),
+    /// A time left its range.
     TimeOverflow,
+    /// One of the two limits above was passed.
     TooManyElements,
 }
 
@@ -87,9 +92,10 @@ fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, receive
 
 fn bad_target(tree: &Tree, kind: NodeKind, value: f64, end: NodeId) -> Problem {
     let span = tree.assignment_before(&Place::Target(kind), end).map_or(0..0, |(id, _)| tree.nodes[id].focus.clone());
-    let help = match value.is_nan() {
-        true => "0 / 0 gives NaN, and so does `avg`, `min` or `max` of no samples; `max(0, …)` turns it into 0",
-        false => "cap it with `min(…)`, and look for a division by zero",
+    let help = if value.is_nan() {
+        "0 / 0 gives NaN, and so does `avg`, `min` or `max` of no samples; `max(0, …)` turns it into 0"
+    } else {
+        "cap it with `min(…)`, and look for a division by zero"
     };
     let message = format!("`{}` is {}, which is no number of nodes", kind.target_variable(), Value::Double(value));
     Problem::new(ProblemKind::BadValue, span, message).help(help)

@@ -1,208 +1,237 @@
-//! The state of a run, and the instructions that need more of it than the registers.
+//! Runs a program's instructions.
 
 use super::fault::Fault;
-use super::in_place::{self, Sampled};
-use super::vectors::Vector;
+use super::registers::Registers;
+use super::vectors::{Inputs, Vectors};
+use super::window::Sampled;
 use crate::base::NodeKind;
 use crate::base::chance::Chance;
 use crate::base::time::{Instant, Length};
-use crate::formula::builtins::operators::{scale, shift};
-use crate::formula::program::{Bound, Exit, NOW, Op, Program, Register, Step};
-use crate::formula::{DeallocationOption, Targets};
-use crate::metrics::{History, Metric};
+use crate::formula::Targets;
+use crate::formula::builtins::Aggregate;
+use crate::formula::builtins::functions::{greater, lesser};
+use crate::formula::builtins::operators::{scale, shift, truth};
+use crate::formula::program::{Argument, EXISTING_TARGETS, Exit, Milestone, NOW, Op, Program};
+use crate::metrics::History;
 
 /// Everything that a run writes, kept between runs for its capacity.
 #[derive(Clone, Debug)]
-pub(super) struct Scratch {
+pub(super) struct Machine {
     registers: Box<[u64]>,
-    pub(super) elements: Vec<f64>,
-    pub(super) elements_made: usize,
-    pub(super) elements_read: usize,
-    pub(super) first_empty: Option<usize>,
-    pub(super) empty_value: f64,
-    pub(super) trace: Vec<(Step, usize)>,
+    pub(super) vectors: Vectors,
+    /// Each milestone of a traced program, with its address.
+    pub(super) trace: Vec<(Milestone, usize)>,
     pub(super) delay: Length,
     pub(super) seed: u64,
     pub(super) runs: u64,
-}
-
-impl Scratch {
-    pub(super) fn new(program: &Program) -> Self {
-        Self {
-            registers: program.registers.as_slice().into(),
-            elements: Vec::new(),
-            elements_made: 0,
-            elements_read: 0,
-            first_empty: None,
-            empty_value: f64::NAN,
-            trace: Vec::new(),
-            delay: Length::ZERO,
-            seed: 0,
-            runs: 0,
-        }
-    }
-
-    #[inline]
-    pub(super) fn bits(&self, register: Register) -> u64 {
-        self.registers[usize::from(register)]
-    }
-
-    #[inline]
-    pub(super) fn double(&self, register: Register) -> f64 {
-        f64::from_bits(self.bits(register))
-    }
-
-    #[inline]
-    pub(super) fn ticks(&self, register: Register) -> i64 {
-        self.bits(register) as i64
-    }
-
-    pub(super) fn instant(&self, register: Register) -> Instant {
-        Instant::from_ticks(self.ticks(register))
-    }
-
-    pub(super) fn length(&self, register: Register) -> Length {
-        Length::from_ticks(self.ticks(register))
-    }
-
-    #[inline]
-    pub(super) fn vector(&self, register: Register) -> Vector {
-        Vector(self.bits(register))
-    }
-
-    /// The time of the newest sample that has arrived.
-    #[inline]
-    pub(super) fn visible(&self) -> Instant {
-        self.instant(NOW) - self.delay
-    }
-
-    pub(super) fn window(&self, history: &History, metric: Metric, bounds: [Bound; 2]) -> Sampled {
-        Sampled::new(&self.registers, self.visible(), history.series(metric), bounds)
-    }
+    chance: Option<Chance>,
 }
 
 /// What a successful run decided.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ending {
+pub(super) struct Completion {
     pub(super) exit: Exit,
     pub(super) targets: Targets,
 }
 
-pub(super) struct Machine<'a> {
-    pub(super) program: &'a Program,
-    pub(super) scratch: &'a mut Scratch,
-    pub(super) history: &'a History,
-    /// The instruction that is running.
-    pub(super) address: usize,
-}
+impl Machine {
+    pub(super) fn new(program: &Program) -> Self {
+        Self {
+            registers: program.registers.as_slice().into(),
+            vectors: Vectors::new(),
+            trace: Vec::new(),
+            delay: Length::ZERO,
+            seed: 0,
+            runs: 0,
+            chance: None,
+        }
+    }
 
-impl<'a> Machine<'a> {
     #[inline]
-    pub(super) fn start(
-        program: &'a Program,
-        scratch: &'a mut Scratch,
-        history: &'a History,
+    pub(super) fn registers(&self) -> Registers<'_> {
+        Registers(&self.registers)
+    }
+
+    /// A failure comes with the address of the instruction that failed.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        program: &Program,
+        history: &History,
         now: Instant,
         existing: Targets,
-    ) -> Self {
-        let targets = NodeKind::BOTH.map(|kind| f64::from(existing.of(kind)).to_bits());
-        scratch.registers[..=NOW.into()].copy_from_slice(&[targets[0], targets[1], now.ticks() as u64]);
-        scratch.elements.clear();
-        scratch.trace.clear();
-        (scratch.elements_made, scratch.elements_read, scratch.first_empty) = (0, 0, None);
-        scratch.runs = scratch.runs.wrapping_add(1);
-        Self { program, scratch, history, address: 0 }
+    ) -> Result<Completion, (Fault, usize)> {
+        self.registers[usize::from(NOW)] = now.ticks() as u64;
+        for kind in NodeKind::BOTH {
+            self.registers[usize::from(EXISTING_TARGETS[kind])] = f64::from(existing.of(kind)).to_bits();
+        }
+        self.vectors.clear();
+        self.trace.clear();
+        self.runs = self.runs.wrapping_add(1);
+        self.chance = None;
+        let mut address = 0;
+        self.execute(program, history, now, &mut address).map_err(|fault| (fault, address))
     }
 
-    #[inline]
-    pub(super) fn run(mut self) -> Result<Ending, (Fault, usize)> {
-        self.execute().map_err(|fault| (fault, self.address))
-    }
-
-    #[inline]
-    fn execute(&mut self) -> Result<Ending, Fault> {
-        let mut chance = None;
+    #[inline(always)]
+    fn execute(
+        &mut self,
+        program: &Program,
+        history: &History,
+        now: Instant,
+        address: &mut usize,
+    ) -> Result<Completion, Fault> {
+        let (ops, values, vectors) = (&program.ops[..], &mut self.registers[..], &mut self.vectors);
+        // The time of the newest sample that has arrived.
+        let visible = now - self.delay;
         loop {
-            let Scratch { registers, elements_made, elements_read, delay, .. } = &mut *self.scratch;
-            let counts = [elements_made, elements_read];
-            in_place::run(&self.program.ops, &mut self.address, registers, self.history, *delay, counts)?;
-            let s = &*self.scratch;
-            let (to, bits) = match self.program.ops[self.address] {
-                Op::Exit(exit) => {
-                    let targets = Targets::new(
-                        self.target(exit, NodeKind::Dedicated)?,
-                        self.target(exit, NodeKind::LowPriority)?,
-                    );
-                    return Ok(Ending { exit, targets });
+            let r = Registers(values);
+            let inputs = Inputs { registers: r, history, address: *address };
+            // Each arm gives the register that it writes, and that register's new bits.
+            let (to, bits) = match ops[*address] {
+                Op::Add { to, left, right } => (to, (r.double(left) + r.double(right)).to_bits()),
+                Op::Subtract { to, left, right } => (to, (r.double(left) - r.double(right)).to_bits()),
+                Op::Multiply { to, left, right } => (to, (r.double(left) * r.double(right)).to_bits()),
+                Op::Divide { to, left, right } => (to, (r.double(left) / r.double(right)).to_bits()),
+                Op::Lesser { to, left, right } => (to, lesser(r.double(left), r.double(right)).to_bits()),
+                Op::Greater { to, left, right } => (to, greater(r.double(left), r.double(right)).to_bits()),
+                Op::Negate { to, from } => (to, (-r.double(from)).to_bits()),
+                Op::Unary { function, to, from } => (to, function.apply(r.double(from)).to_bits()),
+                Op::Truth { negated, to, from } => (to, truth((r.double(from) == 0.0) == negated).to_bits()),
+                Op::Compare { operator, to, left, right } => {
+                    (to, truth(operator.holds(r.double(left), r.double(right))).to_bits())
                 }
-                Op::Random { to } => (to, chance.get_or_insert_with(|| Chance::new(s.seed, s.runs)).unit().to_bits()),
-                Op::Trace(step) => {
-                    self.scratch.trace.push((step, self.address));
-                    self.address += 1;
+                Op::CompareIntegers { operator, to, left, right } => {
+                    (to, truth(operator.holds(r.ticks(left), r.ticks(right))).to_bits())
+                }
+                Op::Move { to, from } => (to, r.bits(from)),
+                Op::MoveAndJump { to, from, next } => {
+                    *address = usize::from(next) - 1;
+                    (to, r.bits(from))
+                }
+                Op::JumpIf { condition, is, next } => {
+                    *address = if (r.double(condition) != 0.0) == is { next.into() } else { *address + 1 };
                     continue;
                 }
-                other => self.compute(other)?,
+                Op::JumpUnless { operator, left, right, next } => {
+                    *address = if operator.holds(r.double(left), r.double(right)) { *address + 1 } else { next.into() };
+                    continue;
+                }
+
+                Op::Scale { operator, to, length, factor } => {
+                    let scaled = scale(operator, r.length(length), r.double(factor)).ok_or(Fault::TimeOverflow)?;
+                    (to, scaled.ticks() as u64)
+                }
+                Op::Shift { operator, gives_timestamp, to, left, right } => {
+                    let ticks = shift(operator, r.ticks(left), r.ticks(right), gives_timestamp);
+                    (to, ticks.ok_or(Fault::TimeOverflow)? as u64)
+                }
+                Op::NegateInterval { to, from } => (to, -r.ticks(from) as u64),
+                Op::Field { field, to, from } => (to, field.of(r.instant(from)).to_bits()),
+                Op::ParseTime { to, from } => {
+                    let word = &program.words[r.word(from)];
+                    let time =
+                        if word.text.is_empty() { now } else { word.time.ok_or(Fault::BadTime(r.word(from)))? };
+                    (to, time.ticks() as u64)
+                }
+                Op::CheckOption { from } => {
+                    program.words[r.word(from)].option.ok_or(Fault::BadOption(r.word(from)))?;
+                    (from, r.bits(from))
+                }
+                Op::Random { to } => {
+                    let chance = self.chance.get_or_insert_with(|| Chance::new(self.seed, self.runs));
+                    (to, chance.unit().to_bits())
+                }
+
+                Op::Aggregate { function, to, list } => {
+                    (to, vectors.aggregate(function, program.list(list), inputs)?.to_bits())
+                }
+                Op::AggregateVector { function, to, from } => match vectors.shortcut(function, r.vector(from), history)
+                {
+                    Some(value) => (to, value.to_bits()),
+                    None => (to, vectors.aggregate(function, &[Argument::vector(from)], inputs)?.to_bits()),
+                },
+                Op::Extend { to, first, vector, .. } if r.vector(vector).len() == 0 => (to, r.bits(first)),
+                Op::Extend { is_max, to, first, vector } => {
+                    let function = if is_max { Aggregate::Max } else { Aggregate::Min };
+                    let extreme = match vectors.shortcut(function, r.vector(vector), history) {
+                        Some(value) => value,
+                        None => vectors.aggregate(function, &[Argument::vector(vector)], inputs)?,
+                    };
+                    let first = r.double(first);
+                    (to, if is_max { greater(first, extreme) } else { lesser(first, extreme) }.to_bits())
+                }
+                Op::Collect { function, to, list } => (to, vectors.collect(function, program.list(list), inputs)?.0),
+                Op::Wrap { to, from } => {
+                    (to, vectors.collect(None, &[Argument { register: from, is_vector: false }], inputs)?.0)
+                }
+                Op::Elementwise { operator, to, left, right } => {
+                    (to, vectors.elementwise(operator, Argument::vector(left), right, inputs)?.0)
+                }
+                Op::Percentile { to, vector, percent } => {
+                    (to, vectors.percentile(Argument::vector(vector), r.double(percent), inputs)?.to_bits())
+                }
+                Op::Element { to, vector, index } => {
+                    (to, vectors.element(r.vector(vector), r.double(index), history)?.to_bits())
+                }
+
+                Op::Present { metric, to } => {
+                    let series = history.series(metric);
+                    let newest = || series.newest_value(if metric.describes_nodes() { now } else { visible });
+                    (to, series.present.or_else(newest).unwrap_or(0.0).to_bits())
+                }
+                Op::Newest { metric, to, count } => {
+                    let count = r.double(count);
+                    if count < 0.0 || count.is_nan() {
+                        return Err(Fault::BadCount(count));
+                    }
+                    (to, vectors.of_samples(metric, history.series(metric).newest(count as u32 as usize, visible))?.0)
+                }
+                Op::Percent { metric, to, extent } => {
+                    (to, Sampled::new(r, visible, history.series(metric), extent).percent().to_bits())
+                }
+                Op::Window { metric, to, extent, demand } => {
+                    let window = Sampled::new(r, visible, history.series(metric), extent);
+                    if window.percent() < r.double(demand) {
+                        vectors.made += window.samples.len();
+                        return Err(Fault::TooFewSamples {
+                            metric,
+                            wanted: r.double(demand),
+                            received: window.percent(),
+                        });
+                    }
+                    (to, vectors.of_samples(metric, window.samples)?.0)
+                }
+                Op::Count { metric, to } => (to, (history.series(metric).count_through(visible) as f64).to_bits()),
+                Op::FirstTime { metric, to } => {
+                    let first = history.series(metric).first_time().filter(|&first| first <= visible);
+                    (to, first.unwrap_or(now).ticks() as u64)
+                }
+
+                Op::Trace(milestone) => {
+                    self.trace.push((milestone, *address));
+                    *address += 1;
+                    continue;
+                }
+                Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
+                Op::Exit(exit) => {
+                    let targets =
+                        Targets::new(target(r, exit, NodeKind::Dedicated)?, target(r, exit, NodeKind::LowPriority)?);
+                    return Ok(Completion { exit, targets });
+                }
             };
-            self.scratch.registers[usize::from(to)] = bits;
-            self.address += 1;
-        }
-    }
-
-    /// The register that an instruction writes, and its new bits.
-    #[inline(never)]
-    fn compute(&mut self, op: Op) -> Result<(Register, u64), Fault> {
-        let s = &*self.scratch;
-        Ok(match op {
-            Op::Scale { operator, to, length, factor } => {
-                (to, scale(operator, s.length(length), s.double(factor)).ok_or(Fault::TimeOverflow)?.ticks() as u64)
-            }
-            Op::Shift { operator, gives_timestamp, to, left, right } => {
-                (to, shift(operator, s.ticks(left), s.ticks(right), gives_timestamp).ok_or(Fault::TimeOverflow)? as u64)
-            }
-            Op::NegateInterval { to, from } => (to, -s.ticks(from) as u64),
-            Op::Field { field, to, from } => (to, field.of(s.instant(from)).to_bits()),
-            Op::ParseTime { to, from } => (to, self.time(s.bits(from) as usize)?.ticks() as u64),
-            Op::CheckOption { from } => {
-                let word = s.bits(from) as usize;
-                self.program.words[word].option.ok_or(Fault::BadOption(word))?;
-                (from, s.bits(from))
-            }
-            Op::Aggregate { function, to, list } => (to, self.aggregate(function, self.program.list(list))?.to_bits()),
-            Op::AggregateVector { function, to, from } => (to, self.aggregate_vector(function, from)?.to_bits()),
-            Op::Extend { is_max, to, first, vector } => (to, self.extend(is_max, first, vector)?.to_bits()),
-            Op::Collect { function, to, list } => (to, self.collect(function, self.program.list(list))?.0),
-            Op::Wrap { to, from } => (to, self.wrap(from)?.0),
-            Op::Elementwise { operator, to, left, right } => (to, self.elementwise(operator, left, right)?.0),
-            Op::Percentile { to, vector, percent } => (to, self.percentile(vector, s.double(percent))?.to_bits()),
-            Op::Element { to, vector, index } => (to, self.element(vector, s.double(index))?.to_bits()),
-            Op::Count { metric, to } => (to, (self.history.series(metric).count_through(s.visible()) as f64).to_bits()),
-            Op::FirstTime { metric, to } => {
-                let first = self.history.series(metric).first_time().filter(|&first| first <= s.visible());
-                (to, first.unwrap_or(s.instant(NOW)).ticks() as u64)
-            }
-            Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
-            _ => unreachable!("the other instructions run in place"),
-        })
-    }
-
-    fn time(&self, index: usize) -> Result<Instant, Fault> {
-        let word = &self.program.words[index];
-        if word.text.is_empty() { Ok(self.scratch.instant(NOW)) } else { word.time.ok_or(Fault::BadTime(index)) }
-    }
-
-    #[inline]
-    fn target(&self, exit: Exit, kind: NodeKind) -> Result<u32, Fault> {
-        let value = self.scratch.double(exit.targets[kind as usize]);
-        if value > f64::NEG_INFINITY && value < f64::from(i32::MAX) + 1.0 {
-            Ok(value as u32)
-        } else {
-            Err(Fault::BadTarget { kind, value, end: exit.node.into() })
+            values[usize::from(to)] = bits;
+            *address += 1;
         }
     }
 }
 
-impl Ending {
-    pub(super) fn option(self, program: &Program, scratch: &Scratch) -> DeallocationOption {
-        program.words[scratch.bits(self.exit.option) as usize].option.unwrap_or_default()
+#[inline]
+fn target(registers: Registers<'_>, exit: Exit, kind: NodeKind) -> Result<u32, Fault> {
+    let value = registers.double(exit.targets[kind]);
+    if value > f64::NEG_INFINITY && value < f64::from(i32::MAX) + 1.0 {
+        Ok(value as u32)
+    } else {
+        Err(Fault::BadTarget { kind, value, end: exit.node.into() })
     }
 }

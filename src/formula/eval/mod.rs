@@ -2,10 +2,12 @@
 
 mod explain;
 mod fault;
-mod in_place;
+
 mod machine;
 mod outcome;
+mod registers;
 mod vectors;
+mod window;
 
 use std::time::Duration;
 
@@ -19,31 +21,31 @@ use super::diagnostic::Span;
 use super::{Formula, FormulaError, Targets};
 use crate::base::time::{Instant, Length};
 use crate::metrics::History;
-use machine::{Machine, Scratch};
+use machine::Machine;
 
 /// Evaluates one formula again and again. Once warm, a successful evaluation allocates nothing.
 #[derive(Clone, Debug)]
 pub struct Evaluator {
     formula: Formula,
-    scratch: Scratch,
+    machine: Machine,
 }
 
 impl Evaluator {
     pub(super) fn new(formula: Formula) -> Self {
-        Self { scratch: Scratch::new(&formula.program), formula }
+        Self { machine: Machine::new(&formula.program), formula }
     }
 
     /// Seeds `rand()`. The default seed is 0.
     #[must_use]
     pub fn seed(mut self, seed: u64) -> Self {
-        self.scratch.seed = seed;
+        self.machine.seed = seed;
         self
     }
 
     /// Hides samples younger than `delay`, as if they had not arrived yet. The default is none.
     #[must_use]
     pub fn sample_delay(mut self, delay: Duration) -> Self {
-        self.scratch.delay = Length::from(delay);
+        self.machine.delay = Length::from(delay);
         self
     }
 
@@ -68,9 +70,8 @@ impl Evaluator {
         existing: Targets,
     ) -> Result<Outcome<'a>, FormulaError> {
         let program = &self.formula.program;
-        let ending = Machine::start(program, &mut self.scratch, history, now, existing).run();
-        match ending {
-            Ok(ending) => Ok(Outcome::new(program, &self.scratch, history, ending)),
+        match self.machine.run(program, history, now, existing) {
+            Ok(completion) => Ok(Outcome::new(program, &self.machine, history, completion)),
             Err((fault, address)) => Err(fault.into_error(program, address)),
         }
     }
@@ -81,38 +82,38 @@ impl Evaluator {
 
     /// The seed, and how many runs there have been. Each draws from its own stream of the seed.
     pub(crate) fn chance(&self) -> (u64, u64) {
-        (self.scratch.seed, self.scratch.runs)
+        (self.machine.seed, self.machine.runs)
     }
 
     pub(crate) fn after_runs(mut self, runs: u64) -> Self {
-        self.scratch.runs = runs;
+        self.machine.runs = runs;
         self
     }
 
     /// Makes the next run draw as a first one does.
     pub(crate) fn rewind(&mut self) {
-        self.scratch.runs = 0;
+        self.machine.runs = 0;
     }
 
     /// Replaces the NaN that an aggregate of nothing gives, to see what that NaN causes.
     pub(crate) fn with_empty_value(mut self, value: f64) -> Self {
-        self.scratch.empty_value = value;
+        self.machine.vectors.empty_value = value;
         self
     }
 
     /// The first aggregate of the last run that had no values to work on.
     pub(crate) fn empty_aggregate(&self) -> Option<Span> {
         let program = &self.formula.program;
-        self.scratch.first_empty.map(|address| program.tree.nodes[program.origins[address]].span.clone())
+        self.machine.vectors.first_empty.map(|address| program.tree.nodes[program.origins[address]].span.clone())
     }
 
     /// Vector elements that the last run made and read: a measure of its cost.
     pub(crate) fn elements_handled(&self) -> usize {
-        self.scratch.elements_made + self.scratch.elements_read
+        self.machine.vectors.made + self.machine.vectors.read
     }
 
     /// What the last run did. Empty unless the formula is `traced`.
     pub(crate) fn explanation(&self, history: &History) -> Vec<ExplainedStatement> {
-        explain::explain(&self.formula.program, &self.scratch, history)
+        explain::explain(&self.formula.program, &self.machine, history)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::machine::{Ending, Scratch};
+use super::machine::{Completion, Machine};
 use crate::base::NodeKind;
 use crate::formula::program::Program;
 use crate::formula::syntax::NodeId;
@@ -15,40 +15,45 @@ use crate::metrics::History;
 #[derive(Clone, Copy)]
 pub struct Outcome<'a> {
     program: &'a Program,
-    scratch: &'a Scratch,
+    machine: &'a Machine,
     history: &'a History,
-    ending: Ending,
+    completion: Completion,
 }
 
 impl<'a> Outcome<'a> {
     #[inline]
-    pub(super) fn new(program: &'a Program, scratch: &'a Scratch, history: &'a History, ending: Ending) -> Self {
-        Self { program, scratch, history, ending }
+    pub(super) fn new(
+        program: &'a Program,
+        machine: &'a Machine,
+        history: &'a History,
+        completion: Completion,
+    ) -> Self {
+        Self { program, machine, history, completion }
     }
 
     /// The targets, truncated to whole nodes.
     #[inline]
     pub fn targets(&self) -> Targets {
-        self.ending.targets
+        self.completion.targets
     }
 
     /// How nodes are to be removed.
     pub fn deallocation_option(&self) -> DeallocationOption {
-        self.ending.option(self.program, self.scratch)
+        self.program.words[self.machine.registers().word(self.completion.exit.option)].option.unwrap_or_default()
     }
 
     /// The last value of one of the formula's own variables, named as it is written.
     pub fn variable(&self, name: &str) -> Option<Value> {
-        self.assigned().get(name).map(|&id| value(self.program, self.scratch, self.history, id))
+        self.assigned().get(name).map(|&id| value(self.program, self.machine, self.history, id))
     }
 
     /// A target before it is truncated.
     pub(crate) fn exact_target(&self, kind: NodeKind) -> f64 {
-        self.scratch.double(self.ending.exit.targets[kind as usize])
+        self.machine.registers().double(self.completion.exit.targets[kind])
     }
 
     fn assigned(&self) -> BTreeMap<&'a str, NodeId> {
-        let done = self.program.tree.assignments().take_while(|&(id, ..)| id < self.ending.exit.node.into());
+        let done = self.program.tree.assignments().take_while(|&(id, ..)| id < self.completion.exit.node.into());
         let variables = done.filter_map(|(_, place, value)| match place {
             Place::Variable(name) => Some((name.as_str(), value)),
             _ => None,
@@ -57,14 +62,14 @@ impl<'a> Outcome<'a> {
     }
 }
 
-pub(super) fn value(program: &Program, scratch: &Scratch, history: &History, id: NodeId) -> Value {
-    let register = program.homes[id];
+pub(super) fn value(program: &Program, machine: &Machine, history: &History, id: NodeId) -> Value {
+    let (registers, register) = (machine.registers(), program.value_registers[id]);
     match program.tree.nodes[id].ty {
-        Type::Double | Type::Never => Value::Double(scratch.double(register)),
-        Type::Vector => Value::Vector(scratch.vector(register).values(scratch, history).to_vec()),
-        Type::String => Value::String(program.words[scratch.bits(register) as usize].text.clone()),
-        Type::Timestamp => Value::Timestamp(scratch.instant(register).date_time()),
-        Type::Interval => Value::interval(scratch.length(register)),
+        Type::Double | Type::Never => Value::Double(registers.double(register)),
+        Type::Vector => Value::Vector(machine.vectors.values(registers.vector(register), history).to_vec()),
+        Type::String => Value::String(program.words[registers.word(register)].text.clone()),
+        Type::Timestamp => Value::Timestamp(registers.instant(register).date_time()),
+        Type::Interval => Value::interval(registers.length(register)),
     }
 }
 
@@ -82,7 +87,7 @@ impl fmt::Display for Outcome<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&service_variables(self.targets(), self.deallocation_option()))?;
         for (name, id) in self.assigned() {
-            write!(f, ";{name}={}", value(self.program, self.scratch, self.history, id))?;
+            write!(f, ";{name}={}", value(self.program, self.machine, self.history, id))?;
         }
         Ok(())
     }

@@ -2,181 +2,189 @@
 
 use std::ops::Range;
 
-use super::fault::Fault;
-use super::machine::{Machine, Scratch};
-use crate::formula::builtins::lists::{self, greater, lesser};
-use crate::formula::builtins::{Aggregate, Unary};
-use crate::formula::program::{Argument, Register};
+use super::fault::{Fault, MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ};
+use super::registers::{Registers, Vector};
+use crate::formula::builtins::{Aggregate, Unary, functions};
+use crate::formula::program::Argument;
 use crate::formula::syntax::Arithmetic;
 use crate::metrics::{History, Metric};
 
-pub(super) const MAX_ELEMENTS_MADE: usize = 10_000_000;
-/// Without this a short formula could go over one huge vector thousands of times.
-pub(super) const MAX_ELEMENTS_READ: usize = 200_000_000;
-
-/// Where a vector lies, packed into a register: 8 bits of source, 24 of length, 32 of start.
-#[derive(Clone, Copy)]
-pub(super) struct Vector(pub(super) u64);
-
-impl Vector {
-    const COMPUTED: u8 = u8::MAX;
-
-    #[inline]
-    pub(super) fn new(source: u8, range: Range<usize>) -> Self {
-        Self(u64::from(source) << 56 | (range.len() as u64) << 32 | range.start as u64)
-    }
-
-    #[inline]
-    pub(super) fn metric(self) -> Option<Metric> {
-        Metric::ALL.get((self.0 >> 56) as usize).copied()
-    }
-
-    #[inline]
-    pub(super) fn len(self) -> usize {
-        (self.0 >> 32 & 0xff_ffff) as usize
-    }
-
-    #[inline]
-    pub(super) fn range(self) -> Range<usize> {
-        let start = self.0 as u32 as usize;
-        start..start + self.len()
-    }
-
-    #[inline]
-    pub(super) fn values<'a>(self, scratch: &'a Scratch, history: &'a History) -> &'a [f64] {
-        &self.metric().map_or(&scratch.elements[..], |metric| history.series(metric).values())[self.range()]
-    }
+/// The computed vectors of a run, and how much work on vectors it has done.
+#[derive(Clone, Debug)]
+pub(super) struct Vectors {
+    elements: Vec<f64>,
+    pub(super) made: usize,
+    pub(super) read: usize,
+    /// The address of the first aggregate that had no values to work on, and what such a one gives.
+    pub(super) first_empty: Option<usize>,
+    pub(super) empty_value: f64,
 }
 
-impl Machine<'_> {
+/// What a vector instruction reads.
+#[derive(Clone, Copy)]
+pub(super) struct Inputs<'a> {
+    pub(super) registers: Registers<'a>,
+    pub(super) history: &'a History,
+    pub(super) address: usize,
+}
+
+impl Vectors {
+    pub(super) fn new() -> Self {
+        Self { elements: Vec::new(), made: 0, read: 0, first_empty: None, empty_value: f64::NAN }
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.elements.clear();
+        (self.made, self.read, self.first_empty) = (0, 0, None);
+    }
+
+    pub(super) fn values<'a>(&'a self, vector: Vector, history: &'a History) -> &'a [f64] {
+        &vector.metric().map_or(&self.elements[..], |metric| history.series(metric).values())[vector.range()]
+    }
+
     #[inline]
     fn count_made(&mut self, count: usize) -> Result<(), Fault> {
-        self.scratch.elements_made += count;
-        if self.scratch.elements_made > MAX_ELEMENTS_MADE { Err(Fault::TooManyElements) } else { Ok(()) }
+        self.made += count;
+        if self.made > MAX_ELEMENTS_MADE { Err(Fault::TooManyElements) } else { Ok(()) }
     }
 
     #[inline]
     fn count_read(&mut self, count: usize) -> Result<(), Fault> {
-        self.scratch.elements_read += count;
-        if self.scratch.elements_read > MAX_ELEMENTS_READ { Err(Fault::TooManyElements) } else { Ok(()) }
+        self.read += count;
+        if self.read > MAX_ELEMENTS_READ { Err(Fault::TooManyElements) } else { Ok(()) }
     }
 
-    fn length(&self, list: &[Argument]) -> usize {
-        list.iter()
-            .map(|argument| if argument.is_vector { self.scratch.vector(argument.register).len() } else { 1 })
-            .sum()
+    #[inline]
+    pub(super) fn of_samples(&mut self, metric: Metric, samples: Range<usize>) -> Result<Vector, Fault> {
+        self.count_made(samples.end - samples.start)?;
+        Ok(Vector::of_samples(metric, samples))
     }
 
-    fn aggregate_of_nothing(&mut self) -> f64 {
-        self.scratch.first_empty.get_or_insert(self.address);
-        self.scratch.empty_value
+    fn aggregate_of_nothing(&mut self, address: usize) -> f64 {
+        self.first_empty.get_or_insert(address);
+        self.empty_value
     }
 
     #[inline(never)]
-    pub(super) fn aggregate(&mut self, function: Aggregate, list: &[Argument]) -> Result<f64, Fault> {
-        let count = self.length(list);
+    pub(super) fn aggregate(
+        &mut self,
+        function: Aggregate,
+        list: &[Argument],
+        inputs: Inputs<'_>,
+    ) -> Result<f64, Fault> {
+        let Inputs { registers, history, address } = inputs;
+        let count = length(list, registers);
         self.count_read(count)?;
         if count == 0 && function.is_undefined_when_empty() {
-            return Ok(self.aggregate_of_nothing());
+            return Ok(self.aggregate_of_nothing(address));
         }
-        let (scratch, history) = (&*self.scratch, self.history);
-        let values = list.iter().flat_map(|argument| {
-            let vector =
-                if argument.is_vector { scratch.vector(argument.register).values(scratch, history) } else { &[] };
-            vector.iter().copied().chain((!argument.is_vector).then(|| scratch.double(argument.register)))
+        let values = list.iter().flat_map(|&Argument { register, is_vector }| {
+            let (vector, double) = if is_vector {
+                (self.values(registers.vector(register), history), None)
+            } else {
+                (&[][..], Some(registers.double(register)))
+            };
+            vector.iter().copied().chain(double)
         });
         Ok(function.of(values, count))
     }
 
-    pub(super) fn aggregate_vector(&mut self, function: Aggregate, register: Register) -> Result<f64, Fault> {
-        self.aggregate(function, &[Argument { register, is_vector: true }])
-    }
-
-    #[inline]
-    pub(super) fn extend(&mut self, is_max: bool, first: Register, vector: Register) -> Result<f64, Fault> {
-        let first = self.scratch.double(first);
-        Ok(match (self.scratch.vector(vector).len(), is_max) {
-            (0, _) => first,
-            (_, true) => greater(first, self.aggregate_vector(Aggregate::Max, vector)?),
-            (_, false) => lesser(first, self.aggregate_vector(Aggregate::Min, vector)?),
-        })
+    /// An aggregate that a series gives without going over every sample. `None` if this is not one.
+    #[inline(always)]
+    pub(super) fn shortcut(&mut self, function: Aggregate, vector: Vector, history: &History) -> Option<f64> {
+        if vector.len() == 0 || self.read + vector.len() > MAX_ELEMENTS_READ {
+            return None;
+        }
+        let series = history.series(vector.metric()?);
+        let value = match function {
+            Aggregate::Sum => series.sum(vector.range()),
+            Aggregate::Avg => series.sum(vector.range()) / f64::from(vector.len() as u32),
+            Aggregate::Min => series.min(vector.range()),
+            Aggregate::Max => series.max(vector.range()),
+            Aggregate::Len | Aggregate::Norm | Aggregate::Range | Aggregate::Std => return None,
+        };
+        self.read += vector.len();
+        Some(value)
     }
 
     /// Copies a list to the end of the computed elements.
-    fn append(&mut self, list: &[Argument]) -> Range<usize> {
-        let start = self.scratch.elements.len();
+    fn append(&mut self, list: &[Argument], inputs: Inputs<'_>) -> Range<usize> {
+        let start = self.elements.len();
         for argument in list {
-            let (vector, double) = (self.scratch.vector(argument.register), self.scratch.double(argument.register));
+            if !argument.is_vector {
+                self.elements.push(inputs.registers.double(argument.register));
+                continue;
+            }
+            let vector = inputs.registers.vector(argument.register);
             match vector.metric() {
-                _ if !argument.is_vector => self.scratch.elements.push(double),
                 Some(metric) => {
-                    self.scratch.elements.extend_from_slice(&self.history.series(metric).values()[vector.range()])
+                    self.elements.extend_from_slice(&inputs.history.series(metric).values()[vector.range()])
                 }
-                None => self.scratch.elements.extend_from_within(vector.range()),
+                None => self.elements.extend_from_within(vector.range()),
             }
         }
-        start..self.scratch.elements.len()
+        start..self.elements.len()
     }
 
     #[inline(never)]
-    pub(super) fn collect(&mut self, function: Option<Unary>, list: &[Argument]) -> Result<Vector, Fault> {
-        self.count_made(self.length(list))?;
-        let range = self.append(list);
+    pub(super) fn collect(
+        &mut self,
+        function: Option<Unary>,
+        list: &[Argument],
+        inputs: Inputs<'_>,
+    ) -> Result<Vector, Fault> {
+        self.count_made(length(list, inputs.registers))?;
+        let range = self.append(list, inputs);
         if let Some(function) = function {
-            self.scratch.elements[range.clone()].iter_mut().for_each(|value| *value = function.apply(*value));
+            self.elements[range.clone()].iter_mut().for_each(|value| *value = function.apply(*value));
         }
-        Ok(Vector::new(Vector::COMPUTED, range))
-    }
-
-    pub(super) fn wrap(&mut self, register: Register) -> Result<Vector, Fault> {
-        self.collect(None, &[Argument { register, is_vector: false }])
+        Ok(Vector::computed(range))
     }
 
     #[inline(never)]
     pub(super) fn elementwise(
         &mut self,
         operator: Arithmetic,
-        left: Register,
+        left: Argument,
         right: Argument,
+        inputs: Inputs<'_>,
     ) -> Result<Vector, Fault> {
-        let (left_length, others) = (self.scratch.vector(left).len(), self.scratch.vector(right.register));
+        let Inputs { registers, history, .. } = inputs;
+        let (left_length, others) = (registers.vector(left.register).len(), registers.vector(right.register));
         if right.is_vector && others.len() != left_length {
             return Err(Fault::UnequalLengths(left_length, others.len()));
         }
-        let result = self.collect(None, &[Argument { register: left, is_vector: true }])?;
+        let result = self.collect(None, &[left], inputs)?;
         for (index, position) in result.range().enumerate() {
-            let other = if right.is_vector {
-                others.values(self.scratch, self.history)[index]
-            } else {
-                self.scratch.double(right.register)
-            };
-            self.scratch.elements[position] = operator.apply(self.scratch.elements[position], other);
+            let other =
+                if right.is_vector { self.values(others, history)[index] } else { registers.double(right.register) };
+            self.elements[position] = operator.apply(self.elements[position], other);
         }
         Ok(result)
     }
 
     #[inline(never)]
-    pub(super) fn percentile(&mut self, register: Register, percent: f64) -> Result<f64, Fault> {
+    pub(super) fn percentile(&mut self, vector: Argument, percent: f64, inputs: Inputs<'_>) -> Result<f64, Fault> {
         if !(0.0..=100.0).contains(&percent) {
             return Err(Fault::BadPercentile(percent));
         }
-        self.count_read(self.scratch.vector(register).len())?;
-        let copy = self.append(&[Argument { register, is_vector: true }]);
-        let value = if copy.is_empty() {
-            self.aggregate_of_nothing()
-        } else {
-            lists::percentile(&mut self.scratch.elements[copy.clone()], percent)
-        };
-        self.scratch.elements.truncate(copy.start);
+        self.count_read(length(&[vector], inputs.registers))?;
+        let copy = self.append(&[vector], inputs);
+        if copy.is_empty() {
+            return Ok(self.aggregate_of_nothing(inputs.address));
+        }
+        let value = functions::percentile(&mut self.elements[copy.clone()], percent);
+        self.elements.truncate(copy.start);
         Ok(value)
     }
 
-    pub(super) fn element(&self, register: Register, index: f64) -> Result<f64, Fault> {
-        let values = self.scratch.vector(register).values(self.scratch, self.history);
-        match values.get(index as usize) {
-            Some(&value) if index > -1.0 => Ok(value),
-            None if index.abs() < 1.0 => Ok(0.0),
-            _ => Err(Fault::BadIndex(index, values.len())),
-        }
+    #[inline(never)]
+    pub(super) fn element(&self, vector: Vector, index: f64, history: &History) -> Result<f64, Fault> {
+        functions::element(self.values(vector, history), index).ok_or(Fault::BadIndex(index, vector.len()))
     }
+}
+
+fn length(list: &[Argument], registers: Registers<'_>) -> usize {
+    list.iter().map(|argument| if argument.is_vector { registers.vector(argument.register).len() } else { 1 }).sum()
 }

@@ -29,8 +29,8 @@ impl Checker<'_> {
     ) -> Result<&'static Builtin<T>, Problem> {
         let name = &self.text[span.clone()];
         builtins::find(table, name).ok_or_else(|| {
-            let with_brackets = builtins::find(METHODS, name).map(|method| method.2);
-            let without_brackets = builtins::find(FIELDS, name).map(|field| field.2);
+            let with_brackets = builtins::find(METHODS, name).map(|method| method.usage);
+            let without_brackets = builtins::find(FIELDS, name).map(|field| field.usage);
             let help = match (with_brackets.or(without_brackets), nearest(name, builtins::names(table))) {
                 (Some(usage), _) => format!("it is used as `{usage}`"),
                 (None, Some(known)) => format!("did you mean `{known}`?"),
@@ -47,42 +47,43 @@ impl Checker<'_> {
     }
 
     pub(super) fn call(&mut self, span: Span, arguments: &[NodeId]) -> Checked {
-        let &(name, function, usage) = self.builtin(FUNCTIONS, &span, "function")?;
+        let &Builtin { name, meaning: function, usage } = self.builtin(FUNCTIONS, &span, "function")?;
         if self.any_is_never(arguments) {
             return Ok(Typed::UNREACHED);
         }
         let types: Vec<Type> = arguments.iter().map(|&id| self.ty(id)).collect();
-        let is_list = types.iter().all(|ty| matches!(ty, Type::Double | Type::Vector));
-        let ty = match (function, &types[..]) {
-            (Function::Aggregate(_), _) if is_list => Type::Double,
-            (Function::Logarithm(_) | Function::Rounding(_), [Type::Double]) => Type::Double,
-            (Function::Logarithm(_) | Function::Vec, _) if is_list => Type::Vector,
-            (Function::Percentile | Function::Val, [Type::Vector, Type::Double]) | (Function::Rand, []) => Type::Double,
-            (Function::Time, [] | [Type::String]) => Type::Timestamp,
-            (Function::Stop, []) => Type::Never,
-            (Function::Rounding(_), [Type::Vector]) => {
-                return Err(self.wrong_arguments(name, arguments, span).help(as_a_number(&self.tree, arguments[0])));
-            }
-            _ => return Err(self.wrong_arguments(name, arguments, span).help(format!("call it as `{usage}`"))),
+        let Some(ty) = function.result_type(&types) else {
+            let help = if matches!(function, Function::Rounding(_)) && types == [Type::Vector] {
+                as_a_number(&self.tree, arguments[0])
+            } else {
+                format!("call it as `{usage}`")
+            };
+            return Err(self.wrong_arguments(name, arguments, span).help(help));
         };
+        if function == Function::Percentile
+            && let Some(percent) = self.tree.double(arguments[1])
+            && !(0.0..=100.0).contains(&percent)
+        {
+            return Err(bad_percentile(percent, self.span(arguments[1])));
+        }
+        Ok(Typed::new(Kind::Call(function), ty).folded(self.fold(function, arguments)))
+    }
+
+    /// A call's value, if that is known before any run.
+    fn fold(&mut self, function: Function, arguments: &[NodeId]) -> Option<Constant> {
         let doubles: Option<Vec<f64>> = arguments.iter().map(|&id| self.tree.double(id)).collect();
-        let constant = match (function, doubles.as_deref(), arguments) {
-            (Function::Aggregate(aggregate), Some(values @ [_, ..]), _) => {
+        match function {
+            Function::Aggregate(aggregate) => {
+                let values = doubles.filter(|values| !values.is_empty())?;
                 Some(Constant::Double(aggregate.of(values.iter().copied(), values.len())))
             }
-            (Function::Logarithm(unary) | Function::Rounding(unary), Some(&[value]), _) => {
+            Function::Logarithm(unary) | Function::Rounding(unary) => {
+                let [value] = doubles?[..] else { return None };
                 Some(Constant::Double(unary.apply(value)))
             }
-            (Function::Percentile, _, &[_, percent]) => match self.tree.double(percent) {
-                Some(value) if !(0.0..=100.0).contains(&value) => {
-                    return Err(bad_percentile(value, self.span(percent)));
-                }
-                _ => None,
-            },
-            (Function::Time, _, &[string]) => self.fixed_time(string),
-            _ => None,
-        };
-        Ok(Typed::new(Kind::Call(function), ty).folded(constant))
+            Function::Time => self.fixed_time(*arguments.first()?),
+            Function::Percentile | Function::Val | Function::Vec | Function::Rand | Function::Stop => None,
+        }
     }
 
     /// Reports every string that is no time. Which one a run meets may depend on a branch.
@@ -98,7 +99,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn field(&self, receiver: NodeId, span: Span) -> Checked {
-        let &(name, field, usage) = self.builtin(FIELDS, &span, "member")?;
+        let &Builtin { name, meaning: field, usage } = self.builtin(FIELDS, &span, "member")?;
         match self.ty(receiver) {
             Type::Never => Ok(Typed::UNREACHED),
             Type::Timestamp => {
@@ -111,8 +112,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn method(&mut self, receiver: NodeId, span: Span, arguments: &[NodeId], brackets: &Span) -> Checked {
-        use Type::{Double, Interval, Timestamp};
-        let &(name, method, usage) = self.builtin(METHODS, &span, "method")?;
+        let &Builtin { name, meaning: method, usage } = self.builtin(METHODS, &span, "method")?;
         if self.ty(receiver) == Type::Never || self.any_is_never(arguments) {
             return Ok(Typed::UNREACHED);
         }
@@ -124,22 +124,15 @@ impl Checker<'_> {
         };
         self.tree.nodes[receiver].kind = Kind::Inert;
         let types: Vec<Type> = arguments.iter().map(|&id| self.ty(id)).collect();
-        let bounds = types.iter().take_while(|ty| matches!(ty, Interval | Timestamp)).count();
-        let ty = match (method, bounds, &types[bounds..]) {
-            (Method::GetSample, 0, [Double]) => match self.tree.double(arguments[0]) {
-                Some(count) if count < 0.0 || count.is_nan() => return Err(bad_count(count, brackets.clone())),
-                _ => Type::Vector,
-            },
-            (Method::GetSample, 1 | 2, [] | [Double]) => Type::Vector,
-            (Method::GetSamplePercent, 1 | 2, []) | (Method::Count, 0, []) => Double,
-            (Method::HistoryBeginTime, 0, []) => Timestamp,
-            (Method::GetSamplePeriod, 0, []) => Interval,
-            _ => {
-                return Err(self
-                    .wrong_arguments(name, arguments, brackets.clone())
-                    .help(format!("call it as `{usage}`")));
-            }
+        let Some(ty) = method.result_type(&types) else {
+            return Err(self.wrong_arguments(name, arguments, brackets.clone()).help(format!("call it as `{usage}`")));
         };
+        if let [only] = *arguments
+            && let Some(count) = self.tree.double(only)
+            && (count < 0.0 || count.is_nan())
+        {
+            return Err(bad_count(count, brackets.clone()));
+        }
         let constant = (method == Method::GetSamplePeriod).then_some(Constant::Interval(PERIOD));
         Ok(Typed::new(Kind::Method(method, metric), ty).folded(constant))
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Constant, Kind, Node, Tree, Type};
+use crate::base::PerKind;
 use crate::formula::diagnostic::{Problem, Span};
 use crate::formula::syntax::{Expression, Form, Infix, NodeId, Syntax};
 
@@ -38,7 +39,7 @@ pub(super) struct Checker<'a> {
     /// The value last assigned to each name, under its long spelling.
     pub(super) scope: BTreeMap<&'a str, NodeId>,
     /// Which targets have been assigned under their long names.
-    pub(super) has_long_name: [bool; 2],
+    pub(super) has_long_name: PerKind<bool>,
     /// Every name that the formula assigns somewhere.
     pub(super) assigned: Vec<&'a str>,
 }
@@ -52,7 +53,7 @@ pub(super) fn check(text: &str, syntax: Syntax) -> Tree {
         text,
         assigned: syntax.nodes.iter().filter_map(assigned_name).collect(),
         scope: BTreeMap::new(),
-        has_long_name: [false; 2],
+        has_long_name: PerKind::default(),
         tree: Tree {
             text: text.to_owned(),
             nodes: Vec::with_capacity(syntax.nodes.len()),

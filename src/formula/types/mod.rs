@@ -16,32 +16,9 @@ use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::Metric;
 
+pub(crate) use super::builtins::Type;
 pub(crate) use calls::{bad_count, bad_percentile};
 pub(crate) use names::bad_option;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Type {
-    Double,
-    Vector,
-    String,
-    Timestamp,
-    Interval,
-    /// The run stops or fails before this has a value, so it goes with any type.
-    Never,
-}
-
-impl Type {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Type::Double => "double",
-            Type::Vector => "doubleVec",
-            Type::String => "string",
-            Type::Timestamp => "timestamp",
-            Type::Interval => "timeinterval",
-            Type::Never => "nothing",
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Constant {
@@ -163,9 +140,12 @@ impl Tree {
 
     pub(crate) fn window(&self, id: NodeId) -> Option<Window> {
         let node = &self.nodes[id];
+        if !matches!(node.kind, Kind::Method(..)) {
+            return None;
+        }
         let is_bound = |id: &NodeId| self.nodes[*id].ty != Type::Double;
         let mut bounds = node.operands.iter().copied().filter(is_bound);
-        let first = bounds.next().filter(|_| matches!(node.kind, Kind::Method(..)))?;
+        let first = bounds.next()?;
         Some(Window { first, second: bounds.next(), demand: node.operands.iter().copied().find(|id| !is_bound(id)) })
     }
 
@@ -199,9 +179,11 @@ impl Tree {
         let mut seen = std::collections::HashSet::new();
         let mut pending = vec![id];
         while let Some(id) = pending.pop().map(|id| self.definition(id)) {
+            if !seen.insert(id) {
+                continue;
+            }
             let node = &self.nodes[id];
             match (&node.kind, &node.constant) {
-                _ if !seen.insert(id) => {}
                 (Kind::Conditional, _) => pending.extend(node.operands[1..].iter().rev()),
                 (_, Some(Constant::String(text))) => found.push((id, text.as_str())),
                 _ => {}

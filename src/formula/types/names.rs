@@ -6,7 +6,7 @@ use super::{Constant, Kind, Place, Type};
 use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
 use crate::formula::DeallocationOption;
-use crate::formula::builtins::{self, FUNCTIONS, INTERVALS};
+use crate::formula::builtins::{self, Builtin, FUNCTIONS, INTERVALS};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 use crate::formula::syntax::NodeId;
 use crate::metrics::Metric;
@@ -51,12 +51,16 @@ impl Checker<'_> {
             operands.push(value);
             return Ok(Typed::new(Kind::Variable, self.ty(value)).folded(self.tree.nodes[value].constant.clone()));
         }
-        target(name)
-            .map(|kind| Typed::new(Kind::ExistingTarget(kind), Type::Double))
-            .or_else(|| Metric::from_variable(name).map(|metric| Typed::new(Kind::Metric(metric), Type::Double)))
-            .or_else(|| (name == DeallocationOption::VARIABLE).then(|| word(DeallocationOption::default())))
-            .or_else(|| constant(name))
-            .ok_or_else(|| undefined(name, span, "name").help(self.advice_for_unknown(name)))
+        if let Some(kind) = target(name) {
+            return Ok(Typed::new(Kind::ExistingTarget(kind), Type::Double));
+        }
+        if let Some(metric) = Metric::from_variable(name) {
+            return Ok(Typed::new(Kind::Metric(metric), Type::Double));
+        }
+        if name == DeallocationOption::VARIABLE {
+            return Ok(word(DeallocationOption::default()));
+        }
+        constant(name).ok_or_else(|| undefined(name, span, "name").help(self.advice_for_unknown(name)))
     }
 
     fn advice_for_unknown(&self, name: &str) -> String {
@@ -66,7 +70,7 @@ impl Checker<'_> {
                 excerpt(name)
             );
         }
-        if let Some((.., usage)) = builtins::find(FUNCTIONS, name) {
+        if let Some(Builtin { usage, .. }) = builtins::find(FUNCTIONS, name) {
             return format!("it is a function: call it as `{usage}`");
         }
         let metrics: Vec<String> = Metric::ALL.iter().map(Metric::to_string).collect();
@@ -88,9 +92,9 @@ impl Checker<'_> {
         let is_read_only =
             constant(name).is_some() || Metric::from_variable(name).is_some_and(|metric| !metric.is_extension());
         let (key, place) = match target(name) {
-            Some(kind) if name != kind.target_variable() && self.has_long_name[kind as usize] => (name, Place::Nowhere),
+            Some(kind) if name != kind.target_variable() && self.has_long_name[kind] => (name, Place::Nowhere),
             Some(kind) => {
-                self.has_long_name[kind as usize] = name == kind.target_variable();
+                self.has_long_name[kind] = name == kind.target_variable();
                 (kind.target_variable(), Place::Target(kind))
             }
             None if name == DeallocationOption::VARIABLE => (name, Place::Option),

@@ -1,3 +1,4 @@
+use crate::base::PerKind;
 use crate::formula::builtins::Field;
 use crate::formula::syntax::{Logic, NodeId};
 use crate::formula::types::{Kind, Tree};
@@ -23,7 +24,7 @@ const ENCLOSING_BRANCHES: usize = 8;
 
 fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let tree = subject.tree;
-    let analysis = Analysis::new(tree, [f64::INFINITY; 2], true);
+    let analysis = Analysis::new(tree, PerKind::new([f64::INFINITY; 2]), true);
     // A condition that is constant because a part of it is, is the same mistake.
     let mut is_told = vec![false; tree.nodes.len()];
     let mut found = Vec::new();

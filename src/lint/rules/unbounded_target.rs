@@ -1,4 +1,4 @@
-use crate::base::NodeKind;
+use crate::base::{NodeKind, PerKind};
 use crate::formula::Targets;
 use crate::formula::builtins::Function;
 use crate::formula::types::{Kind, Place};
@@ -28,8 +28,7 @@ const HELD: f64 = 1e6;
 fn check(subject: &Subject<'_>) -> Vec<Finding> {
     // By induction: if a pool within some vast size stays within it, the formula cannot run away.
     let size = |is_in_doubt: &dyn Fn(NodeKind) -> bool| {
-        NodeKind::BOTH
-            .map(|kind| if is_in_doubt(kind) { VAST } else { subject.target_span(kind).map_or(0.0, |_| HELD) })
+        PerKind::from_fn(|kind| if is_in_doubt(kind) { VAST } else { subject.target_span(kind).map_or(0.0, |_| HELD) })
     };
     let first = Analysis::new(subject.tree, size(&|kind| subject.target_span(kind).is_some()), false);
     let escapes = |kind: NodeKind| outcome(subject, &first, kind).high > VAST;

@@ -1,0 +1,87 @@
+//! The registers of a run. Each holds 64 bits, whose type the compiler knows.
+
+use std::ops::Range;
+
+use crate::base::keyed::Key;
+use crate::base::time::{Instant, Length};
+use crate::formula::program::Register;
+use crate::metrics::Metric;
+
+/// Where a vector lies: 8 bits of source, 24 of length, 32 of start.
+#[derive(Clone, Copy)]
+pub(super) struct Vector(pub(super) u64);
+
+impl Vector {
+    const COMPUTED: u64 = 0xff;
+
+    #[inline]
+    pub(super) fn of_samples(metric: Metric, range: Range<usize>) -> Self {
+        Self::new(metric.index() as u64, range)
+    }
+
+    pub(super) fn computed(range: Range<usize>) -> Self {
+        Self::new(Self::COMPUTED, range)
+    }
+
+    #[inline]
+    fn new(source: u64, range: Range<usize>) -> Self {
+        Self(source << 56 | ((range.end - range.start) as u64) << 32 | range.start as u64)
+    }
+
+    /// `None` for a computed vector.
+    #[inline]
+    pub(super) fn metric(self) -> Option<Metric> {
+        Metric::ALL.get((self.0 >> 56) as usize).copied()
+    }
+
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        (self.0 >> 32 & 0xff_ffff) as usize
+    }
+
+    #[inline]
+    pub(super) fn range(self) -> Range<usize> {
+        let start = self.0 as u32 as usize;
+        start..start + self.len()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Registers<'a>(pub(super) &'a [u64]);
+
+impl Registers<'_> {
+    #[inline]
+    pub(super) fn bits(self, register: Register) -> u64 {
+        self.0[usize::from(register)]
+    }
+
+    #[inline]
+    pub(super) fn double(self, register: Register) -> f64 {
+        f64::from_bits(self.bits(register))
+    }
+
+    #[inline]
+    pub(super) fn ticks(self, register: Register) -> i64 {
+        self.bits(register) as i64
+    }
+
+    #[inline]
+    pub(super) fn instant(self, register: Register) -> Instant {
+        Instant::from_ticks(self.ticks(register))
+    }
+
+    #[inline]
+    pub(super) fn length(self, register: Register) -> Length {
+        Length::from_ticks(self.ticks(register))
+    }
+
+    #[inline]
+    pub(super) fn vector(self, register: Register) -> Vector {
+        Vector(self.bits(register))
+    }
+
+    /// A string, as its position among the program's words.
+    pub(super) fn word(self, register: Register) -> usize {
+        self.bits(register) as usize
+    }
+}
