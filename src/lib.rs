@@ -44,9 +44,8 @@
 //! feature, `cli`, builds the `poolcast` command and turns on the others.
 
 #![forbid(unsafe_code)]
+#![warn(clippy::match_bool)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
-// Lower floors hold helpers that only the optional floors above them call.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub mod audit;
 mod autoscaler;
@@ -60,11 +59,15 @@ pub mod input;
 #[cfg(feature = "lint")]
 pub mod lint;
 mod metrics;
+#[cfg(feature = "ops")]
+#[doc(hidden)]
+pub mod ops;
 mod pool;
 #[cfg(feature = "ops")]
 mod replay;
-#[cfg(feature = "cli")]
-mod report;
+#[cfg(feature = "ops")]
+#[doc(hidden)]
+pub mod report;
 #[cfg(feature = "engine")]
 pub mod sim;
 #[cfg(feature = "engine")]

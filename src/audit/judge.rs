@@ -6,7 +6,7 @@ use crate::base::words::counted;
 use crate::pool::Timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum NodeStage {
     Unseen,
     Booting,
     Up,
@@ -15,12 +15,12 @@ pub(super) enum Stage {
     Gone,
 }
 
-impl Stage {
+impl NodeStage {
     pub(super) fn word(self) -> &'static str {
         match self {
-            Stage::Booting => "not ready",
-            Stage::Stopped => "stopped",
-            Stage::Preempted => "preempted",
+            NodeStage::Booting => "not ready",
+            NodeStage::Stopped => "stopped",
+            NodeStage::Preempted => "preempted",
             _ => "idle",
         }
     }
@@ -29,7 +29,7 @@ impl Stage {
 /// What the log has shown of a node so far.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
-    pub(super) stage: Stage,
+    pub(super) stage: NodeStage,
     pub(super) since: Instant,
     /// Otherwise `since` is only the start of the log, and the stage may be older.
     pub(super) is_exact: bool,
@@ -40,9 +40,9 @@ impl Standing {
     /// The timer that runs in this stage.
     pub(super) fn timer(self, timers: Timers) -> Option<(&'static str, Length)> {
         let (rule, timer) = match self.stage {
-            Stage::Booting => ("boot_timeout", timers.boot_timeout),
-            Stage::Up | Stage::Preempted if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
-            Stage::Stopped => ("retention", timers.retention),
+            NodeStage::Booting => ("boot_timeout", timers.boot_timeout),
+            NodeStage::Up | NodeStage::Preempted if self.tasks == 0 => ("idle_timeout", timers.idle_timeout),
+            NodeStage::Stopped => ("retention", timers.retention),
             _ => return None,
         };
         Some((rule, Length::from(timer?)))
@@ -56,36 +56,36 @@ pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers:
     let unexplained = |evidence: &str| (Verdict::Unexplained, format!("{evidence}, {outsider}"));
     let unknown = |gap: &str| (Verdict::Unknown, format!("cannot be judged: {gap}"));
     let skipped_retention =
-        timers.retention.filter(|retention| is_deletion && standing.stage == Stage::Up && !retention.is_zero());
+        timers.retention.filter(|retention| is_deletion && standing.stage == NodeStage::Up && !retention.is_zero());
     let lasted = now - standing.since;
     let (verdict, evidence) = match (standing.stage, standing.timer(timers)) {
-        (Stage::Gone, _) => return unknown("it had already been deleted"),
-        (Stage::Stopped, _) if !is_deletion => return unknown("it had already been stopped"),
-        (Stage::Unseen, _) if timers.idle_timeout.is_some() || (is_deletion && timers.retention.is_some()) => {
+        (NodeStage::Gone, _) => return unknown("it had already been deleted"),
+        (NodeStage::Stopped, _) if !is_deletion => return unknown("it had already been stopped"),
+        (NodeStage::Unseen, _) if timers.idle_timeout.is_some() || (is_deletion && timers.retention.is_some()) => {
             return unknown("the log has no earlier row for this node");
         }
         (stage, Some((rule, timer))) if lasted >= timer => {
-            let aside = if is_deletion && stage == Stage::Booting && timers.retention.is_some() {
+            let aside = if is_deletion && stage == NodeStage::Booting && timers.retention.is_some() {
                 "; it never became ready, so retention does not apply"
             } else {
                 ""
             };
             (Verdict::Explained(rule), format!("{}{aside}", progress(stage, lasted, timer)))
         }
-        (Stage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
-        (stage, _) if stage != Stage::Stopped && timers.idle_timeout.is_none() => {
+        (NodeStage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
+        (stage, _) if stage != NodeStage::Stopped && timers.idle_timeout.is_none() => {
             (Verdict::Explained("scale_down"), "with no idle timeout, the pool may shrink at any time".to_owned())
         }
         (stage, Some(_)) if !standing.is_exact => {
             return unknown(&format!("the log does not show since when it was {}", stage.word()));
         }
-        (Stage::Preempted, _) => {
+        (NodeStage::Preempted, _) => {
             return unexplained(&format!("the cloud had preempted it {} before", lasted));
         }
         (stage, Some((_, timer))) => {
             return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), (timer - lasted)));
         }
-        (Stage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
+        (NodeStage::Up, None) => return unexplained(&format!("it was running {}", counted(standing.tasks, "task"))),
         (_, None) => return unexplained("it was not ready, and there is no boot timeout"),
     };
     match skipped_retention {
@@ -98,9 +98,9 @@ pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers:
 }
 
 /// Timeouts are told in seconds and retention in days, as `autoscale.json` has them.
-fn progress(stage: Stage, lasted: Length, timer: Length) -> String {
+fn progress(stage: NodeStage, lasted: Length, timer: Length) -> String {
     match stage {
-        Stage::Stopped => format!("stopped for {} of {}", in_words(lasted), in_words(timer)),
+        NodeStage::Stopped => format!("stopped for {} of {}", in_words(lasted), in_words(timer)),
         _ => format!("{} for {} s of {} s", stage.word(), lasted.seconds(), timer.seconds()),
     }
 }

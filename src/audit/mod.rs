@@ -145,10 +145,16 @@ pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
     for (node, mut rows) in by_node {
         rows.sort_unstable();
         let mut life = Life::new(node, pool, log_start, &mut audit);
-        rows.chunk_by(|a, b| a.0 == b.0).for_each(|same_time| life.apply_together(same_time));
+        for same_time in rows.chunk_by(|a, b| a.0 == b.0) {
+            life.apply_together(same_time);
+        }
         life.note_overstay(log_end, true);
-        mid_life.extend(life.began_unseen.then_some(node));
-        inconsistent.extend(life.skips_a_step.then_some(node));
+        if life.began_unseen {
+            mid_life.push(node);
+        }
+        if life.skips_a_step {
+            inconsistent.push(node);
+        }
     }
     audit.removals.sort_by_key(|removal| removal.event.time);
     let mut note = |nodes: Vec<&str>, what: &str| {

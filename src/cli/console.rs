@@ -1,59 +1,54 @@
 //! Results go to standard output; notes, warnings, errors and progress to standard error.
 
-use std::fmt::Display;
 use std::io::{self, BufWriter, Stdout, Write};
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Ending;
-use crate::input::InputError;
+use super::arguments::Format;
+use crate::ops::{Error, Monitor, Note, Progress};
+use crate::report::{self, evaluation, snippet};
 
-/// Why a command stopped early.
-pub(super) enum Failure {
-    /// Bad usage or unreadable input.
-    Usage(String),
-    /// The formula does not compile. The text is ready to print.
-    Formula(String),
-}
+pub(super) struct Console(Mutex<Streams>);
 
-impl Failure {
-    pub(super) fn usage(message: impl Display) -> Self {
-        Failure::Usage(message.to_string())
-    }
-
-    pub(super) fn input(file: &str, error: &InputError) -> Self {
-        Failure::Usage(format!(
-            "{file}{}: {}",
-            error.line().map(|line| format!(":{line}")).unwrap_or_default(),
-            error.message
-        ))
-    }
-}
-
-pub(super) struct Console {
+struct Streams {
     out: BufWriter<Stdout>,
     /// The first failure to write. Nothing is written after it.
     written: io::Result<()>,
-    /// Every note and warning so far, for reports.
-    pub(super) remarks: Vec<String>,
-    /// Every file that was read, so that none is overwritten by mistake.
-    pub(super) inputs: Vec<std::path::PathBuf>,
+    /// Drawn only on a terminal, and cleared when it is dropped.
+    bar: Option<ProgressBar>,
+}
+
+impl Streams {
+    fn write(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
+        self.bar = None;
+        if self.written.is_ok() {
+            self.written = write(&mut self.out);
+        }
+    }
 }
 
 impl Console {
     pub(super) fn new() -> Self {
-        Self { out: BufWriter::new(io::stdout()), written: Ok(()), remarks: Vec::new(), inputs: Vec::new() }
+        Self(Mutex::new(Streams { out: BufWriter::new(io::stdout()), written: Ok(()), bar: None }))
     }
 
-    pub(super) fn print(&mut self, text: &str) {
-        if self.written.is_ok() {
-            self.written = self.out.write_all(text.as_bytes());
-        }
+    fn streams(&self) -> MutexGuard<'_, Streams> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn print_styled(&mut self, text: &str) {
+    pub(super) fn print(&self, text: &str) {
+        self.stream(|out| out.write_all(text.as_bytes()));
+    }
+
+    /// For results that are too large to hold as one text.
+    pub(super) fn stream(&self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
+        self.streams().write(write);
+    }
+
+    pub(super) fn print_styled(&self, text: &str) {
         match AutoStream::choice(&io::stdout()) {
             ColorChoice::Never => self.print(&anstream::adapter::strip_str(text).to_string()),
             _ => self.print(text),
@@ -61,57 +56,53 @@ impl Console {
     }
 
     /// Writes to standard error, after whatever results came before.
-    pub(super) fn tell(&mut self, text: &str) {
-        self.flush();
+    pub(super) fn tell(&self, text: &str) {
+        self.stream(Write::flush);
         // With standard error gone there is nowhere left to complain.
         anstream::stderr().write_all(text.as_bytes()).ok();
     }
 
-    pub(super) fn note(&mut self, note: impl Into<String>) {
-        self.remark("note", note.into());
-    }
-
-    pub(super) fn warn(&mut self, warning: impl Into<String>) {
-        self.remark("warning", warning.into());
-    }
-
-    fn remark(&mut self, kind: &str, remark: String) {
-        if !self.remarks.contains(&remark) {
-            self.tell(&format!("{kind}: {remark}\n"));
-            self.remarks.push(remark);
+    /// A program that asked for JSON gets some even when the formula does not compile.
+    pub(super) fn print_failure(&self, error: &Error, format: Format) {
+        if let (Error::Formula(failure), Format::Json) = (error, format) {
+            self.print(&report::json(&evaluation::failure_json(&failure.error)));
         }
     }
 
-    /// Says what went wrong, and returns the exit status for it.
-    pub(super) fn fail(&mut self, failure: Failure) -> u8 {
-        let (text, status) = match failure {
-            Failure::Usage(message) => (format!("error: {message}\n"), 2),
-            Failure::Formula(text) => (text, 1),
-        };
-        self.tell(&text);
-        status
-    }
-
-    fn flush(&mut self) {
-        if self.written.is_ok() {
-            self.written = self.out.flush();
+    /// Says what went wrong, if anything did.
+    pub(super) fn finish(&self, mut has_held: Result<bool, Error>) -> ExitCode {
+        self.stream(Write::flush);
+        if let Err(error) = &self.streams().written
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            has_held = Err(Error::usage(format!("cannot write to standard output: {error}")));
         }
-    }
-
-    pub(super) fn finish(mut self, ending: Ending) -> ExitCode {
-        self.flush();
-        let ending = match &self.written {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Failure::usage(format!("cannot write to standard output: {error}")))
+        match has_held {
+            Ok(true) => ExitCode::SUCCESS,
+            Ok(false) => ExitCode::from(1),
+            Err(Error::Formula(failure)) => {
+                self.tell(&snippet::of_error(&failure.formula, &failure.error));
+                ExitCode::from(1)
             }
-            _ => ending,
-        };
-        ending.map_or_else(|failure| self.fail(failure), |has_held| u8::from(!has_held)).into()
+            Err(Error::Usage(message)) => {
+                self.tell(&format!("error: {message}\n"));
+                ExitCode::from(2)
+            }
+        }
     }
 }
 
-/// Drawn only on a terminal, and cleared when it is dropped.
-pub(super) fn progress_bar(length: usize, unit: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{bar:40}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"));
-    ProgressBar::new(length as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+impl Monitor for Console {
+    fn note(&self, note: &Note) {
+        self.tell(&format!("{note}\n"));
+    }
+
+    fn progress(&self, Progress { done, total, unit }: Progress) {
+        let new_bar = || {
+            let template = format!("{{bar:40}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left");
+            let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+            ProgressBar::new(total as u64).with_style(style)
+        };
+        self.streams().bar.get_or_insert_with(new_bar).set_position(done as u64);
+    }
 }

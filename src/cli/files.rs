@@ -1,5 +1,6 @@
 //! Reading files within a limit, and replacing them whole or not at all.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -7,46 +8,69 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::TempPath;
 
-use super::console::{Console, Failure};
+use crate::ops::{Error, Files, Input};
 
 /// The most mebibytes of tasks, samples or events, and of a formula or pool file.
 pub(super) const DATA_LIMIT: u64 = 1_024;
 pub(super) const SETTINGS_LIMIT: u64 = 8;
 
-pub(super) fn name_of(path: &Path) -> String {
-    if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }
+/// Remembers every file that a command names, so that none is overwritten by mistake.
+#[derive(Default)]
+pub(super) struct Disk {
+    named: RefCell<Vec<PathBuf>>,
 }
 
-impl Console {
+impl Disk {
     /// `-` is standard input.
-    pub(super) fn read(&mut self, path: &Path, limit: u64) -> Result<String, Failure> {
-        let identity = fs::canonicalize(path).unwrap_or(path.to_owned());
-        if path == "-" && self.inputs.contains(&identity) {
-            return Err(Failure::usage("`-` is given twice, and standard input can be read only once"));
-        }
-        self.inputs.push(identity);
-        read_text(path, limit).map_err(|error| Failure::usage(format!("{}: {error}", name_of(path))))
+    pub(super) fn input(&self, path: &Path, limit: u64) -> Input {
+        let (identity, is_stdin) = (fs::canonicalize(path).unwrap_or(path.to_owned()), path == "-");
+        let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+        let text = if is_stdin && self.named.borrow().contains(&identity) {
+            Err("`-` is given twice, and standard input can be read only once".to_owned())
+        } else {
+            read_text(path, limit).map_err(|error| format!("{name}: {error}"))
+        };
+        self.named.borrow_mut().push(identity);
+        Input { name, path: (!is_stdin).then(|| path.to_owned()), text }
     }
 
     /// Checks now that a file can be written later, and that it is no other file of this command.
-    pub(super) fn output(&mut self, path: Option<&Path>) -> Result<Option<Output>, Failure> {
-        let Some(output) = path.map(Output::new).transpose()? else { return Ok(None) };
-        if output.is_replaced && self.inputs.contains(&output.target) {
-            return Err(Failure::usage(format!(
+    pub(super) fn output(&self, path: Option<&Path>) -> Result<Option<OutputFile>, Error> {
+        let Some(output) = path.map(OutputFile::new).transpose()? else { return Ok(None) };
+        if output.is_replaced && self.named.borrow().contains(&output.target) {
+            return Err(Error::usage(format!(
                 "{} is named twice in this command, and writing it would lose what it holds",
                 output.name
             )));
         }
-        self.inputs.push(output.target.clone());
+        self.named.borrow_mut().push(output.target.clone());
         Ok(Some(output))
     }
 }
 
-pub(super) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+impl Files for Disk {
+    fn list(&self, directory: &Path) -> Vec<PathBuf> {
+        let Ok(entries) = fs::read_dir(directory) else { return Vec::new() };
+        entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        read_text(path, SETTINGS_LIMIT).map_err(|error| error.to_string())
+    }
+}
+
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}
+
+fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     let (source, size): (Box<dyn Read>, u64) =
         if path == "-" { (Box::new(io::stdin()), 0) } else { (Box::new(File::open(path)?), fs::metadata(path)?.len()) };
     let too_large = || io::Error::other(format!("it is larger than {limit} MiB, which is the limit"));
-    let mut text = String::with_capacity(if size > limit << 20 { return Err(too_large()) } else { size as usize + 1 });
+    if size > limit << 20 {
+        return Err(too_large());
+    }
+    let mut text = String::with_capacity(size as usize + 1);
     let mut decoder = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
@@ -56,7 +80,7 @@ pub(super) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     if decoder.limit() == 0 { Err(too_large()) } else { outcome.map(|_| text) }
 }
 
-pub(super) struct Output {
+pub(super) struct OutputFile {
     name: String,
     target: PathBuf,
     /// False for a device or a pipe, which can only be written to.
@@ -69,10 +93,10 @@ pub(super) struct Draft {
     temporary: Option<TempPath>,
 }
 
-impl Output {
-    pub(super) fn new(path: &Path) -> Result<Self, Failure> {
+impl OutputFile {
+    pub(super) fn new(path: &Path) -> Result<Self, Error> {
         if path == "-" {
-            return Err(Failure::usage("`-` is no output file, since the results go to standard output; give a name"));
+            return Err(Error::usage("`-` is no output file, since the results go to standard output; give a name"));
         }
         let existing = fs::metadata(path).ok();
         let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
@@ -81,33 +105,30 @@ impl Output {
         let is_replaced = existing.as_ref().is_none_or(|existing| existing.is_file() || existing.is_dir())
             && !path.starts_with("/dev/fd")
             && path != "/dev/stdout";
-        let output = Self {
-            name: path.display().to_string(),
-            target: target.ok().filter(|_| is_replaced).unwrap_or(path.to_owned()),
-            is_replaced,
-        };
-        if is_replaced {
-            existing
-                .map(|_| File::options().append(true).open(path))
-                .transpose()
-                .map_err(|error| output.failure(&error))?;
-            output.draft()?;
+        let name = path.display().to_string();
+        if !is_replaced {
+            return Ok(Self { name, target: path.to_owned(), is_replaced });
         }
+        let output = Self { name, target: target.unwrap_or(path.to_owned()), is_replaced };
+        if existing.is_some() {
+            File::options().append(true).open(path).map_err(|error| output.failure(&error))?;
+        }
+        output.draft()?;
         Ok(output)
     }
 
-    fn failure(&self, error: &io::Error) -> Failure {
+    fn failure(&self, error: &io::Error) -> Error {
         // The temporary file's name means nothing to the user.
-        Failure::usage(format!(
+        Error::usage(format!(
             "cannot write {}: {}",
             self.name,
             error.to_string().split(" at path ").next().unwrap_or_default()
         ))
     }
 
-    pub(super) fn draft(&self) -> Result<Draft, Failure> {
+    pub(super) fn draft(&self) -> Result<Draft, Error> {
         let open = || {
-            let Some(directory) = self.target.parent().filter(|_| self.is_replaced) else {
+            let (Some(directory), true) = (self.target.parent(), self.is_replaced) else {
                 return Ok(Draft { file: File::options().append(true).open(&self.target)?, temporary: None });
             };
             let (file, temporary) = tempfile::Builder::new()
@@ -120,7 +141,7 @@ impl Output {
         open().map_err(|error: io::Error| self.failure(&error))
     }
 
-    pub(super) fn commit(&self, draft: io::Result<Draft>) -> Result<(), Failure> {
+    pub(super) fn commit(&self, draft: io::Result<Draft>) -> Result<(), Error> {
         let place = |Draft { file, temporary }| {
             temporary.map_or(Ok(()), |temporary| file.sync_all().and_then(|()| Ok(temporary.persist(&self.target)?)))
         };
@@ -130,7 +151,7 @@ impl Output {
         }
     }
 
-    pub(super) fn write(&self, text: &str) -> Result<(), Failure> {
+    pub(super) fn write(&self, text: &str) -> Result<(), Error> {
         let mut draft = self.draft()?;
         self.commit(draft.write_all(text.as_bytes()).map(|()| draft))
     }

@@ -1,21 +1,18 @@
-//! The command line: the only user of files, the clock and the environment.
+//! The command line: arguments, files, the terminal and the clock, around `ops` and `report`.
 
+mod arguments;
 mod commands;
 mod console;
 mod files;
-mod formulas;
-mod options;
-mod recording;
-mod simulation;
-mod tasks;
-mod vary;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::ops::Error;
 use commands::{audit, check, compare, eval, probe, replay, simulate, tune, why};
-use console::{Console, Failure};
+use console::Console;
+use files::Disk;
 
 /// Evaluate, simulate, check and tune Azure Batch-style autoscale formulas offline.
 #[derive(Parser)]
@@ -33,15 +30,15 @@ Example:
 
 #[derive(Subcommand)]
 enum Command {
-    Eval(eval::Eval),
-    Replay(replay::ReplayCommand),
-    Probe(probe::Probe),
-    Simulate(simulate::Simulate),
-    Compare(compare::Compare),
-    Tune(tune::Tune),
-    Check(check::Check),
-    Why(why::Why),
-    Audit(audit::Audit),
+    Eval(eval::EvalArgs),
+    Replay(replay::ReplayArgs),
+    Probe(probe::ProbeArgs),
+    Simulate(simulate::SimulateArgs),
+    Compare(compare::CompareArgs),
+    Tune(tune::TuneArgs),
+    Check(check::CheckArgs),
+    Why(why::WhyArgs),
+    Audit(audit::AuditArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  poolcast completions bash > ~/.local/share/bash-completion/completions/poolcast"
@@ -52,29 +49,30 @@ enum Command {
     },
 }
 
-/// Whether everything held, or else why the command could not finish.
-type Ending = Result<bool, Failure>;
-
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    let mut console = Console::new();
-    let ending = match command {
-        Command::Eval(command) => command.run(&mut console),
-        Command::Replay(command) => command.run(&mut console),
-        Command::Probe(command) => command.run(&mut console),
-        Command::Simulate(command) => command.run(&mut console),
-        Command::Compare(command) => command.run(&mut console),
-        Command::Tune(command) => command.run(&mut console),
-        Command::Check(command) => command.run(&mut console),
-        Command::Why(command) => command.run(&mut console),
-        Command::Audit(command) => command.run(&mut console),
+    let (disk, console) = (Disk::default(), Console::new());
+    console.finish(run(command, &disk, &console))
+}
+
+/// Whether everything held, or else why the command could not finish.
+fn run(command: Command, disk: &Disk, console: &Console) -> Result<bool, Error> {
+    match command {
+        Command::Eval(command) => command.run(disk, console),
+        Command::Replay(command) => command.run(disk, console),
+        Command::Probe(command) => command.run(console),
+        Command::Simulate(command) => command.run(disk, console),
+        Command::Compare(command) => command.run(disk, console),
+        Command::Tune(command) => command.run(disk, console),
+        Command::Check(command) => command.run(disk, console),
+        Command::Why(command) => command.run(disk, console),
+        Command::Audit(command) => command.run(disk, console),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "poolcast", &mut script);
             console.print(&String::from_utf8_lossy(&script));
             Ok(true)
         }
-    };
-    console.finish(ending)
+    }
 }

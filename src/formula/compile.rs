@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::DeallocationOption;
 use super::builtins::{self, Aggregate, Function, Method, dates};
 use super::program::{self, Address, Argument, Exit, List, Milestone, Op, Program, Register, Word};
-use super::syntax::{Arithmetic, Logic, NodeId};
+use super::syntax::{Arithmetic, ExprId, Logic};
 use super::types::{Constant, Kind, Place, Tree, Type};
 use crate::base::PerKind;
 use crate::metrics::{Metric, Reach};
@@ -75,7 +75,7 @@ fn reads(tree: &Tree) -> Vec<(Metric, Reach)> {
     reads.into_iter().collect()
 }
 
-fn own_register(id: NodeId) -> Register {
+fn own_register(id: ExprId) -> Register {
     program::FIRST_NODE + id as Register
 }
 
@@ -91,12 +91,12 @@ impl Compiler {
         &self.program.tree
     }
 
-    fn emit(&mut self, id: NodeId, op: Op) {
+    fn emit(&mut self, id: ExprId, op: Op) {
         self.program.ops.push(op);
         self.program.origins.push(id);
     }
 
-    fn trace(&mut self, id: NodeId, step: Milestone) {
+    fn trace(&mut self, id: ExprId, step: Milestone) {
         if self.mode == Mode::Traced {
             self.emit(id, Op::Trace(step));
         }
@@ -111,12 +111,12 @@ impl Compiler {
         };
     }
 
-    fn is_folded(&self, id: NodeId) -> bool {
+    fn is_folded(&self, id: ExprId) -> bool {
         let node = &self.tree().nodes[id];
         node.constant.is_some() && !(self.mode == Mode::Traced && node.kind == Kind::Conditional)
     }
 
-    fn compute(&mut self, id: NodeId) {
+    fn compute(&mut self, id: ExprId) {
         let node = self.tree().nodes[id].clone();
         let to = own_register(id);
         self.program.value_registers.push(match node.kind {
@@ -146,7 +146,7 @@ impl Compiler {
     }
 
     /// Emits the jump that follows a condition, a first branch, or the left of `&&` or `||`.
-    fn branch_after(&mut self, id: NodeId) {
+    fn branch_after(&mut self, id: ExprId) {
         let Some(parent) = self.tree().nodes[id].parent else { return self.trace(id, Milestone::Statement) };
         if self.is_folded(parent) {
             return;
@@ -189,7 +189,7 @@ impl Compiler {
         self.emit(parent, jump);
     }
 
-    fn branch_result(&self, conditional: NodeId, branch: NodeId) -> Op {
+    fn branch_result(&self, conditional: ExprId, branch: ExprId) -> Op {
         let (to, from) = (own_register(conditional), self.program.value_registers[branch]);
         match (self.tree().nodes[conditional].ty, self.tree().nodes[branch].ty) {
             (Type::Vector, Type::Double) => Op::Wrap { to, from },
@@ -207,7 +207,7 @@ impl Compiler {
         }
     }
 
-    fn exit(&self, node: NodeId) -> Op {
+    fn exit(&self, node: ExprId) -> Op {
         let register = |place: Place, unassigned: Register| {
             self.tree()
                 .assignment_before(&place, node)
@@ -220,11 +220,11 @@ impl Compiler {
         })
     }
 
-    fn argument(&self, id: NodeId) -> Argument {
+    fn argument(&self, id: ExprId) -> Argument {
         Argument { register: self.program.value_registers[id], is_vector: self.tree().nodes[id].ty == Type::Vector }
     }
 
-    fn list(&mut self, id: NodeId) -> List {
+    fn list(&mut self, id: ExprId) -> List {
         let start = self.program.arguments.len() as u16;
         let arguments: Vec<Argument> = self.tree().nodes[id].operands.iter().map(|&id| self.argument(id)).collect();
         self.program.arguments.extend(arguments);
@@ -232,7 +232,7 @@ impl Compiler {
     }
 
     /// The instruction that gives a node its value, if it takes one.
-    fn operation(&mut self, id: NodeId, to: Register) -> Option<Op> {
+    fn operation(&mut self, id: ExprId, to: Register) -> Option<Op> {
         let node = &self.tree().nodes[id];
         let register = |index: usize| node.operands.get(index).map_or(0, |&id| self.program.value_registers[id]);
         let (left, right) = (register(0), register(1));
@@ -272,7 +272,7 @@ impl Compiler {
         })
     }
 
-    fn method(&self, id: NodeId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
+    fn method(&self, id: ExprId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
         let window = self.tree().window(id);
         Some(match method {
             Method::GetSample => match window {
@@ -290,7 +290,7 @@ impl Compiler {
         })
     }
 
-    fn call(&mut self, id: NodeId, function: Function, types: &[Type], [to, left, right]: [Register; 3]) -> Option<Op> {
+    fn call(&mut self, id: ExprId, function: Function, types: &[Type], [to, left, right]: [Register; 3]) -> Option<Op> {
         use Type::{Double, Vector};
         Some(match function {
             Function::Aggregate(function) => match (function, types) {

@@ -2,7 +2,7 @@
 
 use super::DeallocationOption;
 use super::builtins::{Aggregate, Field, Unary};
-use super::syntax::{Arithmetic, Comparison, NodeId};
+use super::syntax::{Arithmetic, Comparison, ExprId};
 use super::types::{Tree, Type, Window};
 use crate::base::PerKind;
 use crate::base::time::Instant;
@@ -172,7 +172,7 @@ pub(super) struct Program {
     pub(super) tree: Tree,
     pub(super) ops: Vec<Op>,
     /// The node, and so the span, behind each instruction.
-    pub(super) origins: Vec<NodeId>,
+    pub(super) origins: Vec<ExprId>,
     pub(super) arguments: Vec<Argument>,
     /// The register that holds each node's value.
     pub(super) value_registers: Vec<Register>,
@@ -196,7 +196,7 @@ impl Program {
             return Extent::Trailing { length: self.value_registers[window.first], expected };
         }
         let bound =
-            |id: NodeId| Bound { register: self.value_registers[id], is_age: self.tree.nodes[id].ty == Type::Interval };
+            |id: ExprId| Bound { register: self.value_registers[id], is_age: self.tree.nodes[id].ty == Type::Interval };
         Extent::Between([bound(window.first), window.second.map_or(Bound { register: NOW, is_age: false }, bound)])
     }
 }

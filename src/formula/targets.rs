@@ -14,7 +14,8 @@ impl NodeKind {
         }
     }
 
-    /// The same without its `$`, as `--metric` takes it.
+    /// The same without its `$`.
+    #[cfg(feature = "ops")]
     pub(crate) fn target_name(self) -> &'static str {
         &self.target_variable()[1..]
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::InputError;
-use super::values::Reading;
+use super::values::{Reading, ValueError};
 use crate::base::words::{is_filler, line_of};
 
 /// Whether a text begins as a JSON object, or as an array of them.
@@ -118,16 +118,19 @@ impl<'a> Json<'a> {
     }
 
     pub(super) fn array(self) -> Option<Vec<Json<'a>>> {
-        let items: Vec<&RawValue> = self.raw.starts_with('[').then(|| serde_json::from_str(self.raw).ok())??;
+        if !self.raw.starts_with('[') {
+            return None;
+        }
+        let items: Vec<&RawValue> = serde_json::from_str(self.raw).ok()?;
         Some(items.into_iter().map(|item| Json { raw: item.get(), ..self }).collect())
     }
 
     /// Members that are null are left out.
     pub(super) fn object(self) -> Option<Object<'a>> {
-        let members = self
-            .raw
-            .starts_with('{')
-            .then(|| serde_json::Deserializer::from_str(self.raw).deserialize_map(Members).ok())??;
+        if !self.raw.starts_with('{') {
+            return None;
+        }
+        let members = serde_json::Deserializer::from_str(self.raw).deserialize_map(Members).ok()?;
         let present = members.into_iter().filter(|(_, value)| value.get() != "null");
         Some(Object(present.map(|(key, value)| (key.0, Json { raw: value.get(), ..self })).collect()))
     }
@@ -159,7 +162,7 @@ impl<'a> Object<'a> {
     /// An error names the key and never the value, which may be a secret.
     pub(super) fn read<T>(&self, key: &str, parse: impl FnOnce(&str) -> Reading<T>) -> Result<Option<T>, InputError> {
         let Some(value) = self.get(key).filter(|value| value.raw != "\"\"") else { return Ok(None) };
-        let parsed = value.text().ok_or("is not a single value").and_then(|text| parse(&text));
+        let parsed = value.text().ok_or(ValueError::Invalid("is not a single value")).and_then(|text| parse(&text));
         parsed.map(Some).map_err(|cause| value.error(format!("`{key}` {cause}")))
     }
 }

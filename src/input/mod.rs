@@ -14,6 +14,7 @@ mod hosts;
 mod json;
 pub(crate) mod pools;
 pub(crate) mod samples;
+pub(crate) mod spec;
 mod table;
 pub(crate) mod tasks;
 pub(crate) mod values;
@@ -30,15 +31,17 @@ use crate::pool::{Pool, Task};
 pub struct InputError {
     line: Option<usize>,
     pub(crate) message: String,
+    /// A value has two readings, where otherwise it has none.
+    is_ambiguous: bool,
 }
 
 impl InputError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { line: None, message: message.into() }
+        Self { line: None, message: message.into(), is_ambiguous: false }
     }
 
     pub(crate) fn at(line: usize, message: impl Into<String>) -> Self {
-        Self { line: Some(line), message: message.into() }
+        Self { line: Some(line), ..Self::new(message) }
     }
 
     /// The line at fault, from 1, if one is.
@@ -72,7 +75,8 @@ pub struct Parsed<T> {
 ///
 /// `pool` says which columns are resources, and how many slots a Nextflow task's memory takes.
 pub fn read_tasks(text: &str, pool: &Pool) -> Result<Parsed<Vec<Task>>, InputError> {
-    tasks::read(text, pool).map(|file| Parsed { value: file.tasks, notes: file.notes })
+    let file = tasks::read(text, pool)?;
+    Ok(Parsed { notes: file.notes("the nodes' memory"), value: file.tasks })
 }
 
 /// Reads our samples CSV, or Azure's reply to the `poolcast probe` formula.
@@ -83,10 +87,11 @@ pub fn read_samples(text: &str) -> Result<Parsed<History>, InputError> {
 /// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, CycleCloud's
 /// `autoscale.json` or its bucket list.
 pub fn read_pool(text: &str) -> Result<Parsed<Pool>, InputError> {
-    let found = pools::choose(pools::read(text, &pools::Context::default())?, None)?;
+    let specs = pools::read(text, &spec::TemplateInputs::default())?;
+    let spec = pools::choose(specs, None).map_err(|error| InputError::new(error.to_string()))?;
     let mut description = pools::Description::default();
-    description.apply(&found, None)?;
-    Ok(Parsed { value: description.pool, notes: [found.warnings, found.notes].concat() })
+    description.apply(&spec, None)?;
+    Ok(Parsed { value: description.pool, notes: [spec.warnings, spec.unsettled].concat() })
 }
 
 /// The lines of a text, numbered from 1, each with its byte offset.

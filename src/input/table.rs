@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::values::{self, DateOrder, Decimal, Reading};
+use super::values::{self, DateOrder, Decimal, Reading, ValueError};
 use super::{InputError, numbered_lines};
 use crate::base::time::{Instant, Length, SECOND};
 use crate::base::words::{excerpt, folded, suggestion};
@@ -203,12 +203,12 @@ impl Row<'_> {
 
     pub(super) fn refuse_extra_cells(&self) -> Result<(), InputError> {
         let named = self.table.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        match self.record.len() > named && self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
-            true => Err(self.error(format!(
+        if self.record.len() > named && self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
+            return Err(self.error(format!(
                 "this row has more cells than the header's {named}; quote a value that holds the separator"
-            ))),
-            false => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     /// A name, which may be any text but the empty one.
@@ -230,10 +230,13 @@ impl Row<'_> {
         parse: impl FnOnce(&str) -> Reading<T>,
     ) -> Result<Option<T>, InputError> {
         let Some((cell, column)) = self.text(column).zip(column) else { return Ok(None) };
-        let fault = |cause: &str| {
-            self.error(format!("`{}` in the column `{}` {cause}", excerpt(cell), excerpt(&self.table.header[column])))
-        };
-        parse(cell).map(Some).map_err(fault)
+        parse(cell).map(Some).map_err(|cause| self.value_error(cell, column, cause))
+    }
+
+    #[cold]
+    fn value_error(&self, cell: &str, column: usize, cause: ValueError) -> InputError {
+        let message = format!("`{}` in the column `{}` {cause}", excerpt(cell), excerpt(&self.table.header[column]));
+        InputError { is_ambiguous: matches!(cause, ValueError::Ambiguous(_)), ..self.error(message) }
     }
 
     #[inline]
@@ -267,14 +270,19 @@ impl Row<'_> {
         };
         // Seconds counted from 0 pass through such numbers too, so the whole column must be like that.
         let of_cell = |other: usize, cell: &str| {
-            Some(is_numbered_date(cell, values::time_with(cell, || None).ok().filter(|_| Some(other) == column)?))
+            if Some(other) != column {
+                return None;
+            }
+            Some(is_numbered_date(cell, values::time_with(cell, || None).ok()?))
         };
         self.read(column, |cell| match values::time_with(cell, order)? {
             at if is_numbered_date(cell, at)
                 && *table.holds_numbered_dates.get_or_init(|| table.evidence(of_cell) == Some(true)) =>
             {
-                Err("looks like a spreadsheet's day number or a date without separators, not Unix seconds; \
-                     write dates as `YYYY-MM-DD`")
+                Err(ValueError::Invalid(
+                    "looks like a spreadsheet's day number or a date without separators, not Unix seconds; write \
+                     dates as `YYYY-MM-DD`",
+                ))
             }
             at => Ok(at),
         })

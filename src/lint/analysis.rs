@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::range::Range;
 use crate::base::PerKind;
 use crate::formula::builtins::{Aggregate, Field, Function, Method};
-use crate::formula::syntax::{Arithmetic, Comparison, Logic, NodeId};
+use crate::formula::syntax::{Arithmetic, Comparison, ExprId, Logic};
 use crate::formula::types::{Kind, Tree, Type};
 use crate::metrics::Metric;
 
@@ -21,7 +21,7 @@ const FUEL: usize = 60_000;
 pub(super) const VAST: f64 = 1e11;
 
 /// What is known of some expressions, each under the first node that computes the same.
-type Facts = Vec<(NodeId, Range)>;
+type Facts = Vec<(ExprId, Range)>;
 
 pub(super) struct Analysis<'a> {
     tree: &'a Tree,
@@ -29,7 +29,7 @@ pub(super) struct Analysis<'a> {
     most_nodes: PerKind<f64>,
     /// A condition that is fixed by constants counts as a switch, which may stand either way.
     frees_switches: bool,
-    value_numbers: Vec<NodeId>,
+    value_numbers: Vec<ExprId>,
     ranges: Vec<Range>,
     /// Whether each node depends on something without an upper bound.
     is_open: Vec<bool>,
@@ -59,13 +59,13 @@ impl<'a> Analysis<'a> {
     }
 
     /// For a vector, the range of its elements.
-    pub(super) fn range(&self, id: NodeId) -> Range {
+    pub(super) fn range(&self, id: ExprId) -> Range {
         self.ranges[id]
     }
 
     /// Whether a condition can come out so after the `earlier` ones came out as stated.
-    pub(super) fn can_be(&self, condition: NodeId, outcome: bool, earlier: &[(NodeId, bool)]) -> bool {
-        let assume = |cases: Vec<Facts>, &(id, outcome): &(NodeId, bool)| self.assume_in_each(&cases, id, outcome, 0);
+    pub(super) fn can_be(&self, condition: ExprId, outcome: bool, earlier: &[(ExprId, bool)]) -> bool {
+        let assume = |cases: Vec<Facts>, &(id, outcome): &(ExprId, bool)| self.assume_in_each(&cases, id, outcome, 0);
         !earlier.iter().chain([&(condition, outcome)]).fold(vec![Facts::new()], assume).is_empty()
     }
 
@@ -74,7 +74,7 @@ impl<'a> Analysis<'a> {
         depth < MAX_DEPTH && self.fuel.get() > 0
     }
 
-    fn under(&self, id: NodeId, facts: &Facts, depth: usize) -> Range {
+    fn under(&self, id: ExprId, facts: &Facts, depth: usize) -> Range {
         let range = if facts.iter().all(|(about, _)| *about >= id) {
             self.ranges[id]
         } else if self.can_go_on(depth) {
@@ -88,7 +88,7 @@ impl<'a> Analysis<'a> {
             .fold(range, |range, (_, known)| range.intersection(*known))
     }
 
-    fn compute(&self, id: NodeId, facts: &Facts, depth: usize) -> Range {
+    fn compute(&self, id: ExprId, facts: &Facts, depth: usize) -> Range {
         let node = &self.tree.nodes[id];
         let operand = |index: usize| self.under(node.operands[index], facts, depth);
         let is_test = matches!(node.kind, Kind::Not | Kind::Comparison(_) | Kind::Logic(_));
@@ -151,16 +151,16 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn assume_in_each(&self, cases: &[Facts], id: NodeId, outcome: bool, depth: usize) -> Vec<Facts> {
+    fn assume_in_each(&self, cases: &[Facts], id: ExprId, outcome: bool, depth: usize) -> Vec<Facts> {
         let refined: Vec<Facts> = cases.iter().flat_map(|case| self.assume(id, outcome, case, depth)).collect();
         if refined.len() > MAX_CASES { cases.to_vec() } else { refined }
     }
 
     /// The ways in which a condition can come out so: none if it cannot.
-    fn assume(&self, id: NodeId, outcome: bool, facts: &Facts, depth: usize) -> Vec<Facts> {
+    fn assume(&self, id: ExprId, outcome: bool, facts: &Facts, depth: usize) -> Vec<Facts> {
         let id = self.tree.definition(id);
         let (node, depth) = (&self.tree.nodes[id], depth + 1);
-        let with = |more: &[(NodeId, Range)]| {
+        let with = |more: &[(ExprId, Range)]| {
             if more.iter().any(|(_, range)| range.is_empty()) {
                 return Vec::new();
             }
@@ -196,10 +196,10 @@ impl<'a> Analysis<'a> {
 }
 
 /// Value numbering: for each node, the first one that is sure to have the same value.
-fn value_numbers(tree: &Tree) -> Vec<NodeId> {
-    let (mut value_numbers, mut first) = (Vec::<NodeId>::with_capacity(tree.nodes.len()), FxHashMap::default());
+fn value_numbers(tree: &Tree) -> Vec<ExprId> {
+    let (mut value_numbers, mut first) = (Vec::<ExprId>::with_capacity(tree.nodes.len()), FxHashMap::default());
     for (id, node) in tree.nodes.iter().enumerate() {
-        let operands: Vec<NodeId> = node.operands.iter().map(|&operand| value_numbers[operand]).collect();
+        let operands: Vec<ExprId> = node.operands.iter().map(|&operand| value_numbers[operand]).collect();
         let constant = tree.double(id).map(f64::to_bits).or(tree.ticks(id).map(|ticks| ticks as u64));
         value_numbers.push(match &node.kind {
             Kind::Variable => operands[0],

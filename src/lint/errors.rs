@@ -1,6 +1,6 @@
 //! The rules for errors, which the parser and the type check have already found.
 
-use super::{Finding, Rule, Severity};
+use super::{Rule, Severity, Violation};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 use crate::formula::source::Source;
 use crate::formula::types::Tree;
@@ -62,7 +62,7 @@ pub(super) static ALL: [Rule; 6] = [
 ];
 
 /// A `#` comment, an `&amp;` and the block of an `if` hold `;`, and so break into several statements.
-fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Finding)]) -> bool {
+fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Violation)]) -> bool {
     earlier.iter().filter(|(rule, first)| rule.name == "syntax" && first.span.start < span.start).any(|(_, first)| {
         let between = &text[first.span.start..span.start];
         let is_in_block = between.contains('{')
@@ -71,8 +71,8 @@ fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Finding)]) -> bool {
     })
 }
 
-pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Finding)> {
-    let mut found: Vec<(&Rule, Finding)> = Vec::new();
+pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Violation)> {
+    let mut found: Vec<(&Rule, Violation)> = Vec::new();
     let mut problems = tree.problems.clone();
     problems.sort_by_key(|problem| problem.span.start);
     for Problem { kind, span, message, mut help, .. } in problems {
@@ -98,7 +98,7 @@ pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Finding)> 
         // A name that is missing is one mistake, however often it is used.
         let is_about_a_name = matches!(kind, ProblemKind::UnknownName | ProblemKind::Placeholder);
         if !found.iter().any(|(_, earlier)| earlier.message == message && (is_about_a_name || earlier.span == span)) {
-            found.push((rule, Finding { span, message, help, witnesses: Vec::new() }));
+            found.push((rule, Violation { span, message, help, witnesses: Vec::new() }));
         }
     }
     found

@@ -22,7 +22,7 @@ use crate::base::NodeKind;
 use crate::formula::Formula;
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Source;
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::formula::types::{Kind, Place, Tree};
 use crate::metrics::Metric;
 use crate::pool::Pool;
@@ -78,7 +78,7 @@ pub fn check(formula: &str, pool: &Pool) -> Vec<Diagnostic> {
 }
 
 pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
-    let findings: Vec<(&Rule, Finding)> = match Formula::compile(source.text()) {
+    let findings: Vec<(&Rule, Violation)> = match Formula::compile(source.text()) {
         Ok(formula) if formula.tree().problems.is_empty() => {
             let (subject, allowed) =
                 (Subject { source, formula: &formula, tree: formula.tree(), pool }, allow::allowed(source.text()));
@@ -88,7 +88,7 @@ pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
         Ok(formula) => errors::of(formula.tree(), source),
         Err(_) => errors::of(&Tree::analyse(source.text()), source),
     };
-    let diagnostic = |(rule, Finding { span, message, help, witnesses }): (&Rule, Finding)| {
+    let diagnostic = |(rule, Violation { span, message, help, witnesses }): (&Rule, Violation)| {
         let (line, column) = source.locate(&span);
         Diagnostic { rule: rule.name, severity: rule.severity, line, column, message, help, span, witnesses }
     };
@@ -106,7 +106,7 @@ pub(crate) struct Rule {
     pub(crate) explanation: &'static str,
     /// A formula that raises it on a pool with 4 slots a node, and the same put right.
     pub(crate) examples: [&'static str; 2],
-    check: fn(&Subject<'_>) -> Vec<Finding>,
+    check: fn(&Subject<'_>) -> Vec<Violation>,
 }
 
 pub(crate) fn all_rules() -> impl Iterator<Item = &'static Rule> {
@@ -122,20 +122,20 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn span(&self, id: NodeId) -> Span {
+    fn span(&self, id: ExprId) -> Span {
         self.tree.nodes[id].span.clone()
     }
 
-    fn ids(&self) -> std::ops::Range<NodeId> {
+    fn ids(&self) -> std::ops::Range<ExprId> {
         0..self.tree.nodes.len()
     }
 
-    fn first(&self, kind: &Kind) -> Option<NodeId> {
+    fn first(&self, kind: &Kind) -> Option<ExprId> {
         self.tree.nodes.iter().position(|node| node.kind == *kind)
     }
 
     /// Each read of a metric, with or without a method.
-    fn reads(&self) -> impl Iterator<Item = (NodeId, Metric)> {
+    fn reads(&self) -> impl Iterator<Item = (ExprId, Metric)> {
         self.ids().filter_map(|id| match self.tree.nodes[id].kind {
             Kind::Metric(metric) | Kind::Method(_, metric) => Some((id, metric)),
             _ => None,
@@ -148,14 +148,14 @@ impl Subject<'_> {
     }
 }
 
-struct Finding {
+struct Violation {
     span: Span,
     message: String,
     help: Option<String>,
     witnesses: Vec<Witness>,
 }
 
-impl Finding {
+impl Violation {
     fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { span, message: message.into(), help: Some(help.into()), witnesses: Vec::new() }
     }

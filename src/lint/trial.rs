@@ -1,11 +1,10 @@
-//! Runs a formula on made-up pools. A run that shows a mistake becomes a witness: the same
-//! samples, as `--metric` arguments.
+//! Runs a formula on made-up pools. A run that shows a mistake becomes a witness, which anyone can run again.
 
 use std::fmt;
 
 use super::Subject;
-use crate::base::NodeKind;
 use crate::base::time::{DAY, EARLIEST, HOUR, Instant, LATEST, Length, MINUTE, YEAR};
+use crate::base::{NodeKind, PerKind};
 use crate::formula::builtins::Function;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::Kind;
@@ -69,16 +68,16 @@ impl Scene {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Decision {
+pub(super) struct TrialOutcome {
     pub(super) targets: Targets,
     /// Before they are truncated.
-    pub(super) exact: [f64; 2],
+    pub(super) exact: PerKind<f64>,
     pub(super) option: DeallocationOption,
 }
 
-pub(super) struct Run {
+pub(super) struct TrialRun {
     pub(super) scene: Scene,
-    pub(super) result: Result<Decision, FormulaError>,
+    pub(super) result: Result<TrialOutcome, FormulaError>,
     pub(super) empty_aggregate: Option<Span>,
 }
 
@@ -100,10 +99,14 @@ impl fmt::Display for Claim {
     }
 }
 
-/// Arguments for `poolcast eval`, and what it then prints.
+/// All that an evaluation needs, and what it then comes to.
 #[derive(Clone, Debug)]
 pub(crate) struct Witness {
-    pub(crate) arguments: Vec<String>,
+    /// Only for a formula that reads the clock.
+    pub(crate) at: Option<Instant>,
+    pub(crate) metrics: Vec<(Metric, Given)>,
+    /// The pool's targets before the run. One that is not here is 0.
+    pub(crate) existing: Vec<(NodeKind, u32)>,
     pub(crate) claim: Claim,
 }
 
@@ -172,7 +175,7 @@ impl<'a> Trial<'a> {
     }
 
     /// `None` once the fuel is spent.
-    pub(super) fn run(&mut self, scene: Scene) -> Option<Run> {
+    pub(super) fn run(&mut self, scene: Scene) -> Option<TrialRun> {
         self.fuel = self.fuel.checked_sub(self.subject.tree.nodes.len())?;
         let mut history = History::new();
         for &(metric, reach) in self.subject.formula.reads() {
@@ -184,17 +187,17 @@ impl<'a> Trial<'a> {
         }
         // Each `poolcast eval` is a first run, which matters to `rand()`.
         self.evaluator.rewind();
-        let result = self.evaluator.run(&history, scene.at, scene.existing).map(|outcome| Decision {
+        let result = self.evaluator.run(&history, scene.at, scene.existing).map(|outcome| TrialOutcome {
             targets: outcome.targets(),
-            exact: NodeKind::BOTH.map(|kind| outcome.exact_target(kind)),
+            exact: PerKind::from_fn(|kind| outcome.exact_target(kind)),
             option: outcome.deallocation_option(),
         });
         self.fuel = self.fuel.saturating_sub(self.evaluator.elements_handled() / 4);
-        Some(Run { scene, result, empty_aggregate: self.evaluator.empty_aggregate() })
+        Some(TrialRun { scene, result, empty_aggregate: self.evaluator.empty_aggregate() })
     }
 
     /// The run, if it succeeds.
-    pub(super) fn decide(&mut self, scene: Scene) -> Option<(Decision, Run)> {
+    pub(super) fn decide(&mut self, scene: Scene) -> Option<(TrialOutcome, TrialRun)> {
         let run = self.run(scene)?;
         Some((*run.result.as_ref().ok()?, run))
     }
@@ -210,7 +213,9 @@ impl<'a> Trial<'a> {
                     break;
                 };
                 size = decision.targets;
-                sizes.extend((size.total() > 0 && !sizes.contains(&size)).then_some(size));
+                if size.total() > 0 && !sizes.contains(&size) {
+                    sizes.push(size);
+                }
             }
         }
         sizes.truncate(6);
@@ -222,23 +227,27 @@ impl<'a> Trial<'a> {
         (nodes.total() * u64::from(self.subject.pool.slots)).min(1 << 30) as u32
     }
 
-    pub(super) fn witness(&self, Run { scene, result, .. }: &Run) -> Witness {
-        let mut arguments = if self.reads_clock() { vec!["--at".to_owned(), scene.at.rfc3339()] } else { Vec::new() };
-        let mut state =
-            |name: &str, value: String| arguments.extend(["--metric".to_owned(), format!("{name}={value}")]);
-        for &(metric, _) in self.subject.formula.reads() {
-            state(metric.name(), self.given(scene, metric).to_string());
-        }
+    pub(super) fn witness(&self, TrialRun { scene, result, .. }: &TrialRun) -> Witness {
+        let mut existing = Vec::new();
         for kind in NodeKind::BOTH {
             if scene.existing.of(kind) > 0 || self.subject.first(&Kind::ExistingTarget(kind)).is_some() {
-                state(&kind.target_variable()[1..], scene.existing.of(kind).to_string());
+                existing.push((kind, scene.existing.of(kind)));
             }
         }
         Witness {
-            arguments,
-            claim: result
-                .as_ref()
-                .map_or_else(|error| Claim::Fails(error.code()), |decision| Claim::Gives(decision.targets)),
+            at: self.reads_clock().then_some(scene.at),
+            metrics: self
+                .subject
+                .formula
+                .reads()
+                .iter()
+                .map(|&(metric, _)| (metric, self.given(scene, metric)))
+                .collect(),
+            existing,
+            claim: match result {
+                Ok(decision) => Claim::Gives(decision.targets),
+                Err(error) => Claim::Fails(error.code()),
+            },
         }
     }
 }

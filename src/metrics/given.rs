@@ -8,9 +8,10 @@ use crate::base::time::{DAY, Instant, Length};
 /// How far back a steady value reaches.
 pub(crate) const FULL_HISTORY: Length = DAY.times(7);
 
-/// What `--metric NAME=…` says, and what a lint's witness is made of.
+/// A metric as a user states it, and as a lint's witness does.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Given {
+pub enum Given {
+    /// One value, at every sample time.
     Steady(f64),
     /// Exactly these samples, oldest first; `None` is a missing one.
     Samples(Vec<Option<f64>>),

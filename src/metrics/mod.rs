@@ -7,7 +7,8 @@ mod history;
 mod metric;
 mod series;
 
-pub(crate) use given::{FULL_HISTORY, Given};
+pub(crate) use given::FULL_HISTORY;
+pub use given::Given;
 pub use history::{History, SampleError};
 pub use metric::Metric;
 pub(crate) use metric::PerMetric;

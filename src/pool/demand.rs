@@ -25,10 +25,10 @@ impl Pool {
     pub fn demand<'a>(&self, tasks: impl IntoIterator<Item = &'a Needs>) -> Demand {
         let test = FitTest::new(self);
         let mut packer = Packer::new(&test);
-        let mut jobs: NeedsCache<Option<Rc<Job>>> = NeedsCache::new();
+        let mut jobs: NeedsCache<Option<Rc<Booking>>> = NeedsCache::new();
         let mut is_placed = Vec::new();
         for needs in tasks {
-            let Some(job) = jobs.get_or_insert_with(needs, || Job::new(&test, needs).map(Rc::new)) else {
+            let Some(job) = jobs.get_or_insert_with(needs, || Booking::new(&test, needs).map(Rc::new)) else {
                 is_placed.push(false);
                 continue;
             };
@@ -70,15 +70,15 @@ struct Piece {
     shapes: Vec<(usize, Room)>,
 }
 
-struct Job {
+struct Booking {
     pieces: Vec<Piece>,
     scatter: bool,
     exclusive: bool,
     is_grouped: bool,
 }
 
-impl Job {
-    fn new(test: &FitTest, needs: &Needs) -> Option<Job> {
+impl Booking {
+    fn new(test: &FitTest, needs: &Needs) -> Option<Booking> {
         let takes = |chunk: &Chunk, shape: usize| {
             let asked = |(name, offered): (&str, &Quantity)| {
                 let requirement = chunk.requirements.iter().find(|requirement| requirement.resource == name);
@@ -100,7 +100,7 @@ impl Job {
         if pieces.iter().any(|piece| piece.shapes.is_empty()) {
             return None;
         }
-        Some(Job { pieces, scatter, exclusive, is_grouped })
+        Some(Booking { pieces, scatter, exclusive, is_grouped })
     }
 }
 
@@ -157,7 +157,7 @@ impl Packer {
         Self { stock: stock.collect(), quota_used: vec![0.0; test.shapes.len()] }
     }
 
-    fn place(&mut self, job: &Job) -> bool {
+    fn place(&mut self, job: &Booking) -> bool {
         let fits_all =
             |shape: &usize| job.pieces.iter().all(|piece| piece.shapes.iter().any(|(other, _)| other == shape));
         let mut groups = job.pieces[0].shapes.iter().map(|(shape, _)| *shape).filter(fits_all).peekable();
@@ -167,7 +167,7 @@ impl Packer {
         self.attempt(job, None)
     }
 
-    fn attempt(&mut self, job: &Job, group: Option<usize>) -> bool {
+    fn attempt(&mut self, job: &Booking, group: Option<usize>) -> bool {
         let mut attempt = Attempt::default();
         let is_placed = job.pieces.iter().all(|piece| {
             let mut shapes: Vec<&(usize, Room)> =
@@ -182,7 +182,9 @@ impl Packer {
             self.place_piece(job, piece.count, &shapes, &mut attempt)
         });
         if !is_placed {
-            attempt.opened.iter().for_each(|&(shape, count)| self.open(shape, -(count as i64)));
+            for &(shape, count) in &attempt.opened {
+                self.open(shape, -(count as i64));
+            }
         }
         let returned = if !is_placed {
             attempt.borrowed
@@ -198,7 +200,7 @@ impl Packer {
     }
 
     /// Uses the job's own nodes, then shared ones, then new ones.
-    fn place_piece(&mut self, job: &Job, mut left: u64, shapes: &[&(usize, Room)], attempt: &mut Attempt) -> bool {
+    fn place_piece(&mut self, job: &Booking, mut left: u64, shapes: &[&(usize, Room)], attempt: &mut Attempt) -> bool {
         if !job.scatter {
             for mut nodes in std::mem::take(&mut attempt.held) {
                 if let Some((_, takes)) = shapes.iter().find(|(shape, _)| *shape == nodes.shape) {
@@ -254,13 +256,13 @@ impl Packer {
     }
 }
 
-fn per_node(job: &Job, room: &Room, takes: &Room) -> u64 {
+fn per_node(job: &Booking, room: &Room, takes: &Room) -> u64 {
     let most = if job.scatter { 1 } else { u64::from(u32::MAX) };
     room.iter().zip(takes).filter_map(|(room, takes)| room.checked_div(*takes)).fold(most, u64::min)
 }
 
 /// Puts copies on as few of `nodes` as it can, adds those to `held`, and returns their number.
-fn fill(job: &Job, nodes: &Nodes, takes: &Room, left: &mut u64, held: &mut Vec<Nodes>) -> u64 {
+fn fill(job: &Booking, nodes: &Nodes, takes: &Room, left: &mut u64, held: &mut Vec<Nodes>) -> u64 {
     let each = per_node(job, &nodes.room, takes);
     let Some(full) = left.checked_div(each).map(|full| full.min(nodes.count)) else { return 0 };
     let rest = if full < nodes.count { *left - full * each } else { 0 };

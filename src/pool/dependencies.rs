@@ -26,7 +26,7 @@ pub(super) struct Dependencies {
     /// Every task's prerequisites, one task after another; `None` for an id that no task has.
     prerequisites: Vec<Option<TaskId>>,
     /// Where those of each task begin, and last of all where they end.
-    starts: Vec<u32>,
+    starts: Vec<usize>,
     /// The tasks, each after its prerequisites.
     pub(super) order: Vec<TaskId>,
 }
@@ -55,7 +55,7 @@ impl Dependencies {
                     position => resolved.prerequisites.push(position.copied().flatten()),
                 }
             }
-            resolved.starts.push(resolved.prerequisites.len() as u32);
+            resolved.starts.push(resolved.prerequisites.len());
         }
         drop(positions);
         resolved.order = resolved.sorted(tasks.len())?;
@@ -65,7 +65,7 @@ impl Dependencies {
     #[inline]
     pub(super) fn of(&self, task: TaskId) -> &[Option<TaskId>] {
         match self.starts.get(task.index()..) {
-            Some(&[start, end, ..]) => &self.prerequisites[start as usize..end as usize],
+            Some(&[start, end, ..]) => &self.prerequisites[start..end],
             _ => &[],
         }
     }

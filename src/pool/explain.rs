@@ -28,21 +28,33 @@ impl Pool {
 
 impl FitTest {
     pub(crate) fn explain(&self, needs: &Needs) -> Fit {
+        let unjudged = self.unjudged(needs);
         if let Some((index, chunk)) = self.first_misfit_chunk(needs) {
-            let unjudged = self.unjudged(needs, 0..self.shapes.len());
             return Fit { conflict: Some(Conflict::find(self, needs, index, &chunk)), buckets: Vec::new(), unjudged };
         }
         let shapes: BTreeSet<usize> = needs.chunks().iter().flat_map(|chunk| self.fitting_shapes(chunk)).collect();
-        let unjudged = self.unjudged(needs, shapes.iter().copied());
         let buckets = shapes.into_iter().filter(|&shape| self.shapes[shape].is_bucket).collect();
         Fit { conflict: None, buckets, unjudged }
     }
 
-    fn unjudged(&self, needs: &Needs, shapes: impl Iterator<Item = usize> + Clone) -> Vec<Requirement> {
+    /// What cannot be settled on the shapes that would take the task, or on any shape if it fits nowhere.
+    pub(crate) fn unjudged(&self, needs: &Needs) -> Vec<Requirement> {
+        let chunks = needs.chunks();
+        let mut shapes: Vec<usize> = Vec::new();
+        for chunk in &chunks {
+            let before = shapes.len();
+            shapes.extend(self.fitting_shapes(chunk));
+            if shapes.len() == before {
+                shapes = (0..self.shapes.len()).collect();
+                break;
+            }
+        }
+        shapes.sort_unstable();
+        shapes.dedup();
         let mut unjudged: Vec<Requirement> = Vec::new();
-        for requirement in needs.chunks().into_iter().flat_map(|chunk| chunk.requirements) {
+        for requirement in chunks.into_iter().flat_map(|chunk| chunk.requirements) {
             let is_unknown =
-                shapes.clone().any(|shape| self.judge(&requirement, &self.shapes[shape]) == Judgement::Unknown);
+                shapes.iter().any(|&shape| self.judge(&requirement, &self.shapes[shape]) == Judgement::Unknown);
             if is_unknown && !unjudged.contains(&requirement) {
                 unjudged.push(requirement);
             }

@@ -32,6 +32,8 @@ pub(crate) use needs_cache::{NeedsCache, REMEMBERED};
 pub(crate) use settings::MAX_RETRIES;
 pub use settings::{Fill, Pool, SettingError, Timers, Unschedulable};
 pub use shape::Bucket;
+#[cfg(feature = "ops")]
+pub(crate) use shape::Shape;
 pub use task::{Task, TaskResult};
 pub(crate) use workload::MAX_TASKS;
 pub use workload::{Workload, WorkloadError};

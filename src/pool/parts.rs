@@ -7,7 +7,6 @@ use super::settings::Fill;
 use super::settings::{Pool, Timers};
 use crate::base::PerKind;
 use crate::base::time::Length;
-#[cfg(feature = "engine")]
 
 /// When the formula runs, and how old the newest sample that it sees is.
 #[derive(Clone, Copy, Debug)]

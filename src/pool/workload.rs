@@ -82,7 +82,9 @@ impl Workload {
     }
 
     pub(crate) fn shift(&mut self, by: Length) {
-        self.tasks.iter_mut().for_each(|task| task.shift(by));
+        for task in &mut self.tasks {
+            task.shift(by);
+        }
     }
 }
 
@@ -146,7 +148,8 @@ impl Workload {
 
     /// Each task that names an id that no task has, with that id.
     pub(crate) fn unknown_dependencies(&self) -> impl Iterator<Item = (&Task, &str)> {
-        self.iter().filter_map(|(id, task)| {
+        // There is an order only if some task has a dependency.
+        self.iter().take(self.dependencies.order.len()).filter_map(|(id, task)| {
             let position = self.prerequisites(id).iter().position(Option::is_none)?;
             Some((task, task.dependencies()[position].as_str()))
         })

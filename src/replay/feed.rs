@@ -32,9 +32,9 @@ impl Feed {
     pub(super) fn fill(&self, series: &mut Series, filled: Option<Instant>, now: Instant, needed_from: Instant) {
         match self {
             Feed::Samples(recorded) => {
-                recorded
-                    .samples_between(filled.unwrap_or(Instant::MIN), now)
-                    .for_each(|(time, value)| series.push(time, value));
+                for (time, value) in recorded.samples_between(filled.unwrap_or(Instant::MIN), now) {
+                    series.push(time, value);
+                }
             }
             Feed::Steps(steps) => {
                 let after = filled.map_or(steps.origin, |filled| filled.max(steps.origin));

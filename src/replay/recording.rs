@@ -10,11 +10,7 @@ use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series
 use crate::pool::{Pool, Workload};
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "the recording would reach from {} to {}, and the limit is 5 years; check `--at` and `--duration`",
-    .0.to_string(),
-    .1.to_string()
-)]
+#[error("the recording would reach from {0} to {1}, and the limit is 5 years")]
 pub(crate) struct RecordingError(pub(crate) Instant, pub(crate) Instant);
 
 /// The sources of samples, the first of which to have a metric wins.
@@ -32,7 +28,7 @@ pub(crate) struct Recording {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
+enum Provenance {
     Given,
     Samples,
     Tasks,
@@ -66,11 +62,15 @@ impl Recording {
     pub(crate) fn shift(&mut self, by: Length) {
         for &metric in Metric::ALL {
             let recorded = std::mem::take(self.samples.series_mut(metric));
-            recorded.samples().for_each(|(time, value)| self.samples.series_mut(metric).push(time + by, value));
+            for (time, value) in recorded.samples() {
+                self.samples.series_mut(metric).push(time + by, value);
+            }
         }
         self.samples_span = self.samples_span.map(|(oldest, newest)| (oldest + by, newest + by));
         self.created = self.created.map(|created| created + by);
-        self.tasks.iter_mut().for_each(|tasks| tasks.shift(by));
+        if let Some(tasks) = &mut self.tasks {
+            tasks.shift(by);
+        }
     }
 
     /// A metric at each sample time from `first` through `last`, NaN where it is missing.
@@ -96,9 +96,9 @@ impl Recording {
 
     /// Whether stated or recorded samples stand in for a task metric that the task list would give.
     pub(crate) fn overrides_tasks(&self) -> bool {
-        Metric::ALL
-            .iter()
-            .any(|&metric| metric.counts_tasks() && self.source(metric).is_some_and(|source| source < Source::Tasks))
+        Metric::ALL.iter().any(|&metric| {
+            metric.counts_tasks() && self.source(metric).is_some_and(|source| source < Provenance::Tasks)
+        })
     }
 
     pub(super) fn feeds(
@@ -121,12 +121,12 @@ impl Recording {
         Ok(found)
     }
 
-    fn source(&self, metric: Metric) -> Option<Source> {
+    fn source(&self, metric: Metric) -> Option<Provenance> {
         let sources = [
-            (Source::Given, self.given.contains_key(&metric)),
-            (Source::Samples, self.samples.series(metric).first_time().is_some()),
-            (Source::Tasks, self.tasks.is_some() && metric.counts_tasks()),
-            (Source::Description, self.described.contains_key(&metric)),
+            (Provenance::Given, self.given.contains_key(&metric)),
+            (Provenance::Samples, self.samples.series(metric).first_time().is_some()),
+            (Provenance::Tasks, self.tasks.is_some() && metric.counts_tasks()),
+            (Provenance::Description, self.described.contains_key(&metric)),
         ];
         sources.into_iter().find(|(_, has)| *has).map(|(source, _)| source)
     }
@@ -145,23 +145,23 @@ impl Feeds<'_> {
         self.feed(metric, own?)
     }
 
-    fn feed(&self, metric: Metric, source: Source) -> Option<Feed> {
+    fn feed(&self, metric: Metric, source: Provenance) -> Option<Feed> {
         let recording = self.recording;
         let steady = |value: f64| Feed::Steps(Steps::steady(self.first - FULL_HISTORY, value));
         Some(match source {
-            Source::Given => match &recording.given[&metric] {
+            Provenance::Given => match &recording.given[&metric] {
                 Given::Steady(value) => steady(*value),
                 list => Feed::Samples(list.series(self.anchor, Length::ZERO)),
             },
-            Source::Samples => Feed::Samples(recording.samples.series(metric).clone()),
-            Source::Tasks => {
+            Provenance::Samples => Feed::Samples(recording.samples.series(metric).clone()),
+            Provenance::Tasks => {
                 let tasks = recording.tasks.as_ref()?;
                 let first_task = tasks.tasks().first().map_or(self.first, |task| task.submit);
                 let origin = recording.created.unwrap_or(first_task.min(self.first) - FULL_HISTORY);
                 let moves = self.moves.get_or_init(|| task_steps::moves(tasks, &recording.pool));
                 Feed::Steps(task_steps::steps(moves, &recording.pool, metric, origin))
             }
-            Source::Description => steady(recording.described[&metric]),
+            Provenance::Description => steady(recording.described[&metric]),
         })
     }
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::setup::spoken;
-use super::table::Table;
-use crate::audit::{Audit, Overstay, Removal, Verdict};
+use super::table::ResultTable;
+use super::wording::format_duration;
+use crate::audit::{Overstay, Removal, Verdict};
 use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, grouped};
-use crate::pool::Timers;
+use crate::ops::audit::AuditResponse;
 
 fn rule(removal: &Removal) -> Option<&'static str> {
     if let Verdict::Explained(rule) = removal.verdict { Some(rule) } else { None }
@@ -23,16 +23,16 @@ fn verdict(removal: &Removal) -> &'static str {
     }
 }
 
-fn stamp(removal: &Removal) -> String {
+fn time(removal: &Removal) -> String {
     Instant::from(removal.event.time).rfc3339()
 }
 
-pub(crate) fn text(audit: &Audit, timers: Timers) -> String {
+pub fn text(AuditResponse { audit, timers, .. }: &AuditResponse) -> String {
     let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
-        .map(|timer| timer.map_or("off".to_owned(), spoken));
+        .map(|timer| timer.map_or("off".to_owned(), format_duration));
     let row = |removal: &Removal| {
         [
-            stamp(removal),
+            time(removal),
             excerpt(&removal.event.node),
             removal.event.kind.name().to_owned(),
             format!("{}: {}", rule(removal).unwrap_or(verdict(removal)), removal.message),
@@ -40,7 +40,7 @@ pub(crate) fn text(audit: &Audit, timers: Timers) -> String {
     };
     let mut text = format!("policy: idle_timeout {idle}, boot_timeout {boot}, retention {retention}\n\n");
     if !audit.removals.is_empty() {
-        text += &(Table::new(["time", "node", "event", "verdict"], audit.removals.iter().map(row)).text() + "\n");
+        text += &(ResultTable::new(["time", "node", "event", "verdict"], audit.removals.iter().map(row)).text() + "\n");
     }
     for overstay in &audit.overstays {
         text += &format!("late: {} was {}\n", excerpt(&overstay.node), overstay.message);
@@ -60,13 +60,13 @@ pub(crate) fn text(audit: &Audit, timers: Timers) -> String {
     )
 }
 
-pub(crate) fn to_json(audit: &Audit, timers: Timers, warnings: &[String]) -> Json {
+pub fn to_json(AuditResponse { audit, timers, notes }: &AuditResponse) -> Json {
     let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
         .map(|timer| timer.as_ref().map(Duration::as_secs_f64));
     let event = |removal: &Removal| {
         let event = &removal.event;
         json!({
-            "time": stamp(removal),
+            "time": time(removal),
             "node": event.node,
             "event": event.kind.name(),
             "rule": rule(removal),
@@ -79,14 +79,14 @@ pub(crate) fn to_json(audit: &Audit, timers: Timers, warnings: &[String]) -> Jso
         "policy": { "idle_timeout": idle, "boot_timeout": boot, "retention": retention },
         "events": audit.removals.iter().map(event).collect::<Json>(),
         "late": audit.overstays.iter().map(late).collect::<Json>(),
-        "warnings": warnings,
+        "warnings": notes.iter().map(|note| note.message.as_str()).collect::<Json>(),
     })
 }
 
-pub(crate) fn csv(audit: &Audit) -> String {
+pub fn csv(AuditResponse { audit, .. }: &AuditResponse) -> String {
     let row = |removal: &Removal| {
         [
-            &stamp(removal),
+            &time(removal),
             &removal.event.node,
             removal.event.kind.name(),
             rule(removal).unwrap_or_default(),
@@ -95,5 +95,5 @@ pub(crate) fn csv(audit: &Audit) -> String {
         ]
         .map(str::to_owned)
     };
-    Table::new(["time", "node", "event", "rule", "verdict", "message"], audit.removals.iter().map(row)).csv()
+    ResultTable::new(["time", "node", "event", "rule", "verdict", "message"], audit.removals.iter().map(row)).csv()
 }

@@ -2,47 +2,53 @@
 
 use serde_json::{Value as Json, json};
 
+use super::shell;
 use super::snippet::{self, Remark};
-use super::table::Table;
-use super::wrapped;
+use super::table::ResultTable;
+use super::wording::wrapped;
 use crate::base::words::counted;
-use crate::formula::source::Source;
 use crate::lint::{self, Diagnostic, Rule, Severity, Witness};
+use crate::ops::check::{CheckResponse, CheckedFormula, RulePages};
 
-/// One formula and what was found in it.
-pub(crate) struct Checked {
-    pub(crate) file: String,
-    pub(crate) source: Source,
-    /// The arguments that make `eval` take this formula.
-    pub(crate) selector: Vec<String>,
-    pub(crate) diagnostics: Vec<Diagnostic>,
-}
-
-impl Checked {
-    fn command(&self, witness: &Witness) -> String {
-        shell_command(
-            ["poolcast", "eval"].into_iter().chain(self.selector.iter().chain(&witness.arguments).map(String::as_str)),
-        )
+/// The `eval` that shows what a witness claims.
+fn command(CheckedFormula { formula, selector, .. }: &CheckedFormula, witness: &Witness) -> String {
+    let mut words = vec!["eval".to_owned()];
+    match &selector.path {
+        Some(path) => words.push(path.display().to_string()),
+        None => words.extend(["-e".to_owned(), formula.source.text().to_owned()]),
     }
+    let mut add = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
+    if let Some(id) = &selector.pool_id {
+        add("--pool-id", id.clone());
+    }
+    for (name, value) in &selector.values {
+        add("--set", format!("{name}={value}"));
+    }
+    for path in &selector.pool_files {
+        add("--pool", path.as_ref().map_or("-".to_owned(), |path| path.display().to_string()));
+    }
+    if let Some(at) = witness.at {
+        add("--at", at.rfc3339());
+    }
+    for (metric, given) in &witness.metrics {
+        add("--metric", format!("{}={given}", metric.name()));
+    }
+    for (kind, nodes) in &witness.existing {
+        add("--metric", format!("{}={nodes}", kind.target_name()));
+    }
+    shell::command(&words)
 }
 
-pub(crate) fn shell_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let is_plain =
-        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,".contains(c));
-    let quoted = |word: &'a str| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() };
-    words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+fn each(formulas: &[CheckedFormula]) -> impl Iterator<Item = (&CheckedFormula, &Diagnostic)> {
+    formulas.iter().flat_map(|checked| checked.diagnostics.iter().map(move |diagnostic| (checked, diagnostic)))
 }
 
-fn each(formulas: &[Checked]) -> impl Iterator<Item = (&Checked, &Diagnostic)> {
-    formulas.iter().flat_map(|formula| formula.diagnostics.iter().map(move |diagnostic| (formula, diagnostic)))
-}
-
-pub(crate) fn text(formulas: &[Checked]) -> String {
+/// With colours, for a stream that strips them where they do not belong.
+pub fn text(CheckResponse { formulas, .. }: &CheckResponse) -> String {
     let mut text = String::new();
-    for (formula, Diagnostic { rule, severity, message, span, help, witnesses, .. }) in each(formulas) {
+    for (checked, Diagnostic { rule, severity, message, span, help, witnesses, .. }) in each(formulas) {
         text += &snippet::render(
-            &formula.file,
-            &formula.source,
+            &checked.formula,
             &Remark { severity: *severity, code: rule, message, span, help: help.as_deref() },
         );
         for (index, witness) in witnesses.iter().enumerate() {
@@ -50,7 +56,7 @@ pub(crate) fn text(formulas: &[Checked]) -> String {
                 "{} {}:\n  {}\n",
                 if index == 0 { "this" } else { "and this" },
                 witness.claim,
-                formula.command(witness)
+                command(checked, witness)
             );
         }
         text += "\n";
@@ -67,15 +73,15 @@ pub(crate) fn text(formulas: &[Checked]) -> String {
     )
 }
 
-pub(crate) fn to_json(formulas: &[Checked]) -> Json {
-    let of = |(formula, diagnostic): (&Checked, &Diagnostic)| {
+pub fn to_json(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
+    let of = |(checked, diagnostic): (&CheckedFormula, &Diagnostic)| {
         let Diagnostic { line, column, rule, severity, message, help, witnesses, .. } = diagnostic;
         let witnesses: Json = witnesses
             .iter()
-            .map(|witness| json!({ "command": formula.command(witness), "result": witness.claim.to_string() }))
+            .map(|witness| json!({ "command": command(checked, witness), "result": witness.claim.to_string() }))
             .collect();
         json!({
-            "file": formula.file,
+            "file": checked.formula.file,
             "line": line,
             "column": column,
             "rule": rule,
@@ -88,10 +94,10 @@ pub(crate) fn to_json(formulas: &[Checked]) -> Json {
     json!({ "diagnostics": each(formulas).map(of).collect::<Json>() })
 }
 
-pub(crate) fn csv(formulas: &[Checked]) -> String {
-    let row = |(formula, found): (&Checked, &Diagnostic)| {
+pub fn csv(CheckResponse { formulas, .. }: &CheckResponse) -> String {
+    let row = |(checked, found): (&CheckedFormula, &Diagnostic)| {
         [
-            formula.file.clone(),
+            checked.formula.file.clone(),
             found.line.to_string(),
             found.column.to_string(),
             found.rule.to_owned(),
@@ -99,10 +105,10 @@ pub(crate) fn csv(formulas: &[Checked]) -> String {
             found.message.clone(),
         ]
     };
-    Table::new(["file", "line", "column", "rule", "severity", "message"], each(formulas).map(row)).csv()
+    ResultTable::new(["file", "line", "column", "rule", "severity", "message"], each(formulas).map(row)).csv()
 }
 
-pub(crate) fn sarif(formulas: &[Checked]) -> Json {
+pub fn sarif(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
     let rule = |rule: &Rule| {
         json!({
             "id": rule.name,
@@ -112,12 +118,12 @@ pub(crate) fn sarif(formulas: &[Checked]) -> Json {
             "defaultConfiguration": { "level": rule.severity.to_string() },
         })
     };
-    let result = |(formula, found): (&Checked, &Diagnostic)| {
-        let proofs = found.witnesses.iter().map(|witness| format!("`{}` {}", formula.command(witness), witness.claim));
+    let result = |(checked, found): (&CheckedFormula, &Diagnostic)| {
+        let proofs = found.witnesses.iter().map(|witness| format!("`{}` {}", command(checked, witness), witness.claim));
         let message =
             [found.message.clone()].into_iter().chain(found.help.clone()).chain(proofs).collect::<Vec<_>>().join("\n");
         let place = json!({
-            "artifactLocation": { "uri": uri(&formula.file) },
+            "artifactLocation": { "uri": uri(&checked.formula.file) },
             "region": { "startLine": found.line, "startColumn": found.column },
         });
         json!({
@@ -158,7 +164,7 @@ fn uri(file: &str) -> String {
 const RESERVED: &percent_encoding::AsciiSet =
     &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-pub(crate) fn rule_page(rule: &Rule) -> String {
+fn rule_page(rule: &Rule) -> String {
     let indented = |example: &str| example.lines().map(|line| format!("    {line}\n")).collect::<String>();
     let examples = match rule.examples {
         ["", _] => String::new(),
@@ -172,9 +178,12 @@ pub(crate) fn rule_page(rule: &Rule) -> String {
     )
 }
 
-/// The manual's page of rules.
-pub(crate) fn all_rule_pages() -> String {
-    let pages: Vec<String> = lint::all_rules().map(rule_page).collect();
+/// As Markdown.
+pub fn rule_pages(RulePages { rules, is_whole_manual }: &RulePages) -> String {
+    let pages: Vec<String> = rules.iter().map(|rule| rule_page(rule)).collect();
+    if !is_whole_manual {
+        return pages.join("\n");
+    }
     format!(
         "# Rules\n\nThis is what `poolcast check --explain all` prints. The examples are for a pool with 4 slots a \
          node.\n\n{}",

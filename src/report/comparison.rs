@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::setup::Setup;
-use super::spoken_seconds;
-use super::summary::{self, Run};
-use super::table::Table;
+use super::table::ResultTable;
+use super::wording::{format_seconds, wrapped};
+use super::{setup, summary};
 use crate::base::words::{amount, excerpt, grouped};
-use crate::pool::Pool;
+use crate::ops::compare::CompareResponse;
+use crate::ops::{Floor, Run};
 use crate::sim::Summary;
 
 #[derive(Clone, Copy)]
@@ -40,16 +40,18 @@ impl Unit {
     fn show(self, value: f64) -> String {
         match self {
             Unit::Amount => amount(value),
-            Unit::Seconds => spoken_seconds(value),
+            Unit::Seconds => format_seconds(value),
             Unit::Count => grouped(value as u64),
         }
     }
 
     fn difference(self, value: f64, first: f64) -> String {
-        match self {
-            _ if self.show(value) == self.show(first) => "same".to_owned(),
-            Unit::Amount if first > 0.0 => percent_change(value, first),
-            _ => format!("{}{}", if value < first { '-' } else { '+' }, self.show((value - first).abs())),
+        if self.show(value) == self.show(first) {
+            "same".to_owned()
+        } else if matches!(self, Unit::Amount) && first > 0.0 {
+            percent_change(value, first)
+        } else {
+            format!("{}{}", if value < first { '-' } else { '+' }, self.show((value - first).abs()))
         }
     }
 }
@@ -59,38 +61,35 @@ pub(super) fn percent_change(value: f64, first: f64) -> String {
 }
 
 /// A column for each run. Rows in which no run has anything are left out.
-pub(super) fn table(runs: &[(&str, &Summary)]) -> Table {
-    let row = |&(label, unit, of): &Measure| {
-        let first = of(runs[0].1);
-        let cell = |(index, (_, run)): (usize, &(&str, &Summary))| match (of(run), first) {
-            (Some(value), Some(first)) if index > 0 => {
-                format!("{} ({})", unit.show(value), unit.difference(value, first))
-            }
-            (value, _) => value.map_or("none".to_owned(), |value| unit.show(value)),
-        };
-        let is_worth_a_row =
-            runs.iter().any(|(_, run)| of(run).is_some_and(|value| value > 0.0 || !matches!(unit, Unit::Count)));
-        is_worth_a_row
-            .then(|| [label.to_owned()].into_iter().chain(runs.iter().enumerate().map(cell)).collect::<Vec<_>>())
-    };
-    Table::new(
-        [String::new()].into_iter().chain(runs.iter().map(|(name, _)| excerpt(name))),
-        MEASURES.iter().filter_map(row),
-    )
-    .with_figures_from(1)
+pub(super) fn table(runs: &[(&str, &Summary)]) -> ResultTable {
+    let mut rows = Vec::new();
+    for (label, unit, of) in MEASURES {
+        let values: Vec<Option<f64>> = runs.iter().map(|(_, run)| of(run)).collect();
+        if !values.iter().flatten().any(|&value| value > 0.0 || !matches!(unit, Unit::Count)) {
+            continue;
+        }
+        let mut row = vec![label.to_owned()];
+        for (index, &value) in values.iter().enumerate() {
+            row.push(match (value, values[0]) {
+                (Some(value), Some(first)) if index > 0 => {
+                    format!("{} ({})", unit.show(value), unit.difference(value, first))
+                }
+                (Some(value), _) => unit.show(value),
+                (None, _) => "none".to_owned(),
+            });
+        }
+        rows.push(row);
+    }
+    ResultTable::new([String::new()].into_iter().chain(runs.iter().map(|(name, _)| excerpt(name))), rows)
+        .with_figures_from(1)
 }
 
-/// The work at the lowest price that there is.
-fn floor_cost(summary: &Summary, pool: &Pool) -> Option<f64> {
-    [pool.price, pool.spot_price].into_iter().flatten().reduce(f64::min).map(|price| price * summary.detail.work)
-}
-
-pub(super) fn floor(summary: &Summary, pool: &Pool) -> String {
-    let cost = floor_cost(summary, pool).map(|cost| format!(" (cost {})", amount(cost))).unwrap_or_default();
+pub(super) fn floor_sentence(floor: Floor) -> String {
+    let cost = floor.cost.map(|cost| format!(" (cost {})", amount(cost))).unwrap_or_default();
     format!(
         "The floor is {} node-hours{cost}: the work itself, on full nodes that boot at once. No formula that does all \
          the work can beat it.",
-        amount(summary.detail.work)
+        amount(floor.node_hours)
     )
 }
 
@@ -98,19 +97,18 @@ pub(super) fn columns(runs: &[Run]) -> Vec<(&str, &Summary)> {
     runs.iter().map(|run| (run.name.as_str(), &run.summary)).collect()
 }
 
-pub(crate) fn text(runs: &[Run], setup: &Setup<'_>) -> String {
+pub fn text(CompareResponse { runs, floor, setup, .. }: &CompareResponse) -> String {
     let findings: String =
         runs.iter().map(|run| summary::findings(&run.summary, &format!("{}, ", excerpt(&run.name)))).collect();
-    let floor = super::wrapped(&floor(&runs[0].summary, &setup.description.pool), "");
-    format!("{}; {}\n\n{}\n{floor}{findings}", setup.origin, setup.line(), table(&columns(runs)).text())
+    let floor = wrapped(&floor_sentence(*floor), "");
+    format!("{}; {}\n\n{}\n{floor}{findings}", setup.origin, setup::line(setup), table(&columns(runs)).text())
 }
 
-pub(crate) fn to_json(runs: &[Run], pool: &Pool) -> Json {
-    let first = &runs[0].summary;
+pub fn to_json(CompareResponse { runs, floor, .. }: &CompareResponse) -> Json {
     let runs: Json = runs.iter().map(|run| json!({ "formula": run.name, "summary": run.summary })).collect();
-    json!({ "runs": runs, "floor": { "node_hours": first.detail.work, "cost": floor_cost(first, pool) } })
+    json!({ "runs": runs, "floor": { "node_hours": floor.node_hours, "cost": floor.cost } })
 }
 
-pub(crate) fn csv(runs: &[Run]) -> String {
-    summary::csv(&["formula"], runs.iter().map(|run| (vec![run.name.clone()], &run.summary)))
+pub fn csv(CompareResponse { runs, .. }: &CompareResponse) -> String {
+    summary::csv_rows(&["formula"], runs.iter().map(|run| (vec![run.name.clone()], &run.summary)))
 }

@@ -1,31 +1,45 @@
-//! What `eval` and `replay` print.
+//! What `eval` prints.
 
 use serde_json::{Value as Json, json};
 
-use super::table::csv_line;
 use crate::base::time::{EARLIEST, Instant, LATEST};
 use crate::base::words::{counted, excerpt, grouped, line_of};
 use crate::formula::source::Source;
-use crate::formula::{DeallocationOption, Detail, ExplainedStatement, FormulaError, Targets, Value};
+use crate::formula::{Detail, ExplainedStatement, FormulaError, Value};
+use crate::ops::Misfit;
+use crate::ops::eval::EvalResponse;
 
-/// A task that no node could run.
-pub(crate) struct Misfit<'a> {
-    pub(crate) id: &'a str,
-    pub(crate) submit: Instant,
-    pub(crate) reason: std::rc::Rc<str>,
+pub fn text(response: &EvalResponse) -> String {
+    match explanation(response) {
+        Some(explanation) if !explanation.is_empty() => format!("{}\n\n{explanation}", response.results),
+        _ => format!("{}\n", response.results),
+    }
 }
 
-pub(crate) fn misfits_json(misfits: &[Misfit<'_>]) -> Json {
-    misfits.iter().map(|misfit| json!({ "id": misfit.id, "reason": &*misfit.reason })).collect()
+pub fn to_json(response: &EvalResponse) -> Json {
+    let mut reply = azure_reply(response.at, &response.results, response.error.as_ref(), &response.misfits);
+    if let Some(explanation) = explanation(response) {
+        reply["explanation"] = explanation.lines().collect();
+    }
+    reply
 }
 
-pub(crate) fn error_json(error: &FormulaError) -> Json {
+/// For a command that stops because its formula does not compile.
+pub fn failure_json(error: &FormulaError) -> Json {
+    json!({ "error": error_json(error) })
+}
+
+pub(super) fn misfits_json(misfits: &[Misfit]) -> Json {
+    misfits.iter().map(|misfit| json!({ "id": misfit.id.as_str(), "reason": &*misfit.reason })).collect()
+}
+
+fn error_json(error: &FormulaError) -> Json {
     let values = [json!({ "name": "Message", "value": error.to_string() })];
     json!({ "code": error.code().to_string(), "message": error.code().message(), "values": values })
 }
 
 /// The keys of Azure's own reply, and the tasks that can never run.
-pub(crate) fn to_json(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit<'_>]) -> Json {
+pub(super) fn azure_reply(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit]) -> Json {
     let mut reply = json!({ "timestamp": at.rfc3339_millis(), "results": results });
     if let Some(error) = error {
         reply["error"] = error_json(error);
@@ -34,7 +48,11 @@ pub(crate) fn to_json(at: Instant, results: &str, error: Option<&FormulaError>, 
     reply
 }
 
-pub(crate) fn explanation(source: &Source, statements: &[ExplainedStatement], has_failed: bool) -> String {
+fn explanation(response: &EvalResponse) -> Option<String> {
+    Some(statement_lines(&response.formula.source, response.explanation.as_ref()?, response.error.is_some()))
+}
+
+fn statement_lines(source: &Source, statements: &[ExplainedStatement], has_failed: bool) -> String {
     // JSON keeps a whole formula on one line, where only the formula's own lines tell statements apart.
     let is_flattened = source.locate(&(0..0)).0 == source.locate(&(source.text().len()..source.text().len())).0
         && source.text().trim_end().contains('\n');
@@ -94,69 +112,5 @@ fn shortened(value: &Value) -> String {
             )
         }
         _ => value.to_string(),
-    }
-}
-
-/// One evaluation of a replay.
-pub(crate) struct Row {
-    pub(crate) at: Instant,
-    pub(crate) targets: Targets,
-    pub(crate) ending: Result<DeallocationOption, FormulaError>,
-}
-
-pub(crate) const TEXT_HEADER: &str = "time                  dedicated   spot  result\n";
-pub(crate) const CSV_HEADER: &str = "time,dedicated,low_priority,deallocation_option,error_code,error\n";
-
-impl Row {
-    pub(crate) fn text(&self) -> String {
-        let result =
-            self.ending.as_ref().map_or_else(|error| format!("failed: {error}"), DeallocationOption::to_string);
-        format!("{}  {:>9}  {:>5}  {result}\n", self.at, self.targets.dedicated, self.targets.low_priority)
-    }
-
-    pub(crate) fn csv(&self) -> String {
-        let [option, code, error] = match &self.ending {
-            Ok(option) => [option.to_string(), String::new(), String::new()],
-            Err(error) => [String::new(), error.code().to_string(), error.to_string()],
-        };
-        csv_line(&[
-            self.at.rfc3339(),
-            self.targets.dedicated.to_string(),
-            self.targets.low_priority.to_string(),
-            option,
-            code,
-            error,
-        ])
-    }
-}
-
-/// What a replay comes to.
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) evaluations: u64,
-    pub(crate) failed: u64,
-    pub(crate) first_failure: Option<(Instant, FormulaError)>,
-    pub(crate) peak: u64,
-    pub(crate) last: Targets,
-}
-
-impl Tally {
-    pub(crate) fn add(&mut self, row: Row) {
-        self.evaluations += 1;
-        (self.peak, self.last) = (self.peak.max(row.targets.total()), row.targets);
-        if let Err(error) = row.ending {
-            self.failed += 1;
-            self.first_failure.get_or_insert((row.at, error));
-        }
-    }
-
-    pub(crate) fn line(&self) -> String {
-        format!(
-            "{}, {} failed; the target peaked at {} and ended at {}\n",
-            counted(self.evaluations, "evaluation"),
-            grouped(self.failed),
-            counted(self.peak, "node"),
-            grouped(self.last.total())
-        )
     }
 }

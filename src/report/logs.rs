@@ -38,14 +38,14 @@ impl<W: Write> Rows<W> {
     }
 }
 
-pub(crate) struct EventLog<W: Write>(Rows<W>);
+pub struct EventLog<W: Write>(Rows<W>);
 
 impl<W: Write> EventLog<W> {
-    pub(crate) fn new(sink: W) -> Self {
+    pub fn new(sink: W) -> Self {
         Self(Rows::new(sink, "time,node,event,rule,detail"))
     }
 
-    pub(crate) fn finish(self) -> io::Result<W> {
+    pub fn finish(self) -> io::Result<W> {
         self.0.finish()
     }
 }
@@ -84,14 +84,14 @@ fn phrase(fate: Fate) -> &'static str {
 }
 
 /// The state of the pool every 30 seconds.
-pub(crate) struct Timeline<W: Write> {
+pub struct Timeline<W: Write> {
     rows: Rows<W>,
     /// The latest state, and the time of the next row.
     latest: Option<(Snapshot, Instant)>,
 }
 
 impl<W: Write> Timeline<W> {
-    pub(crate) fn new(sink: W) -> Self {
+    pub fn new(sink: W) -> Self {
         let header = "time,queued,running,finished,target_dedicated,target_low_priority,dedicated_nodes,\
                       low_priority_nodes,busy_nodes";
         Self { rows: Rows::new(sink, header), latest: None }
@@ -114,7 +114,7 @@ impl<W: Write> Timeline<W> {
         }
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<W> {
+    pub fn finish(mut self) -> io::Result<W> {
         self.write_before(self.latest.map_or(Instant::MIN, |(state, _)| state.time + Length::TICK));
         self.rows.finish()
     }

@@ -5,19 +5,18 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::formula::FormulaError;
 use crate::formula::diagnostic::Span;
-use crate::formula::source::Source;
 use crate::lint::Severity;
+use crate::ops::NamedSource;
 
-pub(crate) struct Remark<'a> {
-    pub(crate) severity: Severity,
-    pub(crate) code: &'a str,
-    pub(crate) message: &'a str,
-    pub(crate) span: &'a Span,
-    pub(crate) help: Option<&'a str>,
+pub(super) struct Remark<'a> {
+    pub(super) severity: Severity,
+    pub(super) code: &'a str,
+    pub(super) message: &'a str,
+    pub(super) span: &'a Span,
+    pub(super) help: Option<&'a str>,
 }
 
-/// With colours, for a stream that strips them where they do not belong.
-pub(crate) fn render(file: &str, source: &Source, remark: &Remark<'_>) -> String {
+pub(super) fn render(NamedSource { file, source }: &NamedSource, remark: &Remark<'_>) -> String {
     let (text, span) = (source.text(), remark.span);
     let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
     let line = text[start..].lines().next().unwrap_or_default();
@@ -38,7 +37,8 @@ pub(crate) fn render(file: &str, source: &Source, remark: &Remark<'_>) -> String
     rendered.lines().filter(|line| !is_empty_heading(line)).flat_map(|line| [line, "\n"]).collect()
 }
 
-pub(crate) fn of_error(file: &str, source: &Source, error: &FormulaError) -> String {
+/// With colours, for a stream that strips them where they do not belong.
+pub fn of_error(formula: &NamedSource, error: &FormulaError) -> String {
     let (problem, code) = (error.problem(), error.code().to_string());
     let remark = Remark {
         severity: Severity::Error,
@@ -48,5 +48,5 @@ pub(crate) fn of_error(file: &str, source: &Source, error: &FormulaError) -> Str
         help: error.help(),
     };
     let azure = problem.azure_wording.as_ref().map(|_| format!("Azure would say: {error}\n"));
-    render(file, source, &remark) + &azure.unwrap_or_default()
+    render(formula, &remark) + &azure.unwrap_or_default()
 }

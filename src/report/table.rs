@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use comfy_table::{CellAlignment, presets};
 
 #[derive(Default)]
-pub(super) struct Table {
+pub(super) struct ResultTable {
     pub(super) header: Vec<String>,
     pub(super) rows: Vec<Vec<String>>,
     /// The columns from this one on hold figures.
     pub(super) figures_from: Option<usize>,
 }
 
-impl Table {
+impl ResultTable {
     pub(super) fn new(
         header: impl IntoIterator<Item = impl Into<String>>,
         rows: impl IntoIterator<Item = impl Into<Vec<String>>>,
@@ -38,10 +38,11 @@ impl Table {
 
     pub(super) fn text(&self) -> String {
         let mut table = comfy_table::Table::new();
-        table
-            .load_style(presets::NOTHING)
-            .add_rows((!self.header.is_empty()).then_some(&self.header))
-            .add_rows(&self.rows);
+        table.load_style(presets::NOTHING);
+        if !self.header.is_empty() {
+            table.add_row(&self.header);
+        }
+        table.add_rows(&self.rows);
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, 2)).set_cell_alignment(if self.holds_figures(index) {
                 CellAlignment::Right

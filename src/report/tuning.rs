@@ -1,253 +1,236 @@
-//! What a search found.
+//! What a search found, and what could be searched.
 
 use serde_json::{Map, Value as Json, json};
 
-use super::setup::{Setup, spoken};
-use super::table::Table;
-use super::{comparison, spoken_seconds, summary, wrapped};
+use super::table::ResultTable;
+use super::wording::{format_duration, format_seconds, wrapped};
+use super::{comparison, setup, shell, summary};
 use crate::base::words::{amount, counted, grouped};
-use crate::sim::{Condition, Summary};
-use crate::tune::{Candidate, Setting, Tuning, Veto};
+use crate::ops::tune::{Constants, Holdout, Objections, Search};
+use crate::tune::{Candidate, Setting, Tuning};
 
 const FRONT_ROWS: usize = 15;
 
-pub(crate) struct Search<'a> {
-    pub(crate) tuning: Tuning,
-    pub(crate) conditions: &'a [Condition],
-    pub(crate) varies_interval: bool,
-    /// The baseline and the best, on the tasks that the search did not see.
-    pub(crate) holdout: Option<[Summary; 2]>,
+/// What was varied.
+fn names(search: &Search) -> Vec<&str> {
+    let mut names: Vec<&str> = search.tuning.baseline.values.iter().map(|(name, _)| name.as_str()).collect();
+    if search.varies_interval {
+        names.push("interval");
+    }
+    names
 }
 
-/// `… is 900`, for a condition that a run misses.
-pub(crate) fn miss(condition: &Condition, summary: &Summary) -> Option<String> {
-    let value = condition.value(summary).map_or("null".to_owned(), |value| value.to_string());
-    (!condition.holds(summary)).then(|| format!("`{condition}` does not hold: it is {value}"))
+/// One for each of those names.
+fn values(search: &Search, candidate: &Candidate) -> Vec<String> {
+    let mut values: Vec<String> = candidate.values.iter().map(|(_, value)| value.to_string()).collect();
+    if search.varies_interval {
+        values.push(format_duration(candidate.interval));
+    }
+    values
 }
 
-impl Search<'_> {
-    /// The best, or else the nearest miss.
-    pub(crate) fn leader(&self) -> Option<(&'static str, &Candidate)> {
-        self.tuning.best.as_ref().map(|best| ("best", best)).or(self
-            .tuning
-            .nearest_miss
-            .as_ref()
-            .map(|nearest| ("nearest miss", nearest)))
-    }
-
-    fn names(&self) -> Vec<&str> {
-        self.tuning
-            .baseline
-            .values
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .chain(self.varies_interval.then_some("interval"))
-            .collect()
-    }
-
-    fn values(&self, candidate: &Candidate) -> Vec<String> {
-        candidate
-            .values
-            .iter()
-            .map(|(_, value)| value.to_string())
-            .chain(self.varies_interval.then(|| spoken(candidate.interval)))
-            .collect()
-    }
-
-    pub(super) fn assignments(&self, candidate: &Candidate) -> String {
-        self.names()
-            .iter()
-            .zip(self.values(candidate))
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-
-    fn objections(&self, run: &Summary, baseline: &Summary) -> Vec<String> {
-        let veto = Veto::of(run, baseline).map(|veto| format!("it {}", veto.phrase()));
-        veto.into_iter().chain(self.conditions.iter().filter_map(|condition| miss(condition, run))).collect()
-    }
-
-    /// It can be, when its own values are not among those to try.
-    pub(crate) fn is_baseline_cheaper(&self) -> bool {
-        let (baseline, objective) = (&self.tuning.baseline.summary, self.tuning.objective);
-        let is_cheaper =
-            self.tuning.best.as_ref().is_some_and(|best| objective.of(baseline) < objective.of(&best.summary));
-        is_cheaper && self.objections(baseline, baseline).is_empty()
-    }
-
-    /// The result, in a few sentences.
-    pub(crate) fn verdict(&self) -> Vec<String> {
-        let Tuning { baseline, objective, .. } = &self.tuning;
-        let mut sentences = vec![match (&self.tuning.best, &self.tuning.nearest_miss) {
-            (Some(best), _) => {
-                let (before, after) = (objective.of(&baseline.summary), objective.of(&best.summary));
-                let change = if before > 0.0 {
-                    format!(" ({})", comparison::percent_change(after, before))
-                } else {
-                    String::new()
-                };
-                let advice = if self.is_baseline_cheaper() {
-                    " The baseline is cheaper and meets the requirements, so keep it."
-                } else {
-                    ""
-                };
-                format!(
-                    "Best: {}. It takes {} from {} to {}{change}.{advice}",
-                    self.assignments(best),
-                    objective.name(),
-                    amount(before),
-                    amount(after)
-                )
-            }
-            (None, Some(nearest)) => {
-                format!(
-                    "No candidate meets the requirements. The nearest miss is {}: {}.",
-                    self.assignments(nearest),
-                    self.objections(&nearest.summary, &baseline.summary).join("; ")
-                )
-            }
-            (None, None) => "No candidate meets the requirements, and none could be simulated.".to_owned(),
-        }];
-        let extent = if self.tuning.is_exhaustive {
-            "which is all of them"
-        } else {
-            "in a seeded search; a larger --budget may find better"
-        };
-        let vetoed = self
-            .tuning
-            .vetoed
-            .iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(veto, count)| format!(" {} {}, and so cannot win.", grouped(*count), veto.phrase()));
-        sentences.push(format!(
-            "Tried {}, {extent}.{}",
-            counted(self.tuning.tried, "candidate"),
-            vetoed.collect::<String>()
-        ));
-        sentences.extend(
-            self.conditions
-                .is_empty()
-                .then(|| "Nothing bounds the waits; add one, as in --require 'wait_seconds.p95<=600'.".to_owned()),
-        );
-        sentences
-    }
-
-    pub(super) fn comparison(&self) -> Table {
-        let candidates: Vec<(&str, &Candidate)> =
-            [("baseline", &self.tuning.baseline)].into_iter().chain(self.leader()).collect();
-        let mut table = comparison::table(
-            &candidates.iter().map(|(name, candidate)| (*name, &candidate.summary)).collect::<Vec<_>>(),
-        );
-        let row = |(index, name): (usize, &str)| {
-            [name.to_owned()]
-                .into_iter()
-                .chain(candidates.iter().map(|(_, candidate)| self.values(candidate).swap_remove(index)))
-                .collect()
-        };
-        table.rows.splice(0..0, self.names().into_iter().enumerate().map(row));
-        table
-    }
-
-    /// An even choice of at most `most` rows, with the best among them.
-    pub(super) fn front(&self, most: usize) -> Table {
-        let Tuning { front, best, objective, .. } = &self.tuning;
-        let stride = front.len().div_ceil(most).max(1);
-        let shown = front.iter().enumerate().filter(|(index, candidate)| {
-            index % stride == 0 || index + 1 == front.len() || best.as_ref() == Some(candidate)
-        });
-        let row = |(_, candidate): (usize, &Candidate)| {
-            let summary = &candidate.summary;
-            let standing = match () {
-                _ if best.as_ref() == Some(candidate) => "best",
-                _ if self.conditions.iter().all(|condition| condition.holds(summary)) => "meets",
-                _ => "misses",
-            };
-            let figures = [
-                amount(objective.of(summary)),
-                summary.wait_seconds.map_or("none".to_owned(), |waits| spoken_seconds(waits.p95)),
-            ];
-            [vec![standing.to_owned()], figures.to_vec(), self.values(candidate)].concat()
-        };
-        Table::new(["", objective.name(), "p95 wait"].into_iter().chain(self.names()), shown.map(row))
-            .with_figures_from(1)
-    }
-
-    pub(super) fn holdout(&self) -> Option<(String, Table)> {
-        let [baseline, best] = self.holdout.as_ref()?;
-        let objections = self.objections(best, baseline);
-        let verdict = if objections.is_empty() {
-            "the best still meets the requirements".to_owned()
-        } else {
-            format!("the best looks overfitted: {}", objections.join("; "))
-        };
-        let sentence = format!(
-            "On the later {}, which the search did not see, {verdict}.",
-            counted(baseline.tasks.submitted + baseline.skipped_tasks, "task")
-        );
-        Some((sentence, comparison::table(&[("baseline", baseline), ("best", best)])))
-    }
-
-    pub(crate) fn text(&self, name: &str, setup: &Setup<'_>) -> String {
-        let verdict: String = self.verdict().iter().map(|sentence| wrapped(sentence, "")).collect();
-        let floor = wrapped(&comparison::floor(&self.tuning.baseline.summary, &setup.description.pool), "");
-        let mut text =
-            format!("{name} on {}; {}\n\n{verdict}\n{}\n{floor}", setup.origin, setup.line(), self.comparison().text());
-        if !self.tuning.front.is_empty() {
-            let front = self.front(FRONT_ROWS);
-            let part = if front.rows.len() < self.tuning.front.len() {
-                format!(" ({} of {})", front.rows.len(), self.tuning.front.len())
-            } else {
-                String::new()
-            };
-            text +=
-                &format!("\nThe front of {} against p95 wait{part}:\n{}", self.tuning.objective.name(), front.text());
-        }
-        if let Some((sentence, table)) = self.holdout() {
-            text += &format!("\n{}{}", wrapped(&sentence, ""), table.text());
-        }
-        text + &self
-            .leader()
-            .map(|(label, leader)| summary::findings(&leader.summary, &format!("{label}, ")))
-            .unwrap_or_default()
-    }
-
-    pub(crate) fn to_json(&self) -> Json {
-        let Tuning { baseline, best, nearest_miss, front, tried, is_exhaustive, .. } = &self.tuning;
-        let of = |candidate: &Candidate| {
-            let values: Map<String, Json> =
-                candidate.values.iter().map(|(name, value)| (name.clone(), setting_json(*value))).collect();
-            json!({ "values": values, "interval_seconds": candidate.interval.as_secs(), "summary": candidate.summary })
-        };
-        json!({
-            "baseline": of(baseline),
-            "best": best.as_ref().map(of),
-            "nearest_miss": nearest_miss.as_ref().map(of),
-            "front": front.iter().map(of).collect::<Json>(),
-            "tried": tried,
-            "exhaustive": is_exhaustive,
-            "holdout": self.holdout.as_ref().map(|[baseline, best]| json!({ "baseline": baseline, "best": best })),
-        })
-    }
-
-    pub(crate) fn csv(&self) -> String {
-        let front = self.tuning.front.iter().map(|candidate| ("front", candidate));
-        let rows = [("baseline", &self.tuning.baseline)].into_iter().chain(self.leader()).chain(front);
-        let rows = rows
-            .map(|(role, candidate)| ([vec![role.to_owned()], self.values(candidate)].concat(), &candidate.summary));
-        summary::csv(&[vec!["role"], self.names()].concat(), rows)
-    }
+pub(super) fn assignments(search: &Search, candidate: &Candidate) -> String {
+    let pairs = names(search).into_iter().zip(values(search, candidate));
+    pairs.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
 }
 
-/// A number, or for an interval its seconds.
-pub(crate) fn setting_json(setting: Setting) -> Json {
-    let number = match setting {
-        Setting::Number(number) => number,
-        Setting::Interval(length) => length.as_secs_f64(),
+fn clauses(objections: &Objections) -> String {
+    let veto = objections.veto.map(|veto| format!("it {}", veto.phrase()));
+    veto.into_iter().chain(objections.misses.iter().map(summary::miss_clause)).collect::<Vec<_>>().join("; ")
+}
+
+/// The result in one sentence or two.
+pub fn headline(search: &Search) -> String {
+    let Tuning { baseline, best, nearest_miss, objective, .. } = &search.tuning;
+    if let Some(nearest) = nearest_miss {
+        let (nearest, objections) = (assignments(search, nearest), clauses(&search.objections));
+        return format!("No candidate meets the requirements. The nearest miss is {nearest}: {objections}.");
+    }
+    let Some(best) = best else {
+        return "No candidate meets the requirements, and none could be simulated.".to_owned();
     };
-    if number.fract() == 0.0 && number.abs() < 1e15 { json!(number as i64) } else { json!(number) }
+    let (before, after) = (objective.of(&baseline.summary), objective.of(&best.summary));
+    let mut headline = format!(
+        "Best: {}. It takes {} from {} to {}",
+        assignments(search, best),
+        objective.name(),
+        amount(before),
+        amount(after)
+    );
+    if before > 0.0 {
+        headline += &format!(" ({})", comparison::percent_change(after, before));
+    }
+    headline += ".";
+    if search.is_baseline_cheaper {
+        headline += " The baseline is cheaper and meets the requirements, so keep it.";
+    }
+    headline
 }
 
-pub(crate) fn constants(constants: &[(String, Setting)]) -> String {
-    Table::new(["constant", "value"], constants.iter().map(|(name, value)| [name.clone(), value.to_string()])).text()
+/// The headline, and how far it can be trusted.
+pub(super) fn verdict(search: &Search) -> Vec<String> {
+    let Tuning { tried, is_exhaustive, vetoed, .. } = &search.tuning;
+    let extent =
+        if *is_exhaustive { "which is all of them" } else { "in a seeded search; a larger --budget may find better" };
+    let mut effort = format!("Tried {}, {extent}.", counted(*tried, "candidate"));
+    for (veto, count) in vetoed.iter().filter(|(_, count)| *count > 0) {
+        effort += &format!(" {} {}, and so cannot win.", grouped(*count), veto.phrase());
+    }
+    let mut paragraphs = vec![headline(search), effort];
+    if search.conditions.is_empty() {
+        paragraphs.push("Nothing bounds the waits; add one, as in --require 'wait_seconds.p95<=600'.".to_owned());
+    }
+    paragraphs
+}
+
+/// The contenders' values above their figures.
+pub(super) fn comparison_table(search: &Search) -> ResultTable {
+    let contenders = search.contenders();
+    let mut rows: Vec<Vec<String>> = names(search).into_iter().map(|name| vec![name.to_owned()]).collect();
+    for (_, candidate) in &contenders {
+        for (row, value) in rows.iter_mut().zip(values(search, candidate)) {
+            row.push(value);
+        }
+    }
+    let columns: Vec<_> = contenders.iter().map(|(name, candidate)| (*name, &candidate.summary)).collect();
+    let mut table = comparison::table(&columns);
+    table.rows.splice(0..0, rows);
+    table
+}
+
+/// An even choice of at most `most` rows, with the best among them.
+pub(super) fn front_table(search: &Search, most: usize) -> ResultTable {
+    let Tuning { front, best, objective, .. } = &search.tuning;
+    let stride = front.len().div_ceil(most).max(1);
+    let mut rows = Vec::new();
+    for (index, candidate) in front.iter().enumerate() {
+        let is_best = best.as_ref() == Some(candidate);
+        if index % stride != 0 && index + 1 != front.len() && !is_best {
+            continue;
+        }
+        let standing = if is_best {
+            "best"
+        } else if search.meets_conditions(candidate) {
+            "meets"
+        } else {
+            "misses"
+        };
+        let wait = candidate.summary.wait_seconds.map_or("none".to_owned(), |waits| format_seconds(waits.p95));
+        let mut row = vec![standing.to_owned(), amount(objective.of(&candidate.summary)), wait];
+        row.extend(values(search, candidate));
+        rows.push(row);
+    }
+    ResultTable::new(["", objective.name(), "p95 wait"].into_iter().chain(names(search)), rows).with_figures_from(1)
+}
+
+/// A sentence, and the figures behind it.
+pub(super) fn holdout(Holdout { baseline, best, objections }: &Holdout) -> (String, ResultTable) {
+    let verdict = if objections.is_empty() {
+        "the best still meets the requirements".to_owned()
+    } else {
+        format!("the best looks overfitted: {}", clauses(objections))
+    };
+    let tasks = counted(baseline.tasks.submitted + baseline.skipped_tasks, "task");
+    let sentence = format!("On the later {tasks}, which the search did not see, {verdict}.");
+    (sentence, comparison::table(&[("baseline", baseline), ("best", best)]))
+}
+
+pub fn text(search: &Search) -> String {
+    let Search { name, setup, tuning, .. } = search;
+    let mut text = format!("{name} on {}; {}\n\n", setup.origin, setup::line(setup));
+    for paragraph in verdict(search) {
+        text += &wrapped(&paragraph, "");
+    }
+    text += &format!("\n{}\n", comparison_table(search).text());
+    text += &wrapped(&comparison::floor_sentence(search.floor), "");
+    if !tuning.front.is_empty() {
+        let front = front_table(search, FRONT_ROWS);
+        text += &format!("\nThe front of {} against p95 wait", tuning.objective.name());
+        if front.rows.len() < tuning.front.len() {
+            text += &format!(" ({} of {})", front.rows.len(), tuning.front.len());
+        }
+        text += &format!(":\n{}", front.text());
+    }
+    if let Some((sentence, table)) = search.holdout.as_ref().map(holdout) {
+        text += &format!("\n{}{}", wrapped(&sentence, ""), table.text());
+    }
+    if let [_, (label, leader)] = search.contenders()[..] {
+        text += &summary::findings(&leader.summary, &format!("{label}, "));
+    }
+    text
+}
+
+pub fn to_json(search: &Search) -> Json {
+    let Tuning { baseline, best, nearest_miss, front, tried, is_exhaustive, .. } = &search.tuning;
+    let of = |candidate: &Candidate| {
+        json!({
+            "values": values_json(&candidate.values),
+            "interval_seconds": candidate.interval.as_secs(),
+            "summary": candidate.summary,
+        })
+    };
+    json!({
+        "baseline": of(baseline),
+        "best": best.as_ref().map(of),
+        "nearest_miss": nearest_miss.as_ref().map(of),
+        "front": front.iter().map(of).collect::<Json>(),
+        "tried": tried,
+        "exhaustive": is_exhaustive,
+        "holdout": search.holdout.as_ref().map(|holdout| json!({ "baseline": holdout.baseline, "best": holdout.best })),
+    })
+}
+
+pub fn csv(search: &Search) -> String {
+    let mut candidates = search.contenders();
+    candidates.extend(search.tuning.front.iter().map(|candidate| ("front", candidate)));
+    let rows = candidates
+        .into_iter()
+        .map(|(role, candidate)| ([vec![role.to_owned()], values(search, candidate)].concat(), &candidate.summary));
+    summary::csv_rows(&[vec!["role"], names(search)].concat(), rows)
+}
+
+/// Each a number, or for an interval its seconds.
+fn values_json(values: &[(String, Setting)]) -> Map<String, Json> {
+    let of = |setting: Setting| {
+        let number = match setting {
+            Setting::Number(number) => number,
+            Setting::Interval(length) => length.as_secs_f64(),
+        };
+        if number.fract() == 0.0 && number.abs() < 1e15 { json!(number as i64) } else { json!(number) }
+    };
+    values.iter().map(|(name, value)| (name.clone(), of(*value))).collect()
+}
+
+/// The command that was given, with all that a first search needs.
+fn suggested_command(constants: &Constants, arguments: &[String]) -> String {
+    let mut words = arguments.to_vec();
+    let mut add = |flag: &str, value: &str| words.extend([flag.to_owned(), value.to_owned()]);
+    for axis in &constants.suggested_axes {
+        add("--vary", axis);
+    }
+    if !constants.has_tasks {
+        add("--workload", "daily");
+    }
+    if !constants.has_conditions {
+        add("--require", "wait_seconds.p95<=1200");
+    }
+    shell::command(&words)
+}
+
+/// `arguments` are those of the command that was given.
+pub fn constants_text(constants: &Constants, arguments: &[String]) -> String {
+    let command = suggested_command(constants, arguments);
+    if constants.values.is_empty() {
+        return format!(
+            "The formula has no named constants; give a number a name, as in `cap = 20;`. To tune the interval:\n  \
+             {command}\n"
+        );
+    }
+    let rows = constants.values.iter().map(|(name, value)| [name.clone(), value.to_string()]);
+    let table = ResultTable::new(["constant", "value"], rows).text();
+    format!("{table}\nName the ones to search with --vary, for example:\n  {command}\n")
+}
+
+pub fn constants_json(constants: &Constants, arguments: &[String]) -> Json {
+    json!({ "constants": values_json(&constants.values), "command": suggested_command(constants, arguments) })
 }

@@ -1,212 +1,188 @@
-//! Where each queued task can go, or why nowhere.
+//! What `why` prints. There may be millions of tasks, each with its own reason, so no wording is kept for long.
 
+use std::cmp::Reverse;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, Write};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::table::Table;
+use super::table::{ResultTable, csv_line};
 use crate::base::words::{counted, grouped, listed, named};
-use crate::pool::{Fit, FitTest, Needs, Pool, Requirement, Task};
+use crate::ops::why::{Prospect, WhyResponse};
+use crate::pool::{Conflict, Fit, Needs, REMEMBERED, Requirement, Shape, TaskId};
 
 const MOST_REASONS: usize = 50;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Standing {
-    Never,
-    NoCapacity,
-    Blocked,
-    Ready,
-}
+pub fn text(response: &WhyResponse) -> String {
+    // Tasks whose paragraphs would read the same share one. 128 bits stand in for its text.
+    let digest = |fit: &Fit, prospect: Prospect| {
+        let words = (headline(response, fit, prospect, "it"), details(fit));
+        [0, 1].map(|half| BuildHasherDefault::<DefaultHasher>::new().hash_one((half, &words)))
+    };
+    let mut tasks: Vec<(Prospect, [u64; 2], TaskId)> =
+        with_wording(response, digest).map(|(id, prospect, digest)| (prospect, digest, id)).collect();
+    tasks.sort_unstable();
+    let mut groups: Vec<_> = tasks.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).collect();
+    groups.sort_unstable_by_key(|group| (group[0].0, Reverse(group.len()), group[0].2));
 
-/// What is said once for all the tasks that it holds for.
-#[derive(PartialEq, Eq, Hash)]
-struct Reason {
-    standing: Standing,
-    headline: String,
-    details: String,
-    /// The same in one sentence.
-    sentence: String,
-}
-
-pub(crate) struct Answer<'a> {
-    noun: &'static str,
-    tasks: Vec<(&'a Task, Rc<Reason>)>,
-    test: FitTest,
-    nodes: Vec<u64>,
-}
-
-impl<'a> Answer<'a> {
-    /// Each task comes with whether it still waits for a dependency.
-    pub(crate) fn new(tasks: &[(&'a Task, bool)], pool: &Pool, noun: &'static str) -> Self {
-        let test = FitTest::new(pool);
-        let demand = pool.demand(tasks.iter().filter(|(_, is_blocked)| !is_blocked).map(|(task, _)| &task.needs));
-        let mut placed = demand.is_placed.into_iter();
-        let mut reasons: FxHashMap<(&Needs, Standing), Rc<Reason>> = FxHashMap::default();
-        let judge = |&(task, is_blocked): &(&'a Task, bool)| {
-            let standing = match () {
-                _ if is_blocked => Standing::Blocked,
-                _ if placed.next() == Some(true) => Standing::Ready,
-                _ => Standing::NoCapacity,
-            };
-            (
-                task,
-                reasons
-                    .entry((&task.needs, standing))
-                    .or_insert_with(|| Rc::new(reason(&test, &test.explain(&task.needs), standing)))
-                    .clone(),
-            )
-        };
-        Self { noun, tasks: tasks.iter().map(judge).collect(), nodes: demand.nodes, test }
+    let (mut text, noun) = (String::new(), response.noun);
+    for group in groups.iter().take(MOST_REASONS) {
+        let (prospect, _, first) = group[0];
+        let fit = response.fit(response.task(first));
+        let ids: Vec<&str> = group.iter().map(|&(.., id)| response.task(id).id()).collect();
+        let headline = headline(response, &fit, prospect, if ids.len() > 1 { "each" } else { "it" });
+        text += &format!("{} {headline}\n{}\n", named(&ids, noun), details(&fit));
     }
-
-    pub(crate) fn has_unschedulable(&self) -> bool {
-        self.tasks.iter().any(|(_, reason)| reason.standing == Standing::Never)
+    if groups.is_empty() {
+        text += &format!("no {noun} is queued\n\n");
+    } else if groups.len() > MOST_REASONS {
+        let more = grouped(groups.len() - MOST_REASONS);
+        text += &format!("and {more} more reasons; `--format csv` lists every {noun}\n\n");
     }
-
-    pub(crate) fn text(&self) -> String {
-        let mut positions: FxHashMap<(Standing, &str, &str), usize> = FxHashMap::default();
-        let mut groups: Vec<(&Reason, Vec<&str>)> = Vec::new();
-        for (task, reason) in &self.tasks {
-            let position =
-                *positions.entry((reason.standing, &reason.headline, &reason.details)).or_insert(groups.len());
-            if position == groups.len() {
-                groups.push((reason, Vec::new()));
-            }
-            groups[position].1.push(task.id());
-        }
-        groups.sort_by_key(|(reason, ids)| (reason.standing, std::cmp::Reverse(ids.len())));
-        let mut text = String::new();
-        for (reason, ids) in groups.iter().take(MOST_REASONS) {
-            let headline = reason.headline.replacen(": it ", if ids.len() > 1 { ": each " } else { ": it " }, 1);
-            text += &format!("{} {headline}\n{}\n", named(ids, self.noun), reason.details);
-        }
-        match groups.len() {
-            0 => text += &format!("no {} is queued\n\n", self.noun),
-            count if count > MOST_REASONS => {
-                text += &format!(
-                    "and {} more reasons; `--format csv` lists every {}\n\n",
-                    grouped(count - MOST_REASONS),
-                    self.noun
-                )
-            }
-            _ => {}
-        }
-        let line = |(shape, nodes): (usize, u64)| match &self.test.shapes[shape] {
-            shape if shape.is_bucket => format!("{} of {}", counted(nodes, "node"), shape.label()),
-            _ => counted(nodes, "node"),
-        };
-        let demand: Vec<String> = self.demand().map(line).collect();
-        text + &format!(
-            "demand: {}\n",
-            if demand.is_empty() { "no nodes".to_owned() } else { demand.join("\n        ") }
-        )
-    }
-
-    fn demand(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.nodes.iter().copied().enumerate().filter(|&(_, nodes)| nodes > 0)
-    }
-
-    pub(crate) fn to_json(&self, pool_name: &str) -> Json {
-        let task = |(task, reason): &(&Task, Rc<Reason>)| {
-            json!({
-                "id": task.id(),
-                "schedulable": reason.standing != Standing::Never,
-                "status": reason.standing.word(),
-                "reason": reason.sentence,
-            })
-        };
-        let shape = |(shape, nodes): (usize, u64)| match &self.test.shapes[shape] {
-            shape if shape.is_bucket => {
-                json!({
-                    "pool": shape.bucket.node_array,
-                    "nodes": nodes,
-                    "vm_size": shape.bucket.vm_size,
-                    "placement_group": shape.bucket.placement_group,
-                })
-            }
-            _ => json!({ "pool": pool_name, "nodes": nodes }),
-        };
-        let mut answer = json!({ "tasks": [], "demand": self.demand().map(shape).collect::<Json>() });
-        answer["tasks"] = self.tasks.iter().map(task).collect();
-        answer
-    }
-
-    pub(crate) fn csv(&self) -> String {
-        let row = |(task, reason): &(&Task, Rc<Reason>)| {
-            [
-                task.id(),
-                if reason.standing == Standing::Never { "false" } else { "true" },
-                reason.standing.word(),
-                &reason.sentence,
-            ]
-            .map(str::to_owned)
-        };
-        Table::new(["id", "schedulable", "status", "reason"], self.tasks.iter().map(row)).csv()
-    }
-}
-
-impl Standing {
-    fn word(self) -> &'static str {
-        match self {
-            Standing::Never => "never",
-            Standing::NoCapacity => "no_capacity",
-            Standing::Blocked => "blocked",
-            Standing::Ready => "ready",
-        }
-    }
-}
-
-fn reason(test: &FitTest, fit: &Fit, standing: Standing) -> Reason {
-    let unjudged = (!fit.unjudged.is_empty()).then(|| {
-        format!(
-            "not judged, since the pool's description does not settle it: {}",
-            listed(fit.unjudged.iter().map(Requirement::setting), 50)
-        )
-    });
-    let (standing, headline, mut lines, sentence) = match &fit.conflict {
-        Some(conflict) => {
-            let requirements = Table::headless(
-                conflict.requirements().iter().map(|requirement| [format!("  {requirement} "), requirement.origin()]),
-            )
-            .text();
-            let changes: Vec<String> = conflict.changes().iter().map(ToString::to_string).collect();
-            let advice = (!changes.is_empty())
-                .then(|| format!("{}: {}", if changes.len() > 1 { "try one" } else { "try" }, changes.join(", or ")));
-            let closest = conflict.closest.iter().map(|closest| format!("closest: {closest}"));
-            let lines = requirements
-                .lines()
-                .map(str::to_owned)
-                .chain(closest)
-                .chain(conflict.others.iter().cloned())
-                .chain(advice.clone())
-                .collect();
-            (
-                Standing::Never,
-                format!("can never start: {}", conflict.headline("it")),
-                lines,
-                conflict.to_string() + &advice.map(|advice| format!("; {advice}")).unwrap_or_default(),
-            )
-        }
-        None => {
-            let homes = if fit.buckets.is_empty() {
-                test.shapes[0].label()
-            } else {
-                listed(fit.buckets.iter().map(|&shape| test.shapes[shape].label()), 2)
-            };
-            let headline = match standing {
-                Standing::Ready => format!("can run on {homes}"),
-                Standing::Blocked => {
-                    format!("can run on {homes} once a dependency has succeeded or a hold is released")
-                }
-                _ => format!(
-                    "cannot start now, no capacity left: it fits {homes}, but needs more nodes than the queue ahead leaves available"
-                ),
-            };
-            (standing, headline.clone(), Vec::new(), headline)
+    let line = |(shape, nodes): (&Shape, u64)| {
+        if shape.is_bucket {
+            format!("{} of {}", counted(nodes, "node"), shape.label())
+        } else {
+            counted(nodes, "node")
         }
     };
-    lines.extend(unjudged.clone());
-    let sentence = sentence + &unjudged.map(|unjudged| format!("; {unjudged}")).unwrap_or_default();
-    Reason { standing, headline, details: lines.into_iter().map(|line| line + "\n").collect(), sentence }
+    let demand: Vec<String> = response.demand().map(line).collect();
+    text + &format!("demand: {}\n", if demand.is_empty() { "no nodes".to_owned() } else { demand.join("\n        ") })
+}
+
+pub fn write_json(response: &WhyResponse, mut out: impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Answer<'a> {
+        #[serde(serialize_with = "serialize_tasks")]
+        tasks: &'a WhyResponse,
+        demand: Json,
+    }
+    let of_shape = |(shape, nodes): (&Shape, u64)| {
+        if !shape.is_bucket {
+            return json!({ "pool": response.pool_name, "nodes": nodes });
+        }
+        json!({
+            "pool": shape.bucket.node_array,
+            "nodes": nodes,
+            "vm_size": shape.bucket.vm_size,
+            "placement_group": shape.bucket.placement_group,
+        })
+    };
+    let answer = Answer { tasks: response, demand: response.demand().map(of_shape).collect() };
+    serde_json::to_writer_pretty(&mut out, &answer)?;
+    out.write_all(b"\n")
+}
+
+fn serialize_tasks<S: Serializer>(response: &WhyResponse, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(with_sentences(response).map(|(id, prospect, sentence)| {
+        json!({
+            "id": response.task(id).id(),
+            "schedulable": prospect != Prospect::Never,
+            "status": status(prospect),
+            "reason": &*sentence,
+        })
+    }))
+}
+
+pub fn write_csv(response: &WhyResponse, mut out: impl Write) -> io::Result<()> {
+    out.write_all(csv_line(&["id", "schedulable", "status", "reason"]).as_bytes())?;
+    for (id, prospect, sentence) in with_sentences(response) {
+        let schedulable = if prospect == Prospect::Never { "false" } else { "true" };
+        out.write_all(csv_line(&[response.task(id).id(), schedulable, status(prospect), &sentence]).as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Each task with what `word` makes of it, which is remembered for a while, since most tasks share their needs.
+fn with_wording<T: Clone>(
+    response: &WhyResponse,
+    word: impl Fn(&Fit, Prospect) -> T,
+) -> impl Iterator<Item = (TaskId, Prospect, T)> {
+    let mut known: FxHashMap<(&Needs, Prospect), T> = FxHashMap::default();
+    response.prospects.iter().map(move |&(id, prospect)| {
+        if known.len() == REMEMBERED {
+            known.clear();
+        }
+        let task = response.task(id);
+        (
+            id,
+            prospect,
+            known.entry((task.needs(), prospect)).or_insert_with(|| word(&response.fit(task), prospect)).clone(),
+        )
+    })
+}
+
+fn with_sentences(response: &WhyResponse) -> impl Iterator<Item = (TaskId, Prospect, Rc<str>)> {
+    with_wording(response, |fit, prospect| {
+        let mut clauses = match &fit.conflict {
+            Some(conflict) => [conflict.to_string()].into_iter().chain(advice(conflict)).collect(),
+            None => vec![headline(response, fit, prospect, "it")],
+        };
+        clauses.extend(unjudged(fit));
+        clauses.join("; ").into()
+    })
+}
+
+fn status(prospect: Prospect) -> &'static str {
+    match prospect {
+        Prospect::Never => "never",
+        Prospect::NoCapacity => "no_capacity",
+        Prospect::Blocked => "blocked",
+        Prospect::Ready => "ready",
+    }
+}
+
+/// What follows the names of some tasks. `subject` is `it`, or `each` for several.
+fn headline(response: &WhyResponse, fit: &Fit, prospect: Prospect, subject: &str) -> String {
+    if let Some(conflict) = &fit.conflict {
+        return format!("can never start: {}", conflict.headline(subject));
+    }
+    let shapes = response.shapes();
+    let nodes = if fit.buckets.is_empty() {
+        shapes[0].label()
+    } else {
+        listed(fit.buckets.iter().map(|&shape| shapes[shape].label()), 2)
+    };
+    match prospect {
+        Prospect::Ready => format!("can run on {nodes}"),
+        Prospect::Blocked => format!("can run on {nodes} once a dependency has succeeded or a hold is released"),
+        Prospect::NoCapacity | Prospect::Never => format!(
+            "cannot start now, no capacity left: {subject} fits {nodes}, but needs more nodes than the queue ahead \
+             leaves available"
+        ),
+    }
+}
+
+/// The lines below a headline.
+fn details(fit: &Fit) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    if let Some(conflict) = &fit.conflict {
+        let row = |requirement: &Requirement| [format!("  {requirement} "), requirement.origin()];
+        lines.extend(ResultTable::headless(conflict.requirements().iter().map(row)).text().lines().map(str::to_owned));
+        lines.extend(conflict.closest.as_ref().map(|closest| format!("closest: {closest}")));
+        lines.extend_from_slice(&conflict.others);
+        lines.extend(advice(conflict));
+    }
+    lines.extend(unjudged(fit));
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn advice(conflict: &Conflict) -> Option<String> {
+    let changes: Vec<String> = conflict.changes().iter().map(ToString::to_string).collect();
+    match &changes[..] {
+        [] => None,
+        [only] => Some(format!("try: {only}")),
+        several => Some(format!("try one: {}", several.join(", or "))),
+    }
+}
+
+fn unjudged(fit: &Fit) -> Option<String> {
+    if fit.unjudged.is_empty() {
+        return None;
+    }
+    let requirements = listed(fit.unjudged.iter().map(Requirement::setting), 50);
+    Some(format!("not judged, since the pool's description does not settle it: {requirements}"))
 }

@@ -26,6 +26,15 @@ pub enum BuiltIn {
 }
 
 impl BuiltIn {
+    #[cfg(feature = "ops")]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            BuiltIn::Burst => "burst",
+            BuiltIn::Steady => "steady",
+            BuiltIn::Daily => "daily",
+        }
+    }
+
     /// The tasks that this seed gives.
     pub fn workload(self, seed: u64) -> Workload {
         let mut chance = Chance::new(seed, STREAM);

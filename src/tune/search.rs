@@ -36,9 +36,10 @@ pub(super) fn search(lengths: &[usize], budget: usize, seed: u64, score: impl Fn
                 break;
             }
             // Once the surroundings are used up, the rest of the space gets a turn.
-            let point = match centres.get(attempt % centres.len().max(1)).filter(|_| attempt < 20 * wanted) {
-                Some(centre) => near(centre, lengths, reach, &mut chance),
-                None => lengths.iter().map(|&length| chance.below(length)).collect(),
+            let point = if !centres.is_empty() && attempt < 20 * wanted {
+                near(centres[attempt % centres.len()], lengths, reach, &mut chance)
+            } else {
+                lengths.iter().map(|&length| chance.below(length)).collect()
             };
             if !scores.contains_key(&point) {
                 batch.insert(point);

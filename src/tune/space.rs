@@ -150,10 +150,10 @@ impl Space {
         for &interval in &space.intervals {
             Pool { interval, ..Pool::default() }.validate().map_err(|error| TuneError::Space(error.to_string()))?;
         }
-        match space.lengths().iter().all(|length| (1..=MAX_CANDIDATES).contains(length)) {
-            true => Ok(space),
-            false => refuse(format!("each thing that is varied takes from 1 to {limit} values")),
+        if space.lengths().iter().any(|length| !(1..=MAX_CANDIDATES).contains(length)) {
+            return refuse(format!("each thing that is varied takes from 1 to {limit} values"));
         }
+        Ok(space)
     }
 
     pub(super) fn lengths(&self) -> Vec<usize> {

@@ -2,13 +2,14 @@
 
 use crate::support::{files_under, read};
 
-const FLOORS: [&[&str]; 8] = [
+const FLOORS: [&[&str]; 9] = [
     &["base"],
     &["metrics"],
     &["formula", "pool"],
     &["autoscaler", "audit", "replay", "lint"],
     &["sim"],
     &["input", "tune"],
+    &["ops"],
     &["report"],
     &["cli"],
 ];

@@ -14,6 +14,7 @@ mod invariants;
 mod language;
 mod limits;
 mod naive;
+mod ops;
 mod reports;
 mod scenarios;
 mod stored;

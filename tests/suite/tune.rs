@@ -99,6 +99,10 @@ fn a_formula_is_not_replaced_by_a_dearer_one() {
     let desk = Desk::new().with("f", formula).with("t.csv", "submit,duration\n0,60");
     desk.run("tune f --tasks t.csv --vary cap=2,3 --output f").says(0, &["baseline is cheaper", "f was not written"]);
     assert_eq!(desk.read("f"), formula);
+
+    // A new file replaces nothing, wherever the formula came from.
+    desk.run(&format!("tune -e '{formula}' --tasks t.csv --vary cap=2,3 --output new")).says(0, &["is cheaper"]);
+    assert_eq!(desk.read("new"), formula.replace("cap = 1", "cap = 2"));
 }
 
 #[test]

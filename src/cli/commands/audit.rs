@@ -2,19 +2,17 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::audit::{Verdict, audit};
-use crate::cli::Ending;
-use crate::cli::console::{Console, Failure};
-use crate::cli::files::{self, DATA_LIMIT};
-use crate::cli::options::{Format, PoolOptions};
-use crate::input::read_node_events;
-use crate::pool::Timers;
-use crate::report::{self, audit as text};
+use crate::cli::arguments::{Format, PoolArgs};
+use crate::cli::console::Console;
+use crate::cli::files::{DATA_LIMIT, Disk};
+use crate::ops::audit::{self, AuditRequest};
+use crate::ops::{Context, Error};
+use crate::report;
 
 /// Say whether each node was stopped and deleted when the policy says
 #[derive(Args)]
 #[command(after_help = "Example:\n  poolcast audit --events events.csv --pool autoscale.json")]
-pub(crate) struct Audit {
+pub(crate) struct AuditArgs {
     /// A CSV with the columns time, node and event
     #[arg(long, value_name = "FILE")]
     events: PathBuf,
@@ -22,29 +20,18 @@ pub(crate) struct Audit {
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    pool: PoolOptions,
+    pool: PoolArgs,
 }
 
-impl Audit {
-    pub(in crate::cli) fn run(&self, console: &mut Console) -> Ending {
-        let pool = self.pool.describe_alone(console)?.0.pool;
-        let name = files::name_of(&self.events);
-        let events = read_node_events(&console.read(&self.events, DATA_LIMIT)?)
-            .map_err(|error| Failure::input(&name, &error))?;
-        if pool.timers == Timers::default() {
-            console.note(
-                "the policy has no timers, so any removal counts as scaling down; give `autoscale.json` or TOML with \
-                 `--pool`",
-            );
-        }
-        let audit = audit(&events.value, &pool);
-        audit.gaps.iter().for_each(|gap| console.note(format!("{name}: {gap}")));
-        let printed = match self.format {
-            Format::Text => text::text(&audit, pool.timers),
-            Format::Json => report::json(&text::to_json(&audit, pool.timers, &console.remarks)),
-            Format::Csv => text::csv(&audit),
-        };
-        console.print(&printed);
-        Ok(audit.removals.iter().all(|removal| removal.verdict != Verdict::Unexplained))
+impl AuditArgs {
+    pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
+        let request = AuditRequest { pool: self.pool.read(disk), events: disk.input(&self.events, DATA_LIMIT) };
+        let response = audit::run(request, &mut Context::new(disk, console))?;
+        console.print(&match self.format {
+            Format::Text => report::audit::text(&response),
+            Format::Json => report::json(&report::audit::to_json(&response)),
+            Format::Csv => report::audit::csv(&response),
+        });
+        Ok(!response.has_unexplained())
     }
 }

@@ -2,12 +2,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::cli::Ending;
-use crate::cli::console::{Console, progress_bar};
-use crate::cli::files::Output;
-use crate::cli::formulas::Formulas;
-use crate::cli::options::{Format, PoolOptions};
-use crate::cli::simulation::{self, SimulationOptions};
+use crate::cli::arguments::{Format, FormulaArgs, PoolArgs, SimulationArgs};
+use crate::cli::console::Console;
+use crate::cli::files::{Disk, OutputFile};
+use crate::ops::simulate::{self, SimulateRequest};
+use crate::ops::{Context, Error};
 use crate::report::logs::{EventLog, Timeline};
 use crate::report::{self, html, summary};
 
@@ -15,9 +14,9 @@ use crate::report::{self, html, summary};
 #[derive(Args)]
 #[command(after_help = "Example:\n  poolcast simulate examples/queue.formula --workload daily --slots 4 --price 0.20 \
                         --report run.html")]
-pub(crate) struct Simulate {
+pub(crate) struct SimulateArgs {
     #[command(flatten)]
-    formula: Formulas,
+    formula: FormulaArgs,
     /// Write what happened to each node, as CSV
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
@@ -25,43 +24,42 @@ pub(crate) struct Simulate {
     #[arg(long, value_name = "FILE")]
     timeline: Option<PathBuf>,
     #[command(flatten)]
-    options: SimulationOptions,
+    simulation: SimulationArgs,
     #[command(flatten)]
-    pool: PoolOptions,
+    pool: PoolArgs,
 }
 
-impl Simulate {
-    pub(in crate::cli) fn run(&self, console: &mut Console) -> Ending {
-        let (loaded, description) = self.formula.load_one(&self.pool, console)?;
-        let formula = loaded.compile(self.options.format, console)?;
-        let (workload, setup) = self.options.load(std::slice::from_ref(&formula), &description, console)?;
-        let (events, timeline) = (console.output(self.events.as_deref())?, console.output(self.timeline.as_deref())?);
-        let report = console.output(self.options.report.as_deref())?;
+impl SimulateArgs {
+    pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
+        let (formulas, pool, format) = (self.formula.read(disk), self.pool.read(disk), self.simulation.format);
+        let mut request = SimulateRequest { formulas, pool, simulation: self.simulation.read(disk) };
+        request.simulation.wants_tracks |= format == Format::Text;
+        let (events, timeline) = (disk.output(self.events.as_deref())?, disk.output(self.timeline.as_deref())?);
+        let report = disk.output(self.simulation.report.as_deref())?;
+        let mut event_log = events.as_ref().map(OutputFile::draft).transpose()?.map(EventLog::new);
+        let mut timeline_log = timeline.as_ref().map(OutputFile::draft).transpose()?.map(Timeline::new);
+        let response =
+            simulate::run(request, &mut Context::new(disk, console), &mut (&mut event_log, &mut timeline_log))
+                .inspect_err(|error| console.print_failure(error, format))?;
 
-        let draft = |output: &Option<Output>| output.as_ref().map(Output::draft).transpose();
-        let mut logs = (draft(&events)?.map(EventLog::new), draft(&timeline)?.map(Timeline::new));
-        let simulation = self.options.simulation(&workload, &description.pool);
-        let run = self.options.run(
-            &simulation,
-            loaded.name(),
-            &formula,
-            &progress_bar(workload.tasks().len(), "tasks"),
-            &mut (&mut logs.0, &mut logs.1),
-        )?;
-
-        console.print(&match self.options.format {
-            Format::Text => summary::text(&run, &setup),
-            Format::Json => report::json(&run.summary),
-            Format::Csv => summary::csv(&[], [(Vec::new(), &run.summary)]),
+        console.print(&match format {
+            Format::Text => summary::text(&response),
+            Format::Json => report::json(&response.run.summary),
+            Format::Csv => summary::csv(&response),
         });
-        if self.options.format != Format::Text {
-            simulation::warn_of_unschedulable(&run.summary, console);
+        if format != Format::Text {
+            console.tell(&summary::unschedulable_warning(&response.run.summary));
         }
-        events.zip(logs.0).map(|(output, log)| output.commit(log.finish())).transpose()?;
-        timeline.zip(logs.1).map(|(output, log)| output.commit(log.finish())).transpose()?;
-        report.map(|report| report.write(&html::simulation(&run, &setup, &console.remarks))).transpose()?;
-        // The process is about to end, and freeing a million ids one by one would only delay that.
-        std::mem::forget(workload);
-        Ok(self.options.check(&run, console))
+        if let Some((output, log)) = events.zip(event_log) {
+            output.commit(log.finish())?;
+        }
+        if let Some((output, log)) = timeline.zip(timeline_log) {
+            output.commit(log.finish())?;
+        }
+        if let Some(report) = report {
+            report.write(&html::simulation(&response))?;
+        }
+        console.tell(&summary::misses(&response.run));
+        Ok(response.run.misses.is_empty())
     }
 }

@@ -21,8 +21,10 @@ pub(crate) fn parse(text: &str) -> Option<Instant> {
         (_, Some((minutes, zone))) if !zone.starts_with(':') => format!("{minutes}:00{zone}"),
         _ => text.to_owned(),
     };
-    let w3c = DateTime::parse_from_rfc3339(&complete).ok().filter(|_| complete.contains('T'));
-    let parsed = w3c.or_else(|| DateTime::parse_from_rfc2822(text).ok())?.to_utc();
+    let parsed = match DateTime::parse_from_rfc3339(&complete) {
+        Ok(w3c) if complete.contains('T') => w3c.to_utc(),
+        _ => DateTime::parse_from_rfc2822(text).ok()?.to_utc(),
+    };
     (1..=9_999).contains(&parsed.year()).then(|| Instant::from(parsed))
 }
 

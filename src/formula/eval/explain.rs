@@ -8,7 +8,7 @@ use crate::base::time::Instant;
 use crate::formula::Value;
 use crate::formula::diagnostic::Span;
 use crate::formula::program::{Milestone, NOW, Program};
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::formula::types::{Kind, Place};
 use crate::metrics::History;
 
@@ -59,14 +59,14 @@ pub(super) fn explain(program: &Program, machine: &Machine, history: &History) -
     explained
 }
 
-fn branch(program: &Program, machine: &Machine, condition: NodeId) -> Option<Detail> {
+fn branch(program: &Program, machine: &Machine, condition: ExprId) -> Option<Detail> {
     let tree = &program.tree;
     let holds = machine.registers().double(program.value_registers[condition]) != 0.0;
     let taken = tree.nodes[tree.nodes[condition].parent?].operands[if holds { 1 } else { 2 }];
     Some(Detail::Branch { condition: tree.quote(condition), holds, taken: tree.quote(taken) })
 }
 
-fn samples(program: &Program, machine: &Machine, history: &History, id: NodeId) -> Option<Detail> {
+fn samples(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Option<Detail> {
     let (tree, call) = (&program.tree, program.tree.quote(id));
     let Kind::Method(_, metric) = tree.nodes[id].kind else { return None };
     let visible = machine.registers().instant(NOW) - machine.delay;

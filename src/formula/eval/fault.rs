@@ -5,7 +5,7 @@ use crate::base::words::{counted, excerpt, grouped};
 use crate::formula::builtins::dates::bad_time;
 use crate::formula::diagnostic::{Problem, ProblemKind};
 use crate::formula::program::Program;
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::formula::types::{Place, Tree, bad_count, bad_option, bad_percentile};
 use crate::formula::{FormulaError, Value};
 use crate::metrics::Metric;
@@ -21,7 +21,7 @@ pub(super) enum Fault {
     /// A window holds a lower percentage of its samples than it demands.
     TooFewSamples { metric: Metric, wanted: f64, received: f64 },
     /// The run ended at this node with a target that is no number of nodes.
-    BadTarget { kind: NodeKind, value: f64, end: NodeId },
+    BadTarget { kind: NodeKind, value: f64, end: ExprId },
     /// This word is no time.
     BadTime(usize),
     /// This word is no deallocation option.
@@ -76,7 +76,7 @@ impl Fault {
     }
 }
 
-fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, received: f64) -> Problem {
+fn too_few_samples(tree: &Tree, id: ExprId, metric: Metric, wanted: f64, received: f64) -> Problem {
     let bounds = tree.window(id).into_iter().flat_map(|window| [Some(window.first), window.second]).flatten();
     let bounds = excerpt(&bounds.map(|bound| tree.quote(bound)).collect::<Vec<_>>().join(", "));
     let (whole_wanted, received) = (wanted.trunc(), received.trunc());
@@ -90,7 +90,7 @@ fn too_few_samples(tree: &Tree, id: NodeId, metric: Metric, wanted: f64, receive
         .help(if wanted > 100.0 { "demand at most 100%".to_owned() } else { guard })
 }
 
-fn bad_target(tree: &Tree, kind: NodeKind, value: f64, end: NodeId) -> Problem {
+fn bad_target(tree: &Tree, kind: NodeKind, value: f64, end: ExprId) -> Problem {
     let span = tree.assignment_before(&Place::Target(kind), end).map_or(0..0, |(id, _)| tree.nodes[id].focus.clone());
     let help = if value.is_nan() {
         "0 / 0 gives NaN, and so does `avg`, `min` or `max` of no samples; `max(0, …)` turns it into 0"

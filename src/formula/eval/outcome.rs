@@ -6,7 +6,7 @@ use std::fmt;
 use super::machine::{Completion, Machine};
 use crate::base::NodeKind;
 use crate::formula::program::Program;
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::formula::types::{Place, Type};
 use crate::formula::{DeallocationOption, Targets, Value};
 use crate::metrics::History;
@@ -52,7 +52,7 @@ impl<'a> Outcome<'a> {
         self.machine.registers().double(self.completion.exit.targets[kind])
     }
 
-    fn assigned(&self) -> BTreeMap<&'a str, NodeId> {
+    fn assigned(&self) -> BTreeMap<&'a str, ExprId> {
         let done = self.program.tree.assignments().take_while(|&(id, ..)| id < self.completion.exit.node.into());
         let variables = done.filter_map(|(_, place, value)| match place {
             Place::Variable(name) => Some((name.as_str(), value)),
@@ -62,7 +62,7 @@ impl<'a> Outcome<'a> {
     }
 }
 
-pub(super) fn value(program: &Program, machine: &Machine, history: &History, id: NodeId) -> Value {
+pub(super) fn value(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Value {
     let (registers, register) = (machine.registers(), program.value_registers[id]);
     match program.tree.nodes[id].ty {
         Type::Double | Type::Never => Value::Double(registers.double(register)),

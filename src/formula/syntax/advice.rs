@@ -65,7 +65,9 @@ pub(super) fn syntax_error(text: &str, tokens: &[Token], offset: usize) -> Probl
 
 fn unfinished(text: &str, tokens: &[Token]) -> Problem {
     let last = &tokens[tokens.len() - 1];
-    match innermost_open(tokens).filter(|_| last.kind.ends_a_value() || last.kind == Kind::Open) {
+    let lacks_operand = !last.kind.ends_a_value() && last.kind != Kind::Open;
+    let open = if lacks_operand { None } else { innermost_open(tokens) };
+    match open {
         Some(open) if open.kind == Kind::Open => problem(&open.span, "this `(` is never closed").help("add a `)`"),
         Some(open) => {
             problem(&open.span, "this `?` has no `:`").help("both branches are required: `condition ? a : b`")

@@ -16,7 +16,7 @@ pub(crate) const MAX_BYTES: usize = 8_192;
 const MAX_STATEMENTS: usize = 100;
 
 /// A position in the list of nodes.
-pub(crate) type NodeId = usize;
+pub(crate) type ExprId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Arithmetic {
@@ -56,32 +56,32 @@ pub(crate) enum Form {
     Name(Span),
     /// A placeholder, or the value of a statement that did not parse.
     Hole,
-    Negate(NodeId),
-    Not(NodeId),
+    Negate(ExprId),
+    Not(ExprId),
     Infix {
         operator: Infix,
         symbol: Span,
-        left: NodeId,
-        right: NodeId,
+        left: ExprId,
+        right: ExprId,
     },
-    Conditional([NodeId; 3]),
+    Conditional([ExprId; 3]),
     Call {
         name: Span,
-        arguments: Vec<NodeId>,
+        arguments: Vec<ExprId>,
     },
     Field {
-        receiver: NodeId,
+        receiver: ExprId,
         name: Span,
     },
     Method {
-        receiver: NodeId,
+        receiver: ExprId,
         name: Span,
         brackets: Span,
-        arguments: Vec<NodeId>,
+        arguments: Vec<ExprId>,
     },
     Assign {
         name: Span,
-        value: NodeId,
+        value: ExprId,
     },
 }
 
@@ -95,7 +95,7 @@ pub(crate) struct Expression {
 pub(crate) struct Syntax {
     pub(crate) nodes: Vec<Expression>,
     /// The last node of each statement.
-    pub(crate) statements: Vec<NodeId>,
+    pub(crate) statements: Vec<ExprId>,
     pub(crate) problems: Vec<Problem>,
 }
 
@@ -143,7 +143,7 @@ fn unfilled(text: &str, name: &str, span: Span) -> Problem {
 }
 
 impl Syntax {
-    fn add(&mut self, form: Form, span: Span) -> NodeId {
+    fn add(&mut self, form: Form, span: Span) -> ExprId {
         self.nodes.push(Expression { form, span });
         self.nodes.len() - 1
     }

@@ -4,7 +4,7 @@ use pest::Parser;
 use pest::error::InputLocation;
 use pest::iterators::Pair;
 
-use super::{Arithmetic, Comparison, Form, Infix, Logic, NodeId, Syntax};
+use super::{Arithmetic, Comparison, ExprId, Form, Infix, Logic, Syntax};
 use crate::formula::diagnostic::Span;
 
 pub(super) use generated::{Grammar, Rule};
@@ -33,7 +33,7 @@ const PRECEDENCE: [&[(&str, Infix)]; 6] = [
 ];
 
 /// Adds one statement's nodes and returns the last, or else the offset at which parsing failed.
-pub(super) fn statement(syntax: &mut Syntax, text: &str, span: Span) -> Result<NodeId, usize> {
+pub(super) fn statement(syntax: &mut Syntax, text: &str, span: Span) -> Result<ExprId, usize> {
     let pairs = Grammar::parse(Rule::statement, &text[span.clone()]).map_err(|error| match error.location {
         InputLocation::Pos(offset) | InputLocation::Span((offset, _)) => span.start + offset,
     })?;
@@ -57,7 +57,7 @@ struct Builder<'a> {
 /// An operator that waits for its right operand.
 enum Waiting {
     Prefix { rule: Rule, start: usize },
-    Infix { level: usize, operator: Infix, symbol: Span, left: NodeId },
+    Infix { level: usize, operator: Infix, symbol: Span, left: ExprId },
 }
 
 impl Builder<'_> {
@@ -65,11 +65,11 @@ impl Builder<'_> {
         self.offset + pair.as_span().start()..self.offset + pair.as_span().end()
     }
 
-    fn join(&self, first: NodeId, last: NodeId) -> Span {
+    fn join(&self, first: ExprId, last: ExprId) -> Span {
         self.syntax.nodes[first].span.start..self.syntax.nodes[last].span.end
     }
 
-    fn expression(&mut self, expression: Pair<'_, Rule>) -> NodeId {
+    fn expression(&mut self, expression: Pair<'_, Rule>) -> ExprId {
         let mut waiting = Vec::new();
         let mut branches = Vec::new();
         let mut value = 0;
@@ -98,7 +98,7 @@ impl Builder<'_> {
     }
 
     /// Applies to `value` the waiting operators that bind at least as tightly as `loosest`.
-    fn reduce(&mut self, waiting: &mut Vec<Waiting>, mut value: NodeId, loosest: usize) -> NodeId {
+    fn reduce(&mut self, waiting: &mut Vec<Waiting>, mut value: ExprId, loosest: usize) -> ExprId {
         while let Some(next) = waiting.pop_if(|next| !matches!(next, Waiting::Infix { level, .. } if *level > loosest))
         {
             value = match next {
@@ -114,7 +114,7 @@ impl Builder<'_> {
         value
     }
 
-    fn operand(&mut self, pair: Pair<'_, Rule>, receiver: NodeId) -> NodeId {
+    fn operand(&mut self, pair: Pair<'_, Rule>, receiver: ExprId) -> ExprId {
         let mut span = self.span(&pair);
         let form = match pair.as_rule() {
             Rule::number => Form::Number(pair.as_str().parse().unwrap_or(f64::NAN)),
@@ -140,7 +140,7 @@ impl Builder<'_> {
         self.syntax.add(form, span)
     }
 
-    fn name_and_arguments(&mut self, pair: Pair<'_, Rule>) -> (Span, Option<(Span, Vec<NodeId>)>) {
+    fn name_and_arguments(&mut self, pair: Pair<'_, Rule>) -> (Span, Option<(Span, Vec<ExprId>)>) {
         let (mut name, mut arguments) = (0..0, None);
         for part in pair.into_inner() {
             match part.as_rule() {
@@ -152,7 +152,7 @@ impl Builder<'_> {
         (name, arguments)
     }
 
-    fn expressions(&mut self, brackets: Pair<'_, Rule>) -> Vec<NodeId> {
+    fn expressions(&mut self, brackets: Pair<'_, Rule>) -> Vec<ExprId> {
         let mut values = Vec::new();
         for part in brackets.into_inner() {
             if part.as_rule() == Rule::expression {

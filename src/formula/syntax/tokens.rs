@@ -111,7 +111,9 @@ pub(super) fn check_nesting(text: &str, tokens: &[Token]) -> Result<(), Problem>
             }
             TokenKind::Comma | TokenKind::Close => {
                 leave(&mut levels, &[Level::Unary, Level::Then, Level::Else]);
-                levels.pop_if(|_| token.kind == TokenKind::Close);
+                if token.kind == TokenKind::Close {
+                    levels.pop();
+                }
             }
             _ => {}
         }

@@ -7,7 +7,7 @@ use super::{Constant, Kind, Type};
 use crate::base::words::{excerpt, nearest};
 use crate::formula::builtins::{self, Builtin, FIELDS, FUNCTIONS, Function, METHODS, Method, dates};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::metrics::PERIOD;
 
 pub(crate) fn bad_count(count: f64, span: Span) -> Problem {
@@ -41,12 +41,12 @@ impl Checker<'_> {
         })
     }
 
-    fn wrong_arguments(&self, name: &str, arguments: &[NodeId], span: Span) -> Problem {
+    fn wrong_arguments(&self, name: &str, arguments: &[ExprId], span: Span) -> Problem {
         let types: Vec<&str> = arguments.iter().map(|&id| self.ty(id).name()).collect();
         Problem::new(ProblemKind::Type, span, format!("`{name}` cannot take ({})", excerpt(&types.join(", "))))
     }
 
-    pub(super) fn call(&mut self, span: Span, arguments: &[NodeId]) -> Checked {
+    pub(super) fn call(&mut self, span: Span, arguments: &[ExprId]) -> Checked {
         let &Builtin { name, meaning: function, usage } = self.builtin(FUNCTIONS, &span, "function")?;
         if self.any_is_never(arguments) {
             return Ok(Typed::UNREACHED);
@@ -70,7 +70,7 @@ impl Checker<'_> {
     }
 
     /// A call's value, if that is known before any run.
-    fn fold(&mut self, function: Function, arguments: &[NodeId]) -> Option<Constant> {
+    fn fold(&mut self, function: Function, arguments: &[ExprId]) -> Option<Constant> {
         let doubles: Option<Vec<f64>> = arguments.iter().map(|&id| self.tree.double(id)).collect();
         match function {
             Function::Aggregate(aggregate) => {
@@ -87,7 +87,7 @@ impl Checker<'_> {
     }
 
     /// Reports every string that is no time. Which one a run meets may depend on a branch.
-    fn fixed_time(&mut self, string: NodeId) -> Option<Constant> {
+    fn fixed_time(&mut self, string: ExprId) -> Option<Constant> {
         let strings = self.tree.possible_strings(string).into_iter();
         let wrong = strings.filter(|(_, text)| !text.is_empty() && !text.contains('{') && dates::parse(text).is_none());
         let problems: Vec<Problem> = wrong.map(|(id, text)| dates::bad_time(text, self.span(id))).collect();
@@ -98,7 +98,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn field(&self, receiver: NodeId, span: Span) -> Checked {
+    pub(super) fn field(&self, receiver: ExprId, span: Span) -> Checked {
         let &Builtin { name, meaning: field, usage } = self.builtin(FIELDS, &span, "member")?;
         match self.ty(receiver) {
             Type::Never => Ok(Typed::UNREACHED),
@@ -111,7 +111,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn method(&mut self, receiver: NodeId, span: Span, arguments: &[NodeId], brackets: &Span) -> Checked {
+    pub(super) fn method(&mut self, receiver: ExprId, span: Span, arguments: &[ExprId], brackets: &Span) -> Checked {
         let &Builtin { name, meaning: method, usage } = self.builtin(METHODS, &span, "method")?;
         if self.ty(receiver) == Type::Never || self.any_is_never(arguments) {
             return Ok(Typed::UNREACHED);

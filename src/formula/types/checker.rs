@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Constant, Kind, Node, Tree, Type};
+use super::{Constant, Kind, Tree, Type, TypedExpr};
 use crate::base::PerKind;
 use crate::formula::diagnostic::{Problem, Span};
-use crate::formula::syntax::{Expression, Form, Infix, NodeId, Syntax};
+use crate::formula::syntax::{ExprId, Expression, Form, Infix, Syntax};
 
 /// What checking one expression finds.
 pub(super) struct Typed {
@@ -37,7 +37,7 @@ pub(super) struct Checker<'a> {
     pub(super) text: &'a str,
     pub(super) tree: Tree,
     /// The value last assigned to each name, under its long spelling.
-    pub(super) scope: BTreeMap<&'a str, NodeId>,
+    pub(super) scope: BTreeMap<&'a str, ExprId>,
     /// Which targets have been assigned under their long names.
     pub(super) has_long_name: PerKind<bool>,
     /// Every name that the formula assigns somewhere.
@@ -121,30 +121,32 @@ impl Checker<'_> {
             Err(problem) => (Typed::new(kind_on_error, Type::Never), Some(problem)),
         };
         if kind != Kind::Variable {
-            operands.iter().for_each(|&operand| self.tree.nodes[operand].parent = Some(id));
+            for &operand in &operands {
+                self.tree.nodes[operand].parent = Some(id);
+            }
         }
-        self.tree.nodes.push(Node { kind, operands, ty, span, focus, constant, fault: None, parent: None });
+        self.tree.nodes.push(TypedExpr { kind, operands, ty, span, focus, constant, fault: None, parent: None });
         if let Some(problem) = problem {
             self.fail_after(id, problem);
         }
     }
 
     /// Makes a run fail as soon as it has computed this node.
-    pub(super) fn fail_after(&mut self, id: NodeId, problem: Problem) {
+    pub(super) fn fail_after(&mut self, id: ExprId, problem: Problem) {
         let node = &mut self.tree.nodes[id];
         (node.ty, node.constant, node.fault) = (Type::Never, None, Some(self.tree.problems.len()));
         self.tree.problems.push(problem);
     }
 
-    pub(super) fn ty(&self, id: NodeId) -> Type {
+    pub(super) fn ty(&self, id: ExprId) -> Type {
         self.tree.nodes[id].ty
     }
 
-    pub(super) fn span(&self, id: NodeId) -> Span {
+    pub(super) fn span(&self, id: ExprId) -> Span {
         self.tree.nodes[id].span.clone()
     }
 
-    pub(super) fn any_is_never(&self, ids: &[NodeId]) -> bool {
+    pub(super) fn any_is_never(&self, ids: &[ExprId]) -> bool {
         ids.iter().any(|&id| self.ty(id) == Type::Never)
     }
 }

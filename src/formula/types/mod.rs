@@ -11,7 +11,7 @@ mod operators;
 use super::builtins::{Field, Function, Method, dates};
 use super::diagnostic::{Problem, Span};
 use super::syntax;
-use super::syntax::{Arithmetic, Comparison, Logic, NodeId};
+use super::syntax::{Arithmetic, Comparison, ExprId, Logic};
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::Metric;
@@ -60,9 +60,9 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
+pub(crate) struct TypedExpr {
     pub(crate) kind: Kind,
-    pub(crate) operands: Vec<NodeId>,
+    pub(crate) operands: Vec<ExprId>,
     pub(crate) ty: Type,
     pub(crate) span: Span,
     /// Where a failure points: an operator, a method's brackets, an assigned name.
@@ -70,23 +70,23 @@ pub(crate) struct Node {
     pub(crate) constant: Option<Constant>,
     /// The problem that fails a run once it has computed this node.
     pub(crate) fault: Option<usize>,
-    pub(crate) parent: Option<NodeId>,
+    pub(crate) parent: Option<ExprId>,
 }
 
 /// The arguments of a method that reads a span of time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Window {
-    pub(crate) first: NodeId,
-    pub(crate) second: Option<NodeId>,
-    pub(crate) demand: Option<NodeId>,
+    pub(crate) first: ExprId,
+    pub(crate) second: Option<ExprId>,
+    pub(crate) demand: Option<ExprId>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
     pub(crate) text: String,
     /// Operands stand before their operators, in the order in which they run.
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) statements: Vec<NodeId>,
+    pub(crate) nodes: Vec<TypedExpr>,
+    pub(crate) statements: Vec<ExprId>,
     pub(crate) problems: Vec<Problem>,
 }
 
@@ -95,30 +95,30 @@ impl Tree {
         checker::check(text, syntax::parse(text))
     }
 
-    pub(crate) fn spelling(&self, id: NodeId) -> &str {
+    pub(crate) fn spelling(&self, id: ExprId) -> &str {
         &self.text[self.nodes[id].span.clone()]
     }
 
     /// A node's text on one line.
-    pub(crate) fn quote(&self, id: NodeId) -> String {
+    pub(crate) fn quote(&self, id: ExprId) -> String {
         self.spelling(id).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
-    pub(crate) fn double(&self, id: NodeId) -> Option<f64> {
+    pub(crate) fn double(&self, id: ExprId) -> Option<f64> {
         match self.nodes[id].constant {
             Some(Constant::Double(value)) => Some(value),
             _ => None,
         }
     }
 
-    pub(crate) fn timestamp(&self, id: NodeId) -> Option<Instant> {
+    pub(crate) fn timestamp(&self, id: ExprId) -> Option<Instant> {
         match self.nodes[id].constant {
             Some(Constant::Timestamp(at)) => Some(at),
             _ => None,
         }
     }
 
-    pub(crate) fn interval(&self, id: NodeId) -> Option<Length> {
+    pub(crate) fn interval(&self, id: ExprId) -> Option<Length> {
         match self.nodes[id].constant {
             Some(Constant::Interval(length)) => Some(length),
             _ => None,
@@ -126,24 +126,24 @@ impl Tree {
     }
 
     /// A constant timestamp or interval, as a register holds it.
-    pub(crate) fn ticks(&self, id: NodeId) -> Option<i64> {
+    pub(crate) fn ticks(&self, id: ExprId) -> Option<i64> {
         self.timestamp(id).map(Instant::ticks).or(self.interval(id).map(Length::ticks))
     }
 
     /// The node that computes this one's value, looking through variables.
-    pub(crate) fn definition(&self, mut id: NodeId) -> NodeId {
+    pub(crate) fn definition(&self, mut id: ExprId) -> ExprId {
         while self.nodes[id].kind == Kind::Variable {
             id = self.nodes[id].operands[0];
         }
         id
     }
 
-    pub(crate) fn window(&self, id: NodeId) -> Option<Window> {
+    pub(crate) fn window(&self, id: ExprId) -> Option<Window> {
         let node = &self.nodes[id];
         if !matches!(node.kind, Kind::Method(..)) {
             return None;
         }
-        let is_bound = |id: &NodeId| self.nodes[*id].ty != Type::Double;
+        let is_bound = |id: &ExprId| self.nodes[*id].ty != Type::Double;
         let mut bounds = node.operands.iter().copied().filter(is_bound);
         let first = bounds.next()?;
         Some(Window { first, second: bounds.next(), demand: node.operands.iter().copied().find(|id| !is_bound(id)) })
@@ -157,7 +157,7 @@ impl Tree {
     }
 
     /// Each assignment, with its place and the node of its value.
-    pub(crate) fn assignments(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Place, NodeId)> {
+    pub(crate) fn assignments(&self) -> impl DoubleEndedIterator<Item = (ExprId, &Place, ExprId)> {
         self.statements.iter().filter_map(|&id| match &self.nodes[id].kind {
             Kind::Assign(place) => Some((id, place, self.nodes[id].operands[0])),
             _ => None,
@@ -165,16 +165,16 @@ impl Tree {
     }
 
     /// The last assignment to `place` among the nodes before `end`, and its value.
-    pub(crate) fn assignment_before(&self, place: &Place, end: NodeId) -> Option<(NodeId, NodeId)> {
+    pub(crate) fn assignment_before(&self, place: &Place, end: ExprId) -> Option<(ExprId, ExprId)> {
         self.assignments().rfind(|(id, assigned, _)| *id < end && *assigned == place).map(|(id, _, value)| (id, value))
     }
 
-    pub(crate) fn last_assignment(&self, place: &Place) -> Option<(NodeId, NodeId)> {
+    pub(crate) fn last_assignment(&self, place: &Place) -> Option<(ExprId, ExprId)> {
         self.assignment_before(place, self.nodes.len())
     }
 
     /// The strings that a node can evaluate to, each with the node that spells it.
-    pub(crate) fn possible_strings(&self, id: NodeId) -> Vec<(NodeId, &str)> {
+    pub(crate) fn possible_strings(&self, id: ExprId) -> Vec<(ExprId, &str)> {
         let mut found = Vec::new();
         let mut seen = std::collections::HashSet::new();
         let mut pending = vec![id];

@@ -8,7 +8,7 @@ use crate::base::words::{excerpt, nearest};
 use crate::formula::DeallocationOption;
 use crate::formula::builtins::{self, Builtin, FUNCTIONS, INTERVALS};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
-use crate::formula::syntax::NodeId;
+use crate::formula::syntax::ExprId;
 use crate::metrics::Metric;
 
 /// Every spelling of the two targets.
@@ -45,7 +45,7 @@ pub(crate) fn bad_option(value: &str, span: Span) -> Problem {
 }
 
 impl Checker<'_> {
-    pub(super) fn name(&self, span: Span, operands: &mut Vec<NodeId>) -> Checked {
+    pub(super) fn name(&self, span: Span, operands: &mut Vec<ExprId>) -> Checked {
         let name = &self.text[span.clone()];
         if let Some(&value) = self.scope.get(target(name).map_or(name, |kind| kind.target_variable())) {
             operands.push(value);
@@ -87,7 +87,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn assign(&mut self, span: Span, value: NodeId) -> Checked {
+    pub(super) fn assign(&mut self, span: Span, value: ExprId) -> Checked {
         let name = &self.text[span.clone()];
         let is_read_only =
             constant(name).is_some() || Metric::from_variable(name).is_some_and(|metric| !metric.is_extension());
@@ -112,7 +112,7 @@ impl Checker<'_> {
         Ok(Typed::new(Kind::Assign(place), self.ty(value)))
     }
 
-    fn check_assigned_value(&mut self, name: &str, place: &Place, value: NodeId) {
+    fn check_assigned_value(&mut self, name: &str, place: &Place, value: ExprId) {
         let problem = match (place, self.ty(value)) {
             (Place::Variable(_), _) | (_, Type::Never) | (Place::Target(_) | Place::Nowhere, Type::Double) => return,
             (Place::Option, Type::String) => {

@@ -6,10 +6,10 @@ use crate::base::time::{Instant, Length};
 use crate::base::words::excerpt;
 use crate::formula::builtins::operators::{scale, shift, truth};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
-use crate::formula::syntax::{Arithmetic, Comparison, Logic, NodeId};
+use crate::formula::syntax::{Arithmetic, Comparison, ExprId, Logic};
 
 /// How to get a double out of a node that is something else.
-pub(super) fn as_a_number(tree: &Tree, id: NodeId) -> String {
+pub(super) fn as_a_number(tree: &Tree, id: ExprId) -> String {
     let text = excerpt(&tree.quote(id));
     match tree.nodes[id].ty {
         Type::Vector => format!("reduce the vector to one number first, as in `max(0, {text})`"),
@@ -20,7 +20,7 @@ pub(super) fn as_a_number(tree: &Tree, id: NodeId) -> String {
 }
 
 impl Checker<'_> {
-    pub(super) fn negate(&self, operand: NodeId, span: &Span) -> Checked {
+    pub(super) fn negate(&self, operand: ExprId, span: &Span) -> Checked {
         let typed = Typed::new(Kind::Negate, self.ty(operand));
         match typed.ty {
             Type::Never => Ok(Typed::UNREACHED),
@@ -37,12 +37,12 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn not(&mut self, operand: NodeId) -> Typed {
+    pub(super) fn not(&mut self, operand: ExprId) -> Typed {
         let constant = self.tree.double(operand).map(|value| Constant::Double(truth(value == 0.0)));
         Typed::new(Kind::Not, self.condition(operand)).folded(constant)
     }
 
-    pub(super) fn logic(&mut self, operator: Logic, left: NodeId, right: NodeId) -> Typed {
+    pub(super) fn logic(&mut self, operator: Logic, left: ExprId, right: ExprId) -> Typed {
         let ty = self.condition(left);
         self.condition(right);
         let constant = self.tree.double(left).zip(self.tree.double(right)).map(|(left, right)| match operator {
@@ -53,7 +53,7 @@ impl Checker<'_> {
     }
 
     /// Requires a double, and returns the type that the node then has.
-    fn condition(&mut self, id: NodeId) -> Type {
+    fn condition(&mut self, id: ExprId) -> Type {
         if !matches!(self.ty(id), Type::Double | Type::Never) {
             let message = format!("a condition must be a double, not a {}", self.ty(id).name());
             self.fail_after(
@@ -64,7 +64,7 @@ impl Checker<'_> {
         self.ty(id)
     }
 
-    pub(super) fn conditional(&mut self, [condition, then, otherwise]: [NodeId; 3], span: &Span) -> Checked {
+    pub(super) fn conditional(&mut self, [condition, then, otherwise]: [ExprId; 3], span: &Span) -> Checked {
         if self.condition(condition) == Type::Never {
             return Ok(Typed::new(Kind::Conditional, Type::Never));
         }
@@ -78,13 +78,13 @@ impl Checker<'_> {
                     .help("give both branches of `?:` the same type"));
             }
         };
-        let constant = |id: NodeId| self.tree.nodes[id].constant.clone();
+        let constant = |id: ExprId| self.tree.nodes[id].constant.clone();
         let taken = self.tree.double(condition).zip(constant(then).zip(constant(otherwise)));
         let constant = taken.map(|(condition, (then, otherwise))| if condition != 0.0 { then } else { otherwise });
         Ok(Typed::new(Kind::Conditional, ty).folded(constant))
     }
 
-    pub(super) fn comparison(&self, operator: Comparison, left: NodeId, right: NodeId, symbol: &Span) -> Checked {
+    pub(super) fn comparison(&self, operator: Comparison, left: ExprId, right: ExprId, symbol: &Span) -> Checked {
         if self.any_is_never(&[left, right]) {
             return Ok(Typed::UNREACHED);
         }
@@ -102,7 +102,7 @@ impl Checker<'_> {
             .folded(holds.map(|holds| Constant::Double(truth(holds)))))
     }
 
-    pub(super) fn arithmetic(&self, operator: Arithmetic, left: NodeId, right: NodeId, symbol: &Span) -> Checked {
+    pub(super) fn arithmetic(&self, operator: Arithmetic, left: ExprId, right: ExprId, symbol: &Span) -> Checked {
         use Arithmetic::{Add, Divide, Multiply, Subtract};
         use Type::{Double, Interval, Never, Timestamp, Vector};
         let ty = match (self.ty(left), operator, self.ty(right)) {
@@ -136,7 +136,7 @@ impl Checker<'_> {
         Ok(Typed::new(Kind::Arithmetic(operator), ty).folded(constant))
     }
 
-    fn mismatch(&self, left: NodeId, right: NodeId, span: &Span) -> Problem {
+    fn mismatch(&self, left: ExprId, right: ExprId, span: &Span) -> Problem {
         let symbol = &self.text[span.clone()];
         let (first, second) = (excerpt(&self.tree.quote(left)), excerpt(&self.tree.quote(right)));
         let help = match (self.ty(left), symbol, self.ty(right)) {

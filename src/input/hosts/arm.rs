@@ -2,37 +2,37 @@
 
 use rustc_hash::FxHashMap;
 
-use super::template::{Template, Value};
-use super::{MAX_DEPTH, strings, too_deep};
+use super::strings;
+use super::template::{MAX_DEPTH, Template, Term, too_deep};
 use crate::formula::source::Mapped;
 use crate::input::InputError;
 use crate::input::json::{Document, Json, Object};
 
 pub(super) fn parse(text: &str) -> Result<Template, InputError> {
     let document = Document::new(text);
-    let mut parser = Parser { host: text, variables: FxHashMap::default(), scopes: 0 };
+    let mut parser = ArmParser { host: text, variables: FxHashMap::default(), scopes: 0 };
     let body = document.roots()?.into_iter().map(|root| parser.template(root, None, 0)).collect::<Result<_, _>>()?;
-    Ok(Template { body: Value::List(body), variables: parser.variables, foreign_variables: FxHashMap::default() })
+    Ok(Template { body: Term::List(body), variables: parser.variables, foreign_variables: FxHashMap::default() })
 }
 
 /// The key of each parameter and variable of one template, by its function and lower-case name.
 #[derive(Default)]
 struct Scope(FxHashMap<(&'static str, String), String>);
 
-struct Parser<'a> {
+struct ArmParser<'a> {
     host: &'a str,
-    variables: FxHashMap<String, Value>,
+    variables: FxHashMap<String, Term>,
     scopes: usize,
 }
 
-impl Parser<'_> {
+impl ArmParser<'_> {
     /// A nested template comes with the parameters that it is passed, and the scope that those are written in.
     fn template(
         &mut self,
         json: Json<'_>,
         passed: Option<(Object<'_>, &Scope)>,
         depth: usize,
-    ) -> Result<Value, InputError> {
+    ) -> Result<Term, InputError> {
         let (template, mut scope) = (json.object().unwrap_or_default(), Scope::default());
         let (parameters, variables) = (template.inner("parameters"), template.inner("variables"));
         self.scopes += usize::from(passed.is_some());
@@ -64,7 +64,7 @@ impl Parser<'_> {
         self.value(json, &scope, depth)
     }
 
-    fn value(&mut self, json: Json<'_>, scope: &Scope, depth: usize) -> Result<Value, InputError> {
+    fn value(&mut self, json: Json<'_>, scope: &Scope, depth: usize) -> Result<Term, InputError> {
         let span = json.span();
         if depth > MAX_DEPTH {
             return Err(too_deep(self.host, span.start));
@@ -79,34 +79,36 @@ impl Parser<'_> {
             for (key, inner) in
                 object.0.iter().filter(|(key, _)| !["parameters", "variables", "outputs"].contains(&&**key))
             {
-                let value = match has_own_scope && key == "template" {
-                    true => self.template(*inner, Some((object.inner("parameters"), scope)), depth + 1)?,
-                    false => self.value(*inner, scope, depth + 1)?,
+                let value = if has_own_scope && key == "template" {
+                    self.template(*inner, Some((object.inner("parameters"), scope)), depth + 1)?
+                } else {
+                    self.value(*inner, scope, depth + 1)?
                 };
                 members.push((key.to_string(), value));
             }
-            Value::Object(members)
+            Term::Object(members)
         } else if let Some(items) = json.array() {
-            Value::List(items.into_iter().map(|item| self.value(item, scope, depth + 1)).collect::<Result<_, _>>()?)
+            Term::List(items.into_iter().map(|item| self.value(item, scope, depth + 1)).collect::<Result<_, _>>()?)
         } else if json.is_string() {
             let text = strings::decoded(self.host, span.start + 1..span.end - 1, strings::backslash);
-            match text.text().starts_with('[') && text.text().ends_with(']') {
-                true => Expression { text: &text, at: 1, scope }.parse(0).unwrap_or(Value::Unknown(span)),
-                false => Value::Text(text),
+            if text.text().starts_with('[') && text.text().ends_with(']') {
+                ExpressionParser { text: &text, at: 1, scope }.parse(0).unwrap_or(Term::Unknown(span))
+            } else {
+                Term::Text(text)
             }
         } else {
-            Value::Text(Mapped::verbatim(self.host, span))
+            Term::Text(Mapped::verbatim(self.host, span))
         })
     }
 }
 
-struct Expression<'a> {
+struct ExpressionParser<'a> {
     text: &'a Mapped,
     at: usize,
     scope: &'a Scope,
 }
 
-impl<'a> Expression<'a> {
+impl<'a> ExpressionParser<'a> {
     fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
         let rest = &self.text.text()[self.at..];
         let taken = &rest[..rest.find(|c| !belongs(c)).unwrap_or(rest.len())];
@@ -125,18 +127,22 @@ impl<'a> Expression<'a> {
         self.take_while(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
     }
 
-    fn parse(&mut self, depth: usize) -> Option<Value> {
+    fn parse(&mut self, depth: usize) -> Option<Term> {
         if self.eat('\'') {
             return self.string();
         }
         let (start, word) = (self.at, self.word());
         if word.parse::<i64>().is_ok() {
-            return Some(Value::Text(self.text.slice(start..self.at)));
+            return Some(Term::Text(self.text.slice(start..self.at)));
         }
-        (depth < MAX_DEPTH && !word.is_empty() && self.eat('(')).then_some(())?;
+        if depth >= MAX_DEPTH || word.is_empty() || !self.eat('(') {
+            return None;
+        }
         let mut arguments = Vec::new();
         while !self.eat(')') {
-            (arguments.is_empty() || self.eat(',')).then_some(())?;
+            if !arguments.is_empty() && !self.eat(',') {
+                return None;
+            }
             arguments.push(self.parse(depth + 1)?);
         }
         let mut path = String::new();
@@ -144,30 +150,30 @@ impl<'a> Expression<'a> {
             path = format!("{path}.{}", self.word());
         }
         let is_indexed = self.eat('[');
-        if is_indexed {
-            self.parse(depth + 1).filter(|_| self.eat(']'))?;
+        if is_indexed && (self.parse(depth + 1).is_none() || !self.eat(']')) {
+            return None;
         }
         let span = self.text.origin(&(start..self.at));
         Some(match (word.to_lowercase().as_str(), &arguments[..]) {
-            (function @ ("parameters" | "variables"), [Value::Text(name)]) if !is_indexed => {
+            (function @ ("parameters" | "variables"), [Term::Text(name)]) if !is_indexed => {
                 let function = if function == "variables" { "variables" } else { "parameters" };
                 let key = self.scope.0.get(&(function, name.text().to_lowercase())).map_or(name.text(), String::as_str);
-                Value::Reference(format!("{key}{path}"), span)
+                Term::Reference(format!("{key}{path}"), span)
             }
-            _ if is_indexed || !path.is_empty() => Value::Unknown(span),
-            ("createarray", _) => Value::List(arguments),
+            _ if is_indexed || !path.is_empty() => Term::Unknown(span),
+            ("createarray", _) => Term::List(arguments),
             ("createobject", _) => {
                 let mut items = arguments.into_iter();
-                Value::Object(
+                Term::Object(
                     std::iter::from_fn(|| Some((items.next()?.literal()?.to_owned(), items.next()?))).collect(),
                 )
             }
-            _ => Value::call(word, arguments, span),
+            _ => Term::call(word, arguments, span),
         })
     }
 
     /// A quote inside a string is doubled.
-    fn string(&mut self) -> Option<Value> {
+    fn string(&mut self) -> Option<Term> {
         let mut content = Mapped::default();
         loop {
             let start = self.at;
@@ -176,7 +182,7 @@ impl<'a> Expression<'a> {
             content.push(self.text.slice(start..self.at + usize::from(is_doubled)));
             self.at += 1 + usize::from(is_doubled);
             if !is_doubled {
-                return Some(Value::Text(content));
+                return Some(Term::Text(content));
             }
         }
     }

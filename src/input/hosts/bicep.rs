@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::template::{KIND, LABEL, Template, Value};
-use super::{MAX_DEPTH, strings, too_deep};
+use super::strings;
+use super::template::{KIND, LABEL, MAX_DEPTH, Template, Term, too_deep};
 use crate::base::words::line_of;
 use crate::formula::source::Mapped;
 use crate::input::InputError;
@@ -17,7 +17,7 @@ pub(super) fn recognises(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Template, InputError> {
-    let mut parser = Parser { text, at: 0, depth: 0 };
+    let mut parser = BicepParser { text, at: 0, depth: 0 };
     let (mut resources, mut variables) = (Vec::new(), FxHashMap::default());
     while parser.skip_space(true).is_some() {
         match parser.word() {
@@ -33,18 +33,18 @@ pub(super) fn parse(text: &str) -> Result<Template, InputError> {
         }
         parser.skip_until(&['\n'])?;
     }
-    Ok(Template { body: Value::List(resources), variables, foreign_variables: FxHashMap::default() })
+    Ok(Template { body: Term::List(resources), variables, foreign_variables: FxHashMap::default() })
 }
 
-type Parsed<T> = Result<T, InputError>;
+type ParseResult<T> = Result<T, InputError>;
 
-struct Parser<'a> {
+struct BicepParser<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> BicepParser<'a> {
     fn rest(&self) -> &'a str {
         &self.text[self.at..]
     }
@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Moves past one string, one bracketed group, or one character of anything else.
-    fn skip_item(&mut self) -> Parsed<()> {
+    fn skip_item(&mut self) -> ParseResult<()> {
         match self.rest().chars().next() {
             Some('\'' | '(' | '[' | '{') => drop(self.operand()?),
             other => self.at += other.map_or(0, char::len_utf8),
@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Returns whether there was anything to skip.
-    fn skip_until(&mut self, ends: &[char]) -> Parsed<bool> {
+    fn skip_until(&mut self, ends: &[char]) -> ParseResult<bool> {
         let mut has_skipped = false;
         while self.skip_space(false).is_some_and(|next| !ends.contains(&next)) {
             self.skip_item()?;
@@ -105,25 +105,25 @@ impl<'a> Parser<'a> {
         Ok(has_skipped)
     }
 
-    fn resource(&mut self) -> Parsed<Value> {
-        let label = Value::word(self.word());
+    fn resource(&mut self) -> ParseResult<Term> {
+        let label = Term::word(self.word());
         let kind = self.operand()?;
         self.skip_until(&['{', '[', '\n'])?;
         let mut body = self.operand()?;
         // A loop is a list whose last item is the body.
-        if let Value::List(items) = &mut body
+        if let Term::List(items) = &mut body
             && let Some(last) = items.pop()
         {
             body = last;
         }
-        if let Value::Object(members) = &mut body {
+        if let Term::Object(members) = &mut body {
             members.extend([(LABEL.to_owned(), label), (KIND.to_owned(), kind)]);
         }
         Ok(body)
     }
 
     /// A chain of `?:` becomes one call of `if`, with every branch.
-    fn expression(&mut self) -> Parsed<Value> {
+    fn expression(&mut self) -> ParseResult<Term> {
         let (start, mut branches, mut unmatched) = (self.at, Vec::new(), 0);
         loop {
             let value = self.term()?;
@@ -140,7 +140,7 @@ impl<'a> Parser<'a> {
                     return Ok(if is_plain {
                         value
                     } else {
-                        Value::call("if", branches.into_iter().chain([value]).collect(), start..end)
+                        Term::call("if", branches.into_iter().chain([value]).collect(), start..end)
                     });
                 }
             }
@@ -149,50 +149,66 @@ impl<'a> Parser<'a> {
     }
 
     /// One operand, or two with an arithmetic operator. Anything longer is unknown.
-    fn term(&mut self) -> Parsed<Value> {
+    fn term(&mut self) -> ParseResult<Term> {
         self.skip_space(true);
         let (start, mut value) = (self.at, self.operand()?);
         if let Some((_, function)) =
             [("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div")].into_iter().find(|(symbol, _)| self.eat(symbol))
         {
-            value = Value::call(function, vec![value, self.operand()?], start..self.at);
+            value = Term::call(function, vec![value, self.operand()?], start..self.at);
         }
-        Ok(if self.skip_until(&['\n', ',', ')', ']', '}', '?', ':'])? { Value::Unknown(start..self.at) } else { value })
+        Ok(if self.skip_until(&['\n', ',', ')', ']', '}', '?', ':'])? { Term::Unknown(start..self.at) } else { value })
     }
 
-    fn operand(&mut self) -> Parsed<Value> {
+    fn operand(&mut self) -> ParseResult<Term> {
         if self.depth == MAX_DEPTH {
             return Err(too_deep(self.text, self.at));
         }
         self.skip_space(false);
         let start = self.at;
         self.depth += 1;
-        let value = match () {
-            _ if self.eat("'''") => self.verbatim_string(start)?,
-            _ if self.eat("'") => self.string(start)?,
-            _ if self.eat("{") => self.object(start)?,
-            _ if self.eat("[") => Value::List(self.items(start, "]")?),
-            _ if self.eat("(") => self.items(start, ")")?.pop().unwrap_or(Value::Unknown(start..self.at)),
-            _ => match (self.eat("-"), self.word(), start..self.at) {
-                (_, word, span)
-                    if word.starts_with(|c: char| c.is_ascii_digit()) || word == "true" || word == "false" =>
-                {
-                    Value::Text(Mapped::verbatim(self.text, span))
-                }
-                (false, "null", _) => Value::word(""),
-                (true, _, span) | (_, "", span) => Value::Unknown(span),
-                (_, word, _) if self.rest().starts_with('(') && self.eat("(") => {
-                    Value::call(word.trim_start_matches("sys."), self.items(start, ")")?, start..self.at)
-                }
-                (_, word, span) => Value::Reference(word.to_owned(), span),
-            },
+        let value = if self.eat("'''") {
+            self.verbatim_string(start)?
+        } else if self.eat("'") {
+            self.string(start)?
+        } else if self.eat("{") {
+            self.object(start)?
+        } else if self.eat("[") {
+            Term::List(self.items(start, "]")?)
+        } else if self.eat("(") {
+            self.items(start, ")")?.pop().unwrap_or(Term::Unknown(start..self.at))
+        } else {
+            self.word_or_call(start)?
         };
         self.depth -= 1;
         Ok(value)
     }
 
+    fn word_or_call(&mut self, start: usize) -> ParseResult<Term> {
+        let (is_negated, word) = (self.eat("-"), self.word());
+        let span = start..self.at;
+        if word.starts_with(|c: char| c.is_ascii_digit()) || word == "true" || word == "false" {
+            return Ok(Term::Text(Mapped::verbatim(self.text, span)));
+        }
+        if is_negated || word.is_empty() {
+            return Ok(Term::Unknown(span));
+        }
+        if word == "null" {
+            return Ok(Term::word(""));
+        }
+        if self.rest().starts_with('(') && self.eat("(") {
+            return Ok(Term::call(word.trim_start_matches("sys."), self.items(start, ")")?, start..self.at));
+        }
+        Ok(Term::Reference(word.to_owned(), span))
+    }
+
     /// Calls `item` until the closing bracket.
-    fn each_item(&mut self, start: usize, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn each_item(
+        &mut self,
+        start: usize,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> ParseResult<()>,
+    ) -> ParseResult<()> {
         loop {
             match self.skip_space(true) {
                 _ if self.eat(close) => return Ok(()),
@@ -203,7 +219,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn items(&mut self, start: usize, close: &str) -> Parsed<Vec<Value>> {
+    fn items(&mut self, start: usize, close: &str) -> ParseResult<Vec<Term>> {
         let mut items = Vec::new();
         self.each_item(start, close, |parser| {
             if parser.eat("for ") {
@@ -218,11 +234,11 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
-    fn object(&mut self, start: usize) -> Parsed<Value> {
+    fn object(&mut self, start: usize) -> ParseResult<Term> {
         let mut members = Vec::new();
         self.each_item(start, "}", |parser| {
             let key = match parser.operand()? {
-                Value::Reference(name, _) => name,
+                Term::Reference(name, _) => name,
                 other => other.literal().unwrap_or_default().to_owned(),
             };
             match key.as_str() {
@@ -232,19 +248,19 @@ impl<'a> Parser<'a> {
             }
             Ok(())
         })?;
-        Ok(Value::Object(members))
+        Ok(Term::Object(members))
     }
 
     /// Between `'''` nothing is interpolated, and a first line break is dropped.
-    fn verbatim_string(&mut self, start: usize) -> Parsed<Value> {
+    fn verbatim_string(&mut self, start: usize) -> ParseResult<Term> {
         let end = self.at + self.rest().find("'''").ok_or_else(|| self.unclosed(start, "a string"))?;
         let first =
             self.at + ["\r\n", "\n"].iter().find(|end| self.rest().starts_with(*end)).map_or(0, |end| end.len());
         self.at = end + 3;
-        Ok(Value::Text(Mapped::verbatim(self.text, first..end).sealed()))
+        Ok(Term::Text(Mapped::verbatim(self.text, first..end).sealed()))
     }
 
-    fn string(&mut self, start: usize) -> Parsed<Value> {
+    fn string(&mut self, start: usize) -> ParseResult<Term> {
         let (mut parts, mut from) = (Vec::new(), self.at);
         loop {
             let rest = self.rest();
@@ -254,12 +270,12 @@ impl<'a> Parser<'a> {
                 self.at += rest.chars().take(if next == '\\' { 2 } else { 1 }).map(char::len_utf8).sum::<usize>();
                 continue;
             }
-            parts.push(Value::Text(strings::decoded(self.text, from..self.at, strings::backslash)));
+            parts.push(Term::Text(strings::decoded(self.text, from..self.at, strings::backslash)));
             if self.eat("'") {
                 return Ok(if parts.len() == 1 {
                     parts.remove(0)
                 } else {
-                    Value::call("concat", parts, start..self.at)
+                    Term::call("concat", parts, start..self.at)
                 });
             }
             self.at += 2;

@@ -11,14 +11,14 @@ use std::sync::Arc;
 
 use super::InputError;
 use super::json::{self, is_same_key};
-use super::pools::{Context, Found, Setting};
+use super::spec::{PoolSpec, TemplateInputs, WrittenSetting};
 use crate::base::words::line_of;
 use crate::formula::source::Source;
-use template::{Resolver, Template, Value};
+use template::{Resolver, Template, Term};
 
-/// Deeper than any real template, and shallow enough for a small stack.
-const MAX_DEPTH: usize = 48;
 const MAX_POOLS: usize = 1_000;
+/// A section may refer to itself, so the members of one pool are bounded.
+const MAX_MEMBERS: usize = 10_000;
 
 /// An object with one of these keys describes a pool.
 const MARKS: [&str; 8] = [
@@ -48,17 +48,16 @@ const SETTINGS: [(&str, &str); 12] = [
     ("creationTime", "created"),
 ];
 
-fn too_deep(text: &str, offset: usize) -> InputError {
-    InputError::at(line_of(text, offset), format!("the file nests more than {MAX_DEPTH} deep, which is the limit"))
-}
-
 /// `None` if the text is none of these formats.
-pub(super) fn read(text: &str, context: &Context<'_>) -> Result<Option<Vec<Found>>, InputError> {
-    let template = match () {
-        _ if json::is_json(text) => arm::parse(text)?,
-        _ if terraform::recognises(text) => terraform::parse(text, context.neighbours)?,
-        _ if bicep::recognises(text) => bicep::parse(text)?,
-        _ => return Ok(None),
+pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Option<Vec<PoolSpec>>, InputError> {
+    let template = if json::is_json(text) {
+        arm::parse(text)?
+    } else if terraform::recognises(text) {
+        terraform::parse(text, inputs.neighbours)?
+    } else if bicep::recognises(text) {
+        bicep::parse(text)?
+    } else {
+        return Ok(None);
     };
     let mut pools = Vec::new();
     find_pools(&template.body, &[], &mut pools);
@@ -66,24 +65,27 @@ pub(super) fn read(text: &str, context: &Context<'_>) -> Result<Option<Vec<Found
         return Err(InputError::new("there are more than 1,000 pools, which is the limit"));
     }
     let host: Arc<str> = text.into();
-    Ok(Some(pools.iter().zip(1..).map(|(pool, number)| pool.describe(&host, &template, context, number)).collect()))
+    Ok(Some(pools.iter().zip(1..).map(|(pool, number)| pool.describe(&host, &template, inputs, number)).collect()))
 }
 
 struct PoolObject<'a> {
-    members: &'a [(String, Value)],
+    members: &'a [(String, Term)],
     /// The values that may name it, best first.
-    names: Vec<&'a Value>,
+    names: Vec<&'a Term>,
 }
 
-fn find_pools<'a>(value: &'a Value, outer_names: &[&'a Value], pools: &mut Vec<PoolObject<'a>>) {
+fn find_pools<'a>(value: &'a Term, outer_names: &[&'a Term], pools: &mut Vec<PoolObject<'a>>) {
     let members = match value {
-        Value::List(items) | Value::Call { arguments: items, .. } => {
-            return items.iter().for_each(|item| find_pools(item, outer_names, pools));
+        Term::List(items) | Term::Call { arguments: items, .. } => {
+            for item in items {
+                find_pools(item, outer_names, pools);
+            }
+            return;
         }
-        Value::Object(members) => members,
+        Term::Object(members) => members,
         _ => return,
     };
-    let own: Vec<&Value> = ["name", "id", template::LABEL].iter().filter_map(|key| value.member(key)).collect();
+    let own: Vec<&Term> = ["name", "id", template::LABEL].iter().filter_map(|key| value.member(key)).collect();
     let names = if own.is_empty() { outer_names } else { &own };
     let is_typed = ["type", template::KIND].iter().filter_map(|key| value.member(key)?.literal()).any(|kind| {
         let kind = kind.to_lowercase();
@@ -94,46 +96,55 @@ fn find_pools<'a>(value: &'a Value, outer_names: &[&'a Value], pools: &mut Vec<P
         return pools.push(PoolObject { members, names: names.to_vec() });
     }
     let before = pools.len();
-    members.iter().for_each(|(_, inner)| find_pools(inner, names, pools));
+    for (_, inner) in members {
+        find_pools(inner, names, pools);
+    }
     if is_typed && pools.len() == before {
         pools.push(PoolObject { members, names: names.to_vec() });
     }
 }
 
 impl<'a> PoolObject<'a> {
-    fn describe(&self, host: &Arc<str>, template: &'a Template, context: &Context<'_>, number: usize) -> Found {
-        let mut found = Found::default();
-        let mut resolver = Resolver::new(host, template, context.values);
-        let mut members: Vec<&(String, Value)> = self.members.iter().collect();
+    fn describe(
+        &self,
+        host: &Arc<str>,
+        template: &'a Template,
+        inputs: &TemplateInputs<'_>,
+        number: usize,
+    ) -> PoolSpec {
+        let mut spec = PoolSpec::default();
+        let mut resolver = Resolver::new(host, template, inputs.values);
+        let mut members: Vec<&(String, Term)> = self.members.iter().collect();
         let mut index = 0;
-        while let Some(&(key, value)) = members.get(index).filter(|_| index < 10_000) {
+        while let Some(&(key, value)) = members.get(index)
+            && index < MAX_MEMBERS
+        {
             index += 1;
             let line = || line_of(host, value.offset());
             if SECTIONS.iter().any(|section| is_same_key(section, key)) {
                 match resolver.members(value) {
                     Some(inner) => members.extend(inner),
                     None if SECTIONS[..2].iter().any(|section| is_same_key(section, key)) => {
-                        found.opaque_formula = Some(line())
+                        spec.opaque_formula = Some(line())
                     }
                     None => {}
                 }
             } else if is_same_key(key, "formula") || is_same_key(key, "autoScaleFormula") {
                 match Resolver::new(host, template, &[]).text(value) {
                     Some(formula) => {
-                        found.formula =
+                        spec.formula =
                             (!formula.text().trim().is_empty()).then(|| Source::within(host.clone(), formula))
                     }
-                    None => found.opaque_formula = Some(line()),
+                    None => spec.opaque_formula = Some(line()),
                 }
             } else if let Some(&(_, setting)) = SETTINGS.iter().find(|(known, _)| is_same_key(known, key)) {
                 match resolver.known_text(value) {
                     Some(value) if value.trim().is_empty() => {}
                     Some(value) => {
-                        found.settings.push(Setting { key: setting, written: key.clone(), value, line: line() })
+                        spec.settings.push(WrittenSetting { key: setting, written: key.clone(), value, line: line() })
                     }
-                    None => found.notes.push(format!(
-                        "`{key}` on line {} has no value that the file settles, so it is not used; `--set` fills a \
-                         variable",
+                    None => spec.unsettled.push(format!(
+                        "`{key}` on line {} has no value that the file settles, so it is not used",
                         line()
                     )),
                 }
@@ -141,9 +152,9 @@ impl<'a> PoolObject<'a> {
         }
         // A Batch pool that does not mention its slots has one.
         if !members.iter().any(|(key, _)| SETTINGS[..2].iter().any(|(known, _)| is_same_key(known, key))) {
-            found.settings.push(Setting { key: "slots", written: String::new(), value: "1".to_owned(), line: 1 });
+            spec.settings.push(WrittenSetting { key: "slots", written: String::new(), value: "1".to_owned(), line: 1 });
         }
-        let last_part = |name: &Value| {
+        let last_part = |name: &Term| {
             resolver
                 .text(name)?
                 .text()
@@ -152,8 +163,8 @@ impl<'a> PoolObject<'a> {
                 .filter(|name| !name.is_empty() && !name.contains("${"))
                 .map(str::to_owned)
         };
-        found.names = self.names.iter().copied().filter_map(last_part).chain([number.to_string()]).collect();
-        found.used_values = resolver.used_values;
-        found
+        spec.names = self.names.iter().copied().filter_map(last_part).chain([number.to_string()]).collect();
+        spec.used_values = resolver.used_values;
+        spec
     }
 }

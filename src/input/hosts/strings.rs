@@ -31,8 +31,8 @@ pub(super) fn backslash(rest: &str) -> Option<(String, usize)> {
         'r' => ('\r', 2),
         't' => ('\t', 2),
         'f' | 'b' => (' ', 2),
-        'u' if let Some(end) =
-            rest.bytes().take(10).position(|byte| byte == b'}').filter(|_| rest[2..].starts_with('{')) =>
+        'u' if rest[2..].starts_with('{')
+            && let Some(end) = rest.bytes().take(10).position(|byte| byte == b'}') =>
         {
             (code_point(&rest[3..end])?, end + 1)
         }

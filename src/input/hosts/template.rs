@@ -3,11 +3,19 @@
 
 use rustc_hash::FxHashMap;
 
-use super::MAX_DEPTH;
+use crate::base::words::line_of;
 use crate::formula::diagnostic::{Span, position};
 use crate::formula::source::{Mapped, answers_to};
 use crate::formula::syntax::MAX_BYTES;
+use crate::input::InputError;
 use crate::input::json::is_same_key;
+
+/// Deeper than any real template, and shallow enough for a small stack.
+pub(super) const MAX_DEPTH: usize = 48;
+
+pub(super) fn too_deep(text: &str, offset: usize) -> InputError {
+    InputError::at(line_of(text, offset), format!("the file nests more than {MAX_DEPTH} deep, which is the limit"))
+}
 
 /// Members that parsers add for a resource's own name and type. No file can spell them.
 pub(super) const LABEL: &str = "\0label";
@@ -17,44 +25,44 @@ pub(super) const KIND: &str = "\0kind";
 const FUEL: usize = 10_000;
 const LONGEST_TEXT: usize = 16 * MAX_BYTES;
 
-pub(super) enum Value {
+pub(super) enum Term {
     Text(Mapped),
-    Object(Vec<(String, Value)>),
-    List(Vec<Value>),
+    Object(Vec<(String, Term)>),
+    List(Vec<Term>),
     /// A variable and its members, joined by dots.
     Reference(String, Span),
     /// Interpolation is a call of `concat`.
     Call {
         function: String,
-        arguments: Vec<Value>,
+        arguments: Vec<Term>,
         span: Span,
     },
     Unknown(Span),
 }
 
-impl Value {
-    pub(super) fn call(function: &str, arguments: Vec<Value>, span: Span) -> Value {
-        Value::Call { function: function.to_lowercase(), arguments, span }
+impl Term {
+    pub(super) fn call(function: &str, arguments: Vec<Term>, span: Span) -> Term {
+        Term::Call { function: function.to_lowercase(), arguments, span }
     }
 
-    pub(super) fn word(text: &str) -> Value {
-        Value::Text(Mapped::standing_for(text, 0..0))
+    pub(super) fn word(text: &str) -> Term {
+        Term::Text(Mapped::standing_for(text, 0..0))
     }
 
-    pub(super) fn member(&self, key: &str) -> Option<&Value> {
-        let Value::Object(members) = self else { return None };
+    pub(super) fn member(&self, key: &str) -> Option<&Term> {
+        let Term::Object(members) = self else { return None };
         members.iter().find(|(name, _)| is_same_key(name, key)).map(|(_, value)| value)
     }
 
     pub(super) fn literal(&self) -> Option<&str> {
-        if let Value::Text(text) = self { Some(text.text()) } else { None }
+        if let Term::Text(text) = self { Some(text.text()) } else { None }
     }
 
     fn span(&self) -> Span {
         match self {
-            Value::Text(text) => text.origin(&(0..text.text().len())),
-            Value::Reference(_, span) | Value::Call { span, .. } | Value::Unknown(span) => span.clone(),
-            Value::Object(_) | Value::List(_) => 0..0,
+            Term::Text(text) => text.origin(&(0..text.text().len())),
+            Term::Reference(_, span) | Term::Call { span, .. } | Term::Unknown(span) => span.clone(),
+            Term::Object(_) | Term::List(_) => 0..0,
         }
     }
 
@@ -64,10 +72,10 @@ impl Value {
 }
 
 pub(super) struct Template {
-    pub(super) body: Value,
-    pub(super) variables: FxHashMap<String, Value>,
+    pub(super) body: Term,
+    pub(super) variables: FxHashMap<String, Term>,
     /// Those from other files, whose places mean nothing in this one.
-    pub(super) foreign_variables: FxHashMap<String, Value>,
+    pub(super) foreign_variables: FxHashMap<String, Term>,
 }
 
 pub(super) struct Resolver<'a> {
@@ -85,46 +93,49 @@ impl<'a> Resolver<'a> {
     }
 
     /// A variable's value, and whether it stands in another file.
-    fn definition(&self, name: &str) -> Option<(&'a Value, bool)> {
+    fn definition(&self, name: &str) -> Option<(&'a Term, bool)> {
         let mut cuts = name.match_indices('.').map(|(dot, _)| dot).chain([name.len()]);
         cuts.find_map(|cut| {
             let own = self.template.variables.get(&name[..cut]);
             let root = own.or(self.template.foreign_variables.get(&name[..cut]))?;
-            Some((name[cut..].split('.').skip(1).try_fold(root, Value::member)?, own.is_none()))
+            Some((name[cut..].split('.').skip(1).try_fold(root, Term::member)?, own.is_none()))
         })
     }
 
     /// The members of an object, or of each object that a condition chooses among. `None` if it is none of those.
-    pub(super) fn members(&self, value: &'a Value) -> Option<Vec<&'a (String, Value)>> {
+    pub(super) fn members(&self, value: &'a Term) -> Option<Vec<&'a (String, Term)>> {
         match value {
-            Value::Object(members) => Some(members.iter().collect()),
-            Value::Reference(name, _) if let Some((Value::Object(members), false)) = self.definition(name) => {
+            Term::Object(members) => Some(members.iter().collect()),
+            Term::Reference(name, _) if let Some((Term::Object(members), false)) = self.definition(name) => {
                 Some(members.iter().collect())
             }
-            Value::Call { function, arguments, .. } if function == "if" || function == "union" => {
+            Term::Call { function, arguments, .. } if function == "if" || function == "union" => {
                 arguments.iter().filter_map(|argument| self.members(argument)).reduce(|all, more| [all, more].concat())
             }
-            Value::List(blocks) => Some(blocks.iter().filter_map(|block| self.members(block)).flatten().collect()),
-            Value::Text(_) => Some(Vec::new()),
+            Term::List(blocks) => Some(blocks.iter().filter_map(|block| self.members(block)).flatten().collect()),
+            Term::Text(_) => Some(Vec::new()),
             _ => None,
         }
     }
 
     /// The text, with a placeholder for each part that cannot be worked out. `None` if that is all of it.
-    pub(super) fn text(&mut self, value: &Value) -> Option<Mapped> {
-        self.fuel = self.fuel.checked_sub(1).filter(|_| self.depth < MAX_DEPTH)?;
+    pub(super) fn text(&mut self, value: &Term) -> Option<Mapped> {
+        if self.fuel == 0 || self.depth >= MAX_DEPTH {
+            return None;
+        }
+        self.fuel -= 1;
         self.depth += 1;
         let text = match value {
-            Value::Text(text) => Some(text.clone()),
-            Value::Reference(name, span) => self.reference(name, span),
-            Value::Call { function, arguments, span } => self.call(function, arguments, span),
-            Value::Object(_) | Value::List(_) | Value::Unknown(_) => None,
+            Term::Text(text) => Some(text.clone()),
+            Term::Reference(name, span) => self.reference(name, span),
+            Term::Call { function, arguments, span } => self.call(function, arguments, span),
+            Term::Object(_) | Term::List(_) | Term::Unknown(_) => None,
         };
         self.depth -= 1;
-        text.filter(|text| text.text().len() <= LONGEST_TEXT || matches!(value, Value::Text(_)))
+        text.filter(|text| text.text().len() <= LONGEST_TEXT || matches!(value, Term::Text(_)))
     }
 
-    pub(super) fn known_text(&mut self, value: &Value) -> Option<String> {
+    pub(super) fn known_text(&mut self, value: &Term) -> Option<String> {
         self.text(value).map(|text| text.text().to_owned()).filter(|text| !text.contains("${"))
     }
 
@@ -140,11 +151,11 @@ impl<'a> Resolver<'a> {
         Some(if text.text().contains([';', '=']) || text.text().contains("${") { text } else { text.named(name) })
     }
 
-    fn part(&mut self, value: &Value) -> Mapped {
+    fn part(&mut self, value: &Term) -> Mapped {
         self.text(value).unwrap_or_else(|| {
             let name = match value {
-                Value::Reference(name, _) => name.clone(),
-                Value::Call { arguments, .. } if let [Value::Reference(name, _)] = &arguments[..] => name.clone(),
+                Term::Reference(name, _) => name.clone(),
+                Term::Call { arguments, .. } if let [Term::Reference(name, _)] = &arguments[..] => name.clone(),
                 _ => {
                     let (line, column) = position(self.host, value.offset());
                     format!("expression-{line}-{column}")
@@ -154,10 +165,10 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn call(&mut self, function: &str, arguments: &[Value], span: &Span) -> Option<Mapped> {
+    fn call(&mut self, function: &str, arguments: &[Term], span: &Span) -> Option<Mapped> {
         match (function, arguments) {
             ("concat", parts) => self.joined(parts, None),
-            ("join", [Value::List(parts), glue] | [glue, Value::List(parts)]) => {
+            ("join", [Term::List(parts), glue] | [glue, Term::List(parts)]) => {
                 let glue = self.text(glue)?;
                 self.joined(parts, Some(&glue))
             }
@@ -188,32 +199,41 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn joined(&mut self, parts: &[Value], glue: Option<&Mapped>) -> Option<Mapped> {
+    fn joined(&mut self, parts: &[Term], glue: Option<&Mapped>) -> Option<Mapped> {
         let mut text = Mapped::default();
         for (index, part) in parts.iter().enumerate() {
-            text.push(glue.filter(|_| index > 0).cloned().unwrap_or_default());
+            if index > 0
+                && let Some(glue) = glue
+            {
+                text.push(glue.clone());
+            }
             text.push(self.part(part));
-            (self.fuel > 0 && text.text().len() <= LONGEST_TEXT).then_some(())?;
+            if self.fuel == 0 || text.text().len() > LONGEST_TEXT {
+                return None;
+            }
         }
         Some(text)
     }
 
     /// ARM's `{0}`, and Terraform's `%d`, `%s`, `%v`, `%g` and `%f`. Other verbs cannot be followed.
-    fn format(&mut self, pattern: &Value, values: &[Value]) -> Option<Mapped> {
+    fn format(&mut self, pattern: &Term, values: &[Term]) -> Option<Mapped> {
         let pattern = self.text(pattern)?;
         let has_other_verb = pattern
             .text()
             .split('%')
             .skip(1)
             .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit() || ".[q".contains(c)));
-        let values: Vec<Mapped> = (!has_other_verb).then(|| values.iter().map(|value| self.part(value)).collect())?;
+        if has_other_verb {
+            return None;
+        }
+        let values: Vec<Mapped> = values.iter().map(|value| self.part(value)).collect();
         let mut in_turn = values.iter();
         let hole = |(start, _): (usize, &str)| {
             let rest = &pattern.text()[start..];
             if ["%d", "%s", "%v", "%g", "%f"].iter().any(|verb| rest.starts_with(verb)) {
                 return Some((start..start + 2, in_turn.next()?.clone()));
             }
-            let end = rest.bytes().take(5).position(|byte| byte == b'}').filter(|_| rest.starts_with('{'))?;
+            let end = 1 + rest.strip_prefix('{')?.bytes().take(4).position(|byte| byte == b'}')?;
             Some((start..start + end + 1, values.get(rest[1..end].parse::<usize>().ok()?)?.clone()))
         };
         self.spliced(pattern.clone(), pattern.text().match_indices(['{', '%']).filter_map(hole))
@@ -224,7 +244,10 @@ impl<'a> Resolver<'a> {
         let before = text.text().len();
         for (span, value) in edits {
             let now = text.text().len();
-            self.fuel = self.fuel.checked_sub(1).filter(|_| now <= LONGEST_TEXT)?;
+            if self.fuel == 0 || now > LONGEST_TEXT {
+                return None;
+            }
+            self.fuel -= 1;
             text.splice(span.start + now - before..span.end + now - before, value);
         }
         Some(text)

@@ -6,8 +6,8 @@ use hcl_edit::structure::{Block, Body};
 use hcl_edit::template::Element;
 use rustc_hash::FxHashMap;
 
-use super::template::{KIND, LABEL, Template, Value};
-use super::{MAX_DEPTH, strings};
+use super::strings;
+use super::template::{KIND, LABEL, MAX_DEPTH, Template, Term};
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Mapped;
 use crate::input::InputError;
@@ -33,16 +33,16 @@ pub(super) fn parse(text: &str, neighbours: &[String]) -> Result<Template, Input
     Ok(Template { body, variables, foreign_variables })
 }
 
-fn file(text: &str) -> Result<(Value, FxHashMap<String, Value>), InputError> {
+fn file(text: &str) -> Result<(Term, FxHashMap<String, Term>), InputError> {
     let invalid = |error: hcl_edit::parser::Error| {
         InputError::at(error.location().line(), format!("this is not valid Terraform: {}", error.message()))
     };
     let body = hcl_edit::parser::parse_body(text).map_err(invalid)?;
     let resources = body.blocks().filter(|block| matches!(block.ident.as_str(), "resource" | "module"));
-    Ok((Value::List(resources.map(|block| object(text, block)).collect()), variables(text, &body)))
+    Ok((Term::List(resources.map(|block| object(text, block)).collect()), variables(text, &body)))
 }
 
-fn variables(host: &str, body: &Body) -> FxHashMap<String, Value> {
+fn variables(host: &str, body: &Body) -> FxHashMap<String, Term> {
     let default = |block: &Block| {
         Some((
             format!("var.{}", block.labels.first()?.as_str()),
@@ -54,36 +54,33 @@ fn variables(host: &str, body: &Body) -> FxHashMap<String, Value> {
     body.get_blocks("variable").filter_map(default).chain(locals).collect()
 }
 
-fn object(host: &str, block: &Block) -> Value {
+fn object(host: &str, block: &Block) -> Term {
     let attributes = block.body.attributes().filter(|attribute| !attribute.value.is_null());
-    let mut members: Vec<(String, Value)> =
+    let mut members: Vec<(String, Term)> =
         attributes.map(|attribute| (attribute.key.as_str().to_owned(), value(host, &attribute.value, 0))).collect();
     for inner in block.body.blocks() {
-        let content = inner
-            .body
-            .get_blocks("content")
-            .next()
-            .zip(inner.labels.first())
-            .filter(|_| inner.ident.as_str() == "dynamic");
-        members.push(content.map_or_else(
-            || (inner.ident.as_str().to_owned(), object(host, inner)),
-            |(content, name)| (name.as_str().to_owned(), object(host, content)),
-        ));
+        if inner.ident.as_str() == "dynamic"
+            && let Some((content, name)) = inner.body.get_blocks("content").next().zip(inner.labels.first())
+        {
+            members.push((name.as_str().to_owned(), object(host, content)));
+        } else {
+            members.push((inner.ident.as_str().to_owned(), object(host, inner)));
+        }
     }
     for (key, label) in [(KIND, block.labels.first()), (LABEL, block.labels.last())] {
-        members.extend(label.map(|label| (key.to_owned(), Value::word(label.as_str()))));
+        members.extend(label.map(|label| (key.to_owned(), Term::word(label.as_str()))));
     }
-    Value::Object(members)
+    Term::Object(members)
 }
 
-fn value(host: &str, expression: &Expression, depth: usize) -> Value {
+fn value(host: &str, expression: &Expression, depth: usize) -> Term {
     let span = expression.span().filter(|span| host.get(span.clone()).is_some()).unwrap_or(0..0);
     let inner = |expression: &Expression| value(host, expression, depth + 1);
     match expression {
-        _ if depth > MAX_DEPTH || span.is_empty() => Value::Unknown(span),
-        Expression::Bool(_) | Expression::Number(_) => Value::Text(Mapped::verbatim(host, span)),
+        _ if depth > MAX_DEPTH || span.is_empty() => Term::Unknown(span),
+        Expression::Bool(_) | Expression::Number(_) => Term::Text(Mapped::verbatim(host, span)),
         Expression::UnaryOp(unary) if *unary.operator == UnaryOperator::Neg && unary.expr.is_number() => {
-            Value::Text(Mapped::verbatim(host, span))
+            Term::Text(Mapped::verbatim(host, span))
         }
         Expression::String(_) => interpolated(host, span.start + 1..span.end - 1, [].iter(), None, &inner),
         Expression::StringTemplate(template) => {
@@ -98,22 +95,22 @@ fn value(host: &str, expression: &Expression, depth: usize) -> Value {
             interpolated(host, body, heredoc.template.iter(), Some(heredoc.indent().unwrap_or(0)), &inner)
         }
         Expression::Conditional(choice) => {
-            Value::call("if", vec![inner(&choice.true_expr), inner(&choice.false_expr)], span)
+            Term::call("if", vec![inner(&choice.true_expr), inner(&choice.false_expr)], span)
         }
         Expression::Parenthesis(brackets) => inner(brackets.inner()),
-        Expression::Array(items) => Value::List(items.iter().map(inner).collect()),
+        Expression::Array(items) => Term::List(items.iter().map(inner).collect()),
         Expression::Object(members) => {
             let name = |key: &ObjectKey| {
                 key.as_ident().map(|name| name.as_str()).or_else(|| key.as_expr()?.as_str()).map(str::to_owned)
             };
-            Value::Object(members.iter().filter_map(|(key, member)| Some((name(key)?, inner(member.expr())))).collect())
+            Term::Object(members.iter().filter_map(|(key, member)| Some((name(key)?, inner(member.expr())))).collect())
         }
-        Expression::FuncCall(call) => Value::call(call.name.name.as_str(), call.args.iter().map(inner).collect(), span),
+        Expression::FuncCall(call) => Term::call(call.name.name.as_str(), call.args.iter().map(inner).collect(), span),
         Expression::Traversal(path)
             if path.expr.is_variable()
                 && path.operators.iter().all(|step| matches!(**step, TraversalOperator::GetAttr(_))) =>
         {
-            Value::Reference(host[span.clone()].split_whitespace().collect(), span)
+            Term::Reference(host[span.clone()].split_whitespace().collect(), span)
         }
         // A chain of operators is left alone, so that precedence cannot be got wrong.
         Expression::BinaryOp(binary) if !binary.lhs_expr.is_binary_op() && !binary.rhs_expr.is_binary_op() => {
@@ -122,11 +119,11 @@ fn value(host: &str, expression: &Expression, depth: usize) -> Value {
                 BinaryOperator::Minus => "sub",
                 BinaryOperator::Mul => "mul",
                 BinaryOperator::Div => "/",
-                _ => return Value::Unknown(span),
+                _ => return Term::Unknown(span),
             };
-            Value::call(function, vec![inner(&binary.lhs_expr), inner(&binary.rhs_expr)], span)
+            Term::call(function, vec![inner(&binary.lhs_expr), inner(&binary.rhs_expr)], span)
         }
-        _ => Value::Unknown(span),
+        _ => Term::Unknown(span),
     }
 }
 
@@ -136,26 +133,28 @@ fn interpolated<'a>(
     body: Span,
     elements: impl Iterator<Item = &'a Element>,
     indent: Option<usize>,
-    inner: &dyn Fn(&Expression) -> Value,
-) -> Value {
+    inner: &dyn Fn(&Expression) -> Term,
+) -> Term {
     let margin =
         |line: &str| line.bytes().take(indent.unwrap_or(0)).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     let escape = |rest: &str| match rest.as_bytes() {
         [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => Some((rest[1..3].to_owned(), 3)),
         [b'\n', ..] => Some(("\n".to_owned(), 1 + margin(&rest[1..]))),
-        _ => strings::backslash(rest).filter(|_| indent.is_none()),
+        // A heredoc has no backslash escapes.
+        _ if indent.is_some() => None,
+        _ => strings::backslash(rest),
     };
-    let literal = |span: Span| host.get(span.clone()).map(|_| Value::Text(strings::decoded(host, span, escape)));
+    let literal = |span: Span| host.get(span.clone()).map(|_| Term::Text(strings::decoded(host, span, escape)));
     let (mut parts, mut from) = (Vec::new(), body.start + margin(&host[body.clone()]));
     for element in elements.filter(|element| !element.is_literal()) {
-        let Some((hole, span)) = element.as_interpolation().zip(element.span()) else { return Value::Unknown(body) };
+        let Some((hole, span)) = element.as_interpolation().zip(element.span()) else { return Term::Unknown(body) };
         parts.extend(literal(from..span.start));
         parts.push(match inner(&hole.expr) {
-            Value::Reference(name, _) => Value::Reference(name, span.clone()),
+            Term::Reference(name, _) => Term::Reference(name, span.clone()),
             other => other,
         });
         from = span.end;
     }
     parts.extend(literal(from..body.end));
-    if parts.len() == 1 { parts.remove(0) } else { Value::call("concat", parts, body) }
+    if parts.len() == 1 { parts.remove(0) } else { Term::call("concat", parts, body) }
 }

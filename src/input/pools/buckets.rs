@@ -1,8 +1,8 @@
 //! The output of `azpbs buckets`: JSON, an aligned table, or that table with its alignment lost.
 
-use super::Found;
 use crate::base::words::folded;
 use crate::input::json::{Json, Object};
+use crate::input::spec::PoolSpec;
 use crate::input::table::Table;
 use crate::input::{InputError, numbered_lines, values};
 use crate::pool::{Bucket, Quantity, UNGROUPED};
@@ -61,15 +61,15 @@ fn suits(key: &str, cell: &str) -> bool {
     kind(key).is_none_or(|is_right| is_right(&values::quantity(cell)))
 }
 
-fn found(buckets: Vec<Bucket>) -> Result<Option<Found>, InputError> {
+fn spec(buckets: Vec<Bucket>) -> Result<Option<PoolSpec>, InputError> {
     if buckets.is_empty() {
         Err(InputError::new("there are no buckets below the header"))
     } else {
-        Ok(Some(Found { buckets, ..Found::default() }))
+        Ok(Some(PoolSpec { buckets, ..PoolSpec::default() }))
     }
 }
 
-pub(super) fn read_json(root: Json<'_>) -> Result<Option<Found>, InputError> {
+pub(super) fn read_json(root: Json<'_>) -> Result<Option<PoolSpec>, InputError> {
     let items = root.array().unwrap_or(vec![root]);
     if items.first().and_then(|first| first.object()?.get(ARRAY)).is_none() {
         return Ok(None);
@@ -79,10 +79,10 @@ pub(super) fn read_json(root: Json<'_>) -> Result<Option<Found>, InputError> {
         bucket(members.into_iter().filter_map(|(name, value)| Some((name.into_owned(), value.text()?.into_owned()))))
             .map_err(|cause| item.error(cause))
     };
-    found(items.into_iter().map(of_item).collect::<Result<_, _>>()?)
+    spec(items.into_iter().map(of_item).collect::<Result<_, _>>()?)
 }
 
-pub(super) fn read_table(text: &str) -> Result<Option<Found>, InputError> {
+pub(super) fn read_table(text: &str) -> Result<Option<PoolSpec>, InputError> {
     let mut buckets = Vec::new();
     if let Some(table) = Table::find(text, |keys| keys.len() > 1 && keys.iter().any(|key| key == ARRAY)) {
         table.each_row(|row| {
@@ -94,7 +94,7 @@ pub(super) fn read_table(text: &str) -> Result<Option<Found>, InputError> {
             buckets.push(bucket(cells).map_err(|cause| row.error(cause))?);
             Ok(())
         })?;
-        return found(buckets);
+        return spec(buckets);
     }
     let is_header =
         |line: &str| !line.contains(['=', '#']) && line.split_whitespace().any(|word| folded(word) == ARRAY);
@@ -112,13 +112,13 @@ pub(super) fn read_table(text: &str) -> Result<Option<Found>, InputError> {
             columns.into_iter().zip(row).map(|(column, (_, cell))| (header[column].1.to_owned(), cell.to_owned()));
         buckets.push(bucket(cells).map_err(|cause| InputError::at(number, cause))?);
     }
-    found(buckets)
+    spec(buckets)
 }
 
 /// A word, and how many characters stand before it on its line.
-type Word<'a> = (usize, &'a str);
+type PlacedWord<'a> = (usize, &'a str);
 
-fn words(line: &str) -> Vec<Word<'_>> {
+fn words(line: &str) -> Vec<PlacedWord<'_>> {
     let placed = line
         .split(char::is_whitespace)
         .scan(0, |position, word| Some((std::mem::replace(position, *position + word.chars().count() + 1), word)));
@@ -126,14 +126,14 @@ fn words(line: &str) -> Vec<Word<'_>> {
 }
 
 /// The column of each cell, if every cell begins under a heading.
-fn aligned(header: &[Word<'_>], row: &[Word<'_>]) -> Option<Vec<usize>> {
+fn aligned(header: &[PlacedWord<'_>], row: &[PlacedWord<'_>]) -> Option<Vec<usize>> {
     let columns: Vec<usize> =
         row.iter().map(|cell| header.binary_search_by_key(&cell.0, |heading| heading.0).ok()).collect::<Option<_>>()?;
     (row.len() > 2 || row.len() == header.len()).then_some(columns)
 }
 
 /// Works out which cells are empty from what each column can hold.
-fn unaligned(header: &[Word<'_>], row: &[Word<'_>]) -> Result<Vec<usize>, &'static str> {
+fn unaligned(header: &[PlacedWord<'_>], row: &[PlacedWord<'_>]) -> Result<Vec<usize>, &'static str> {
     let mut columns: Vec<(usize, String)> = header.iter().map(|heading| folded(heading.1)).enumerate().collect();
     // These name a node, and a bucket is not yet one.
     for unset in ["ccnodeid", "host", "hostname"] {
@@ -142,10 +142,15 @@ fn unaligned(header: &[Word<'_>], row: &[Word<'_>]) -> Result<Vec<usize>, &'stat
         }
     }
     let (mut placements, mut pending, mut steps) = (Vec::new(), vec![(0, Vec::new())], 0);
-    while let Some((next, placed)) = pending.pop().filter(|_| placements.len() < 2 && steps < PLACEMENT_STEPS) {
+    while placements.len() < 2
+        && steps < PLACEMENT_STEPS
+        && let Some((next, placed)) = pending.pop()
+    {
         steps += 1;
         let Some((column, key)) = columns.get(next) else {
-            placements.extend((placed.len() == row.len() && agrees_on_group(header, row, &placed)).then_some(placed));
+            if placed.len() == row.len() && agrees_on_group(header, row, &placed) {
+                placements.push(placed);
+            }
             continue;
         };
         if row.get(placed.len()).is_some_and(|cell| suits(key, cell.1)) {
@@ -165,7 +170,7 @@ fn unaligned(header: &[Word<'_>], row: &[Word<'_>]) -> Result<Vec<usize>, &'stat
     }
 }
 
-fn agrees_on_group(header: &[Word<'_>], row: &[Word<'_>], placed: &[usize]) -> bool {
+fn agrees_on_group(header: &[PlacedWord<'_>], row: &[PlacedWord<'_>], placed: &[usize]) -> bool {
     let column = |key: &str| header.iter().position(|heading| folded(heading.1) == key);
     let cell = |column: usize| placed.iter().position(|&other| other == column).map(|index| row[index].1);
     let (Some(group), Some(ungrouped)) = (column(GROUP), column(UNGROUPED).and_then(cell)) else { return true };

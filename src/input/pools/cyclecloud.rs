@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Found, Setting};
 use crate::base::time::{DAY, Length, SECOND};
 use crate::input::json::{Json, Object};
+use crate::input::spec::{PoolSpec, WrittenSetting};
 use crate::input::{InputError, values};
 use crate::pool::Timers;
 
@@ -16,7 +16,7 @@ pub(super) fn recognises(config: &Object<'_>) -> bool {
     keys.iter().any(|key| config.get(key).or(config.inner("autoscale").get(key)).is_some())
 }
 
-struct Timer {
+struct TimerKey {
     key: &'static str,
     written: &'static str,
     unit: Length,
@@ -26,9 +26,9 @@ struct Timer {
 }
 
 /// One pool, or one for each node array that has a timeout of its own.
-pub(super) fn read(config: &Object<'_>) -> Result<Vec<Found>, InputError> {
+pub(super) fn read(config: &Object<'_>) -> Result<Vec<PoolSpec>, InputError> {
     let is_hpc_pack = config.get("hpcpack").is_some();
-    let timeout = |key, seconds: i64| Timer {
+    let timeout = |key, seconds: i64| TimerKey {
         key,
         written: key,
         unit: SECOND,
@@ -38,7 +38,7 @@ pub(super) fn read(config: &Object<'_>) -> Result<Vec<Found>, InputError> {
     let timers = [
         timeout("idle_timeout", if is_hpc_pack { 600 } else { 300 }),
         timeout("boot_timeout", if is_hpc_pack { 1_500 } else { 1_800 }),
-        Timer {
+        TimerKey {
             key: "vm_retention",
             written: "vm_retention_days",
             unit: DAY,
@@ -51,8 +51,8 @@ pub(super) fn read(config: &Object<'_>) -> Result<Vec<Found>, InputError> {
     arrays.into_iter().map(|array| pool(config, &timers, array, is_hpc_pack)).collect()
 }
 
-fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bool) -> Result<Found, InputError> {
-    let (inside, mut found, mut effective) = (config.inner("autoscale"), Found::default(), Vec::new());
+fn pool(config: &Object<'_>, timers: &[TimerKey; 3], array: String, is_hpc_pack: bool) -> Result<PoolSpec, InputError> {
+    let (inside, mut spec, mut effective) = (config.inner("autoscale"), PoolSpec::default(), Vec::new());
     for timer in timers {
         let (home, elsewhere) = if timer.is_read_inside { (&inside, config) } else { (config, &inside) };
         let (at_home, misplaced) = (timer.value(home, &array)?, timer.value(elsewhere, &array)?);
@@ -72,22 +72,22 @@ fn pool(config: &Object<'_>, timers: &[Timer; 3], array: String, is_hpc_pack: bo
                     if timer.unit == DAY { "days" } else { "s" }
                 )
             });
-            found.warnings.push(format!(
+            spec.warnings.push(format!(
                 "{reader} ignores the {wrong} `{}` on line {line}, and would use {instead}; put it {right}",
                 timer.written
             ));
         }
         let (length, line) = at_home.or(misplaced).map_or((timer.default, 1), |(length, line)| (Some(length), line));
         let value = length.map_or("off".to_owned(), |length| length.seconds().to_string());
-        found.settings.push(Setting { key: timer.key, written: timer.written.to_owned(), value, line });
+        spec.settings.push(WrittenSetting { key: timer.key, written: timer.written.to_owned(), value, line });
     }
-    found.effective_timers =
+    spec.effective_timers =
         Some(Timers { idle_timeout: effective[0], boot_timeout: effective[1], retention: effective[2] });
-    found.names.push(array);
-    Ok(found)
+    spec.names.push(array);
+    Ok(spec)
 }
 
-impl Timer {
+impl TimerKey {
     /// Its length and line.
     fn value(&self, place: &Object<'_>, array: &str) -> Result<Option<(Length, usize)>, InputError> {
         let for_array = |value: Json<'_>| match value.object() {

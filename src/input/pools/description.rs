@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::Found;
 use crate::base::time::{Instant, Length};
 use crate::formula::Targets;
 use crate::input::InputError;
+use crate::input::spec::PoolSpec;
 use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
 use crate::pool::{CPUS, Fill, MEMORY, Pool, Quantity, Unschedulable};
@@ -82,7 +82,7 @@ fn choice<T>(text: &str, choices: [(&str, T); 2], otherwise: &'static str) -> Re
         .into_iter()
         .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()))
         .map(|(_, value)| value)
-        .ok_or(otherwise)
+        .ok_or(values::ValueError::Invalid(otherwise))
 }
 
 impl Description {
@@ -93,7 +93,7 @@ impl Description {
     /// An error is the rest of a sentence that begins with the setting's name.
     pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
         let &(key, setter) = SETTINGS.iter().chain(STATE).find(|setter| setter.0 == key).ok_or("is no setting")?;
-        setter(self, text)?;
+        setter(self, text).map_err(|cause| cause.to_string())?;
         self.stated.insert(key);
         if ["idle_timeout", "boot_timeout", "vm_retention"].contains(&key) {
             self.pool.effective_timers = None;
@@ -102,11 +102,11 @@ impl Description {
     }
 
     /// `array` keeps only that node array's buckets, if there is one of that name.
-    pub(crate) fn apply(&mut self, found: &Found, array: Option<&str>) -> Result<(), InputError> {
-        self.pool.resources.extend(found.resources.clone());
-        if !found.buckets.is_empty() {
-            let array = array.filter(|array| found.answers_to(array));
-            self.pool.buckets = found
+    pub(crate) fn apply(&mut self, spec: &PoolSpec, array: Option<&str>) -> Result<(), InputError> {
+        self.pool.resources.extend(spec.resources.clone());
+        if !spec.buckets.is_empty() {
+            let array = array.filter(|array| spec.answers_to(array));
+            self.pool.buckets = spec
                 .buckets
                 .iter()
                 .filter(|bucket| array.is_none_or(|array| bucket.node_array.eq_ignore_ascii_case(array)))
@@ -117,12 +117,12 @@ impl Description {
             self.stated.insert("slots");
             self.pool.validate().map_err(|error| InputError::new(error.to_string()))?;
         }
-        for setting in &found.settings {
+        for setting in &spec.settings {
             self.set(setting.key, &setting.value)
                 .map_err(|cause| InputError::at(setting.line, format!("`{}` {cause}", setting.written)))?;
         }
-        self.pool.effective_timers = found.effective_timers.or(self.pool.effective_timers);
-        if let Some(gaps) = &found.sample_gaps {
+        self.pool.effective_timers = spec.effective_timers.or(self.pool.effective_timers);
+        if let Some(gaps) = &spec.sample_gaps {
             self.pool.sample_gaps.clone_from(gaps);
         }
         Ok(())

@@ -6,19 +6,20 @@ use std::time::Duration;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::buckets;
 use super::description::SETTINGS;
-use super::{Found, Setting, buckets};
 use crate::base::words::{excerpt, folded, line_of, suggestion_or_list};
 use crate::input::json::is_same_key;
+use crate::input::spec::{PoolSpec, WrittenSetting};
 use crate::input::{InputError, values};
 use crate::pool::{CPUS, resource_name};
 
 const FORMAT: &str = "1";
 const OTHER_KEYS: [&str; 4] = ["format", "sample_gaps", "resources", "buckets"];
 
-type Value<'a> = Spanned<DeValue<'a>>;
+type TomlValue<'a> = Spanned<DeValue<'a>>;
 
-pub(super) fn read(text: &str) -> Result<Found, InputError> {
+pub(super) fn read(text: &str) -> Result<PoolSpec, InputError> {
     let line = |span: Range<usize>| line_of(text, span.start);
     let table = DeTable::parse(text).map_err(|error| {
         let message =
@@ -28,7 +29,7 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
     let mut entries: Vec<_> = table.get_ref().iter().collect();
     // The format goes first, since a later one may have keys that this one lacks.
     entries.sort_by_key(|(key, _)| (folded(key.get_ref()) != "format", key.span().start));
-    let mut found = Found::default();
+    let mut spec = PoolSpec::default();
     for (key, value) in entries {
         let (name, line) = (key.get_ref(), line(key.span()));
         let fault = |cause: &str| InputError::at(line, format!("`{}` {cause}", excerpt(name)));
@@ -38,7 +39,7 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
             Some("format") if scalar(value).as_deref() == Some(FORMAT) => {}
             Some("format") => return Err(fault("is not 1, the only format that this version of poolcast reads")),
             Some("sample_gaps") => {
-                found.sample_gaps = Some(gaps(value).ok_or_else(|| fault("must be a list such as `[\"1h..1h30m\"]`"))?)
+                spec.sample_gaps = Some(gaps(value).ok_or_else(|| fault("must be a list such as `[\"1h..1h30m\"]`"))?)
             }
             Some("resources") => {
                 for (name, value) in
@@ -48,11 +49,11 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
                         name if name != CPUS && keys.iter().any(|key| is_same_key(key, name)) => {
                             return Err(fault(&format!("holds the setting `{name}`; move it above `[resources]`")));
                         }
-                        CPUS => found.settings.push(Setting { key: "slots", written: name, value, line }),
+                        CPUS => spec.settings.push(WrittenSetting { key: "slots", written: name, value, line }),
                         crate::pool::MEMORY => {
-                            found.settings.push(Setting { key: "node_memory", written: name, value, line })
+                            spec.settings.push(WrittenSetting { key: "node_memory", written: name, value, line })
                         }
-                        name => found.resources.extend([(name.to_owned(), values::quantity(&value))]),
+                        name => spec.resources.extend([(name.to_owned(), values::quantity(&value))]),
                     }
                 }
             }
@@ -60,11 +61,11 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
                 let rows =
                     value.get_ref().as_array().and_then(|rows| rows.iter().map(pairs).collect::<Option<Vec<_>>>());
                 for cells in rows.ok_or_else(|| fault("must be a list of tables, each headed `[[buckets]]`"))? {
-                    found.buckets.push(buckets::bucket(cells).map_err(|cause| InputError::at(line, cause))?);
+                    spec.buckets.push(buckets::bucket(cells).map_err(|cause| InputError::at(line, cause))?);
                 }
             }
-            Some(key) if found.settings.iter().any(|earlier| earlier.key == key) => return Err(fault("is set twice")),
-            Some(key) => found.settings.push(Setting {
+            Some(key) if spec.settings.iter().any(|earlier| earlier.key == key) => return Err(fault("is set twice")),
+            Some(key) => spec.settings.push(WrittenSetting {
                 key,
                 written: excerpt(name),
                 value: scalar(value).ok_or_else(|| fault("must be a single value"))?,
@@ -72,10 +73,10 @@ pub(super) fn read(text: &str) -> Result<Found, InputError> {
             }),
         }
     }
-    Ok(found)
+    Ok(spec)
 }
 
-fn scalar(value: &Value<'_>) -> Option<String> {
+fn scalar(value: &TomlValue<'_>) -> Option<String> {
     Some(match value.get_ref() {
         DeValue::String(text) => text.to_string(),
         DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok()?.to_string(),
@@ -86,12 +87,12 @@ fn scalar(value: &Value<'_>) -> Option<String> {
     })
 }
 
-fn pairs(value: &Value<'_>) -> Option<Vec<(String, String)>> {
+fn pairs(value: &TomlValue<'_>) -> Option<Vec<(String, String)>> {
     value.get_ref().as_table()?.iter().map(|(key, value)| Some((key.get_ref().to_string(), scalar(value)?))).collect()
 }
 
-fn gaps(value: &Value<'_>) -> Option<Vec<Range<Duration>>> {
-    let gap = |value: &Value<'_>| {
+fn gaps(value: &TomlValue<'_>) -> Option<Vec<Range<Duration>>> {
+    let gap = |value: &TomlValue<'_>| {
         let (start, end) = value.get_ref().as_str()?.split_once("..")?;
         Some(values::duration(start).ok()?.duration()..values::duration(end).ok()?.duration())
             .filter(|gap| !gap.is_empty())

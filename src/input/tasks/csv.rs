@@ -9,6 +9,7 @@ use crate::base::time::SECOND;
 use crate::base::words::folded;
 use crate::input::InputError;
 use crate::input::table::{Column, Row, Table};
+use crate::input::values::ValueError::Invalid;
 use crate::input::values::{self, Reading};
 use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, Task, TaskResult, resource_name};
 
@@ -108,7 +109,7 @@ fn with_resources(mut needs: Needs, row: &Row<'_>, resources: &[(Column, String)
 #[inline]
 fn at_least_one(row: &Row<'_>, column: Column) -> Result<u32, InputError> {
     match row.whole(column)? {
-        Some(0) => row.read(column, |_| Err("must be at least 1")).map(|count| count.unwrap_or(1)),
+        Some(0) => row.read(column, |_| Err(Invalid("must be at least 1"))).map(|count| count.unwrap_or(1)),
         count => Ok(count.unwrap_or(1)),
     }
 }
@@ -117,6 +118,6 @@ fn task_result(text: &str) -> Reading<TaskResult> {
     match text.trim_end_matches('.').to_lowercase().as_str() {
         "success" | "succeeded" | "completed" | "ok" => Ok(TaskResult::Succeeded),
         "failure" | "failed" | "fail" | "error" => Ok(TaskResult::Failed),
-        _ => Err("is neither `success` nor `failure`"),
+        _ => Err(Invalid("is neither `success` nor `failure`")),
     }
 }

@@ -18,7 +18,9 @@ use crate::pool::{MAX_DEPENDENCIES, MAX_TASKS, Pool, Task, WorkloadError};
 #[derive(Default)]
 pub(crate) struct TaskFile {
     pub(crate) tasks: Vec<Task>,
-    pub(crate) notes: Vec<String>,
+    notes: Vec<String>,
+    /// Its tasks would take slots by their memory too, if that of a node were known.
+    lacks_node_memory: bool,
     /// It records a past run, rather than a queue as it stands.
     pub(crate) is_trace: bool,
     /// Its scheduler calls them jobs.
@@ -41,10 +43,12 @@ pub(crate) fn read(text: &str, pool: &Pool) -> Result<TaskFile, InputError> {
             }
         }
     } else if let Some(table) = Table::find(text, |keys| keys.iter().any(|key| csv::SUBMIT.contains(&key.as_str()))) {
-        match () {
-            _ if nextflow::recognises(&table) => nextflow::read(&table, pool, &mut file)?,
-            _ if sacct::recognises(&table) => sacct::read(&table, &mut file)?,
-            _ => csv::read(&table, pool, &mut file)?,
+        if nextflow::recognises(&table) {
+            nextflow::read(&table, pool, &mut file)?;
+        } else if sacct::recognises(&table) {
+            sacct::read(&table, &mut file)?;
+        } else {
+            csv::read(&table, pool, &mut file)?;
         }
     } else if swf::recognises(text) {
         swf::read(text, &mut file)?;
@@ -53,7 +57,10 @@ pub(crate) fn read(text: &str, pool: &Pool) -> Result<TaskFile, InputError> {
     } else {
         return Err(unrecognised(text));
     }
-    file.finish()
+    match file.first_malformed {
+        Some(error) if file.tasks.is_empty() => Err(error),
+        _ => Ok(file),
+    }
 }
 
 fn unrecognised(text: &str) -> InputError {
@@ -97,19 +104,19 @@ impl TaskFile {
     /// Called before dependencies are made, since a short range can stand for very many.
     fn count_dependencies(&mut self, count: usize) -> Result<(), InputError> {
         self.dependencies = self.dependencies.saturating_add(count);
-        match self.dependencies > MAX_DEPENDENCIES {
-            true => Err(InputError::new(format!(
-                "there are more than {} dependencies, which is the limit",
-                grouped(MAX_DEPENDENCIES)
-            ))),
-            false => Ok(()),
+        if self.dependencies > MAX_DEPENDENCIES {
+            let most = grouped(MAX_DEPENDENCIES);
+            return Err(InputError::new(format!("there are more than {most} dependencies, which is the limit")));
         }
+        Ok(())
     }
 
     fn leave_out(&mut self, line: usize, reason: &'static str) {
         let (count, lines) = self.left_out.entry(reason).or_default();
         *count += 1;
-        lines.extend((lines.len() < 5).then(|| line.to_string()));
+        if lines.len() < 5 {
+            lines.push(line.to_string());
+        }
     }
 
     /// A trace is another program's output, so a row that cannot be read is reported, not fatal.
@@ -119,7 +126,7 @@ impl TaskFile {
             Ok(task) => return self.add(task),
             Err(Unusable::Because(reason)) => self.leave_out(line, reason),
             // What is ambiguous in one row is so in others, and skipping them would skew the result.
-            Err(Unusable::Malformed(error)) if error.message.contains("is ambiguous") => return Err(error),
+            Err(Unusable::Malformed(error)) if error.is_ambiguous => return Err(error),
             Err(Unusable::Malformed(error)) => {
                 self.leave_out(line, "a value cannot be read");
                 self.first_malformed.get_or_insert(error);
@@ -134,20 +141,25 @@ impl TaskFile {
         }
     }
 
-    fn finish(mut self) -> Result<Self, InputError> {
-        match self.first_malformed.take() {
-            Some(error) if self.tasks.is_empty() => return Err(error),
-            malformed => {
-                self.notes.extend(malformed.map(|error| format!("the first value that cannot be read is on {error}")))
-            }
+    /// What a user should be told. `node_memory` is what they call that setting.
+    pub(crate) fn notes(&self, node_memory: &str) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (reason, (count, lines)) in &self.left_out {
+            let noun = if *count == 1 { "line" } else { "lines" };
+            let more = if *count > lines.len() { ", …" } else { "" };
+            notes.push(format!("{} left out ({noun} {}{more}): {reason}", counted(*count, "row"), lines.join(", ")));
         }
-        let left_out = self.left_out.iter().map(|(reason, (count, lines))| {
-            let (noun, more) =
-                (if *count == 1 { "line" } else { "lines" }, if *count > lines.len() { ", …" } else { "" });
-            format!("{} left out ({noun} {}{more}): {reason}", counted(*count, "row"), lines.join(", "))
-        });
-        self.notes.splice(0..0, left_out);
-        Ok(self)
+        notes.extend_from_slice(&self.notes);
+        if self.lacks_node_memory {
+            notes.push(format!(
+                "without {node_memory} slots are `cpus` alone, which may understate the cost; Nextflow also asks for \
+                 slots by memory, and would clamp an oversized task to one node"
+            ));
+        }
+        if let Some(error) = &self.first_malformed {
+            notes.push(format!("the first value that cannot be read is on {error}"));
+        }
+        notes
     }
 }
 

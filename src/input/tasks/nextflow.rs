@@ -33,7 +33,8 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         // `duration` runs from submission to completion, so it includes the wait.
         let end = row.time(complete)?.or(row.duration(duration, MILLISECOND)?.map(|duration| submit + duration));
         let (start, run_time) = (row.time(start)?, row.duration(realtime, MILLISECOND)?);
-        let end = end.or((has_failed && run_time.is_none() && start.is_none()).then_some(submit));
+        let never_ran = has_failed && run_time.is_none() && start.is_none();
+        let end = if never_ran { end.or(Some(submit)) } else { end };
         let id = row.name(name).or(row.name(number)).map_or_else(|| format!("line {}", row.line), str::to_owned);
         let task = Task::submitted(id, submit).with_needs(Needs::slots(slots(row)?));
         Ok(task
@@ -53,11 +54,6 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
     if realtime.or(start).is_none() {
         file.note("this trace has no `realtime` column, and its `duration` includes waiting, so no run time is known");
     }
-    if node_memory.is_none() {
-        file.note(
-            "without `--node-memory` slots are `cpus` alone, which may understate the cost; Nextflow also asks for \
-             slots by memory, and would clamp an oversized task to one node",
-        );
-    }
+    file.lacks_node_memory = node_memory.is_none();
     Ok(())
 }

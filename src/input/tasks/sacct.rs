@@ -39,7 +39,10 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
     let [id, state, submit, start, end, elapsed, nodes, cpus] = names.map(|names| table.column(names));
     let requested_cpus = table.column(&["reqcpus"]);
     let task = |row: &Row<'_>| -> Result<Task, Unusable> {
-        let id = row.name(id).filter(|_| row.is_as_wide_as_header()).ok_or(WRONG_WIDTH)?;
+        if !row.is_as_wide_as_header() {
+            return Err(WRONG_WIDTH.into());
+        }
+        let id = row.name(id).ok_or(WRONG_WIDTH)?;
         if id.contains('.') {
             return Err("it is a step of a job, not a job".into());
         }
@@ -47,12 +50,15 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
         let (submit, started, ended) = (row.time(submit)?.ok_or(NO_SUBMIT_TIME)?, row.time(start)?, row.time(end)?);
         let is_queued = state == "PENDING";
         let is_running = ["RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING"].contains(&state.as_str());
-        let (started, ended, run_time) = match () {
-            _ if is_queued => (None, None, None),
+        let (started, ended, run_time) = if is_queued {
+            (None, None, None)
+        } else if is_running {
             // Until a job ends, its `End` is a forecast and its `Elapsed` only a part.
-            _ if is_running => (started.or(Some(submit)), None, None),
-            _ if start.is_some() && started.is_none() => (None, ended, None),
-            _ => (started, ended, run_time(row, elapsed)?),
+            (started.or(Some(submit)), None, None)
+        } else if start.is_some() && started.is_none() {
+            (None, ended, None)
+        } else {
+            (started, ended, run_time(row, elapsed)?)
         };
         let has_failed = FAILURES.iter().any(|failure| state.starts_with(failure));
         if !(has_failed || is_queued || is_running || ["", "COMPLETED", "RESIZING"].contains(&state.as_str())) {
@@ -60,8 +66,7 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
         }
         let nodes = count(row, nodes)?.unwrap_or(1);
         let cpus = count(row, cpus)?.or(count(row, requested_cpus)?).unwrap_or(nodes);
-        let task =
-            Task::submitted(id.to_owned(), submit).with_needs(Needs::slots(cpus.div_ceil(nodes)).instances(nodes));
+        let task = Task::submitted(id, submit).with_needs(Needs::slots(cpus.div_ceil(nodes)).instances(nodes));
         Ok(task
             .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
             .with_record(started, ended, run_time)?)

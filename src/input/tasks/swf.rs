@@ -50,7 +50,11 @@ fn task(number: usize, line: &str, epoch: Instant) -> Result<Task, Unusable> {
     let known = |column: usize| {
         let text = fields[column - 1];
         let value = values::number(text).and_then(|value| {
-            if value < ((LATEST - Instant::UNIX_EPOCH) / SECOND / 4) as f64 { Ok(value) } else { Err("is too large") }
+            if value < ((LATEST - Instant::UNIX_EPOCH) / SECOND / 4) as f64 {
+                Ok(value)
+            } else {
+                Err(values::ValueError::Invalid("is too large"))
+            }
         });
         value
             .map(|value| (value >= 0.0).then_some(value))
@@ -66,7 +70,7 @@ fn task(number: usize, line: &str, epoch: Instant) -> Result<Task, Unusable> {
     // A job without a run time was cancelled while it waited.
     let (start, end) = if run_time.is_some() { (left_queue, None) } else { (None, left_queue.or(Some(submit))) };
     let slots = known(5)?.filter(|&slots| slots > 0.0).or(known(8)?).unwrap_or(1.0);
-    let task = Task::submitted(fields[0].to_owned(), submit).with_needs(Needs::slots(slots.ceil() as u32));
+    let task = Task::submitted(fields[0], submit).with_needs(Needs::slots(slots.ceil() as u32));
     Ok(task
         .with_result(if status == Some(0.0) { TaskResult::Failed } else { TaskResult::Succeeded })
         .with_record(start, end, run_time)?)

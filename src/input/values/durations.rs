@@ -1,9 +1,11 @@
 //! Lengths of time: a number, `1h 5m`, `PT5M`, `01:05:00`, `2-01:05:00` or `7 days, 0:00:00`.
 
+use super::ValueError::{self, Ambiguous, Invalid};
 use super::{Reading, number};
 use crate::base::time::{DAY, HOUR, Length, MINUTE, SECOND, YEAR};
 
-const NOT_A_DURATION: &str = "is not a duration such as `90`, `1h 5m`, `PT5M` or `01:05:00`";
+const NOT_A_DURATION: ValueError = Invalid("is not a duration such as `90`, `1h 5m`, `PT5M` or `01:05:00`");
+const NEGATIVE: ValueError = Invalid("is negative");
 
 pub(crate) fn duration(text: &str) -> Reading<Length> {
     duration_with(text, SECOND, number)
@@ -18,26 +20,30 @@ pub(crate) fn duration_with(text: &str, unit: Length, number: impl FnOnce(&str) 
         Err(_) => spelled(&text.trim().to_lowercase())?,
     };
     // Azure writes "no limit" as 29,000 years, which must not overflow.
-    if ticks < 0.0 { Err("is negative") } else { Ok(Length::from_ticks((ticks + 0.5) as i64).min(Length::LONGEST)) }
+    if ticks < 0.0 { Err(NEGATIVE) } else { Ok(Length::from_ticks((ticks + 0.5) as i64).min(Length::LONGEST)) }
 }
 
 fn spelled(text: &str) -> Reading<f64> {
-    match text.strip_prefix('p') {
-        _ if text.starts_with('-') => Err("is negative"),
-        _ if text.matches(':').count() == 1 => {
-            Err("is ambiguous: it may be hours and minutes, or minutes and seconds; write `HH:MM:SS`")
-        }
-        _ if text.contains(':') => clock(text).ok_or(NOT_A_DURATION),
-        Some(rest) => iso_8601(&rest.replace(',', ".")).ok_or(NOT_A_DURATION),
-        None => humantime::parse_duration(&text.replace(", ", " ").replace(',', "."))
-            .map(|length| Length::from(length).ticks() as f64)
-            .map_err(|_| NOT_A_DURATION),
+    if text.starts_with('-') {
+        return Err(NEGATIVE);
     }
+    match text.matches(':').count() {
+        0 => {}
+        1 => return Err(Ambiguous("it may be hours and minutes, or minutes and seconds; write `HH:MM:SS`")),
+        _ => return clock(text).ok_or(NOT_A_DURATION),
+    }
+    if let Some(rest) = text.strip_prefix('p') {
+        return iso_8601(&rest.replace(',', ".")).ok_or(NOT_A_DURATION);
+    }
+    let length = humantime::parse_duration(&text.replace(", ", " ").replace(',', ".")).map_err(|_| NOT_A_DURATION)?;
+    Ok(Length::from(length).ticks() as f64)
 }
 
 fn amount(text: &str, unit: Length) -> Option<f64> {
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    Some(text.parse::<f64>().ok().filter(|_| is_plain)? * unit.ticks() as f64)
+    if !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+        return None;
+    }
+    Some(text.parse::<f64>().ok()? * unit.ticks() as f64)
 }
 
 fn clock(text: &str) -> Option<f64> {

@@ -11,4 +11,14 @@ pub(crate) use numbers::{Decimal, decimal_evidence, integer, number, number_with
 pub(crate) use quantities::{flag, memory, quantity};
 pub(crate) use times::{DateOrder, compact_date, date_order_evidence, time, time_with};
 
-pub(crate) type Reading<T> = Result<T, &'static str>;
+pub(crate) type Reading<T> = Result<T, ValueError>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum ValueError {
+    /// It has no reading.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// It has several, and nothing tells which is meant.
+    #[error("is ambiguous: {0}")]
+    Ambiguous(&'static str),
+}

@@ -1,8 +1,7 @@
 //! Numbers, with either decimal mark and with or without digit groups.
 
 use super::Reading;
-
-const NOT_A_NUMBER: &str = "is not a number";
+use super::ValueError::{Ambiguous, Invalid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decimal {
@@ -30,15 +29,18 @@ fn either_reading(text: &str, settle: &dyn Fn() -> Option<Decimal>) -> Reading<f
         (Some(point), Some(comma)) if point != comma => match settle() {
             Some(Decimal::Point) => Ok(point),
             Some(Decimal::Comma) => Ok(comma),
-            None => Err("is ambiguous: its mark may start decimals or group thousands; write it without grouping"),
+            None => Err(Ambiguous("its mark may start decimals or group thousands; write it without grouping")),
         },
-        (point, comma) => point.or(comma).ok_or(NOT_A_NUMBER),
+        (point, comma) => point.or(comma).ok_or(Invalid("is not a number")),
     }
 }
 
 /// The decimal mark that a text proves, if only one makes it a number.
 pub(crate) fn decimal_evidence(text: &str) -> Option<Decimal> {
-    match text.contains([',', '.']).then(|| (reading(text, Decimal::Point), reading(text, Decimal::Comma)))? {
+    if !text.contains([',', '.']) {
+        return None;
+    }
+    match (reading(text, Decimal::Point), reading(text, Decimal::Comma)) {
         (Some(_), None) => Some(Decimal::Point),
         (None, Some(_)) => Some(Decimal::Comma),
         _ => None,
@@ -46,7 +48,9 @@ pub(crate) fn decimal_evidence(text: &str) -> Option<Decimal> {
 }
 
 fn reading(text: &str, decimal: Decimal) -> Option<f64> {
-    text.ends_with(|c: char| c.is_ascii_digit() || c == '.').then_some(())?;
+    if !text.ends_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return None;
+    }
     let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |digits| ("-", digits));
     let (integer, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
@@ -65,7 +69,8 @@ pub(crate) fn integer<T: TryFrom<i64>>(text: &str) -> Reading<T> {
 
 pub(crate) fn whole<T: TryFrom<i64>>(value: f64) -> Reading<T> {
     if value as i64 as f64 != value && value.abs() < 1e18 {
-        return Err("is not a whole number");
+        return Err(Invalid("is not a whole number"));
     }
-    T::try_from(value as i64).map_err(|_| if value < 0.0 { "is negative or too small" } else { "is too large" })
+    T::try_from(value as i64)
+        .map_err(|_| Invalid(if value < 0.0 { "is negative or too small" } else { "is too large" }))
 }

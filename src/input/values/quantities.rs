@@ -1,5 +1,6 @@
 //! Sizes, booleans, and resources whose kind shows only in their spelling.
 
+use super::ValueError::Invalid;
 use super::{Reading, number};
 use crate::pool::Quantity;
 
@@ -7,7 +8,7 @@ pub(crate) fn flag(text: &str) -> Reading<bool> {
     match text.trim().to_lowercase().as_str() {
         "true" | "yes" | "on" | "enabled" | "1" => Ok(true),
         "false" | "no" | "off" | "disabled" | "0" => Ok(false),
-        _ => Err("is neither true nor false"),
+        _ => Err(Invalid("is neither true nor false")),
     }
 }
 
@@ -27,8 +28,8 @@ fn size(text: &str) -> Option<u64> {
 pub(crate) fn memory(text: &str) -> Reading<u64> {
     match number(text) {
         Ok(bytes) if bytes == 0.0 || bytes >= 1_048_576.0 => Ok(bytes as u64),
-        Ok(_) => Err("needs a unit, as in `16GB`"),
-        Err(_) => size(text.trim()).ok_or("is not a size such as `16GB` or `512mb`"),
+        Ok(_) => Err(Invalid("needs a unit, as in `16GB`")),
+        Err(_) => size(text.trim()).ok_or(Invalid("is not a size such as `16GB` or `512mb`")),
     }
 }
 

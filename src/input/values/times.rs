@@ -3,9 +3,10 @@
 use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, Weekday};
 
 use super::Reading;
+use super::ValueError::{self, Ambiguous, Invalid};
 use crate::base::time::{EARLIEST, HOUR, Instant, LATEST, Length, MILLISECOND, MINUTE, SECOND};
 
-const NOT_A_TIME: &str = "is not a time such as `2026-03-02T09:00:00Z`, or Unix seconds";
+const NOT_A_TIME: ValueError = Invalid("is not a time such as `2026-03-02T09:00:00Z`, or Unix seconds");
 /// As seconds this would be the year 5138, so it is milliseconds.
 const LEAST_MILLISECONDS: i64 = 100_000_000_000;
 
@@ -23,8 +24,9 @@ pub(crate) fn time(text: &str) -> Reading<Instant> {
 /// `20260302` or `202603020900`.
 #[inline]
 pub(crate) fn compact_date(text: &str) -> Option<Instant> {
-    (matches!(text.len(), 8 | 12) && text.starts_with("20") && text.bytes().all(|byte| byte.is_ascii_digit()))
-        .then_some(())?;
+    if !matches!(text.len(), 8 | 12) || !text.starts_with("20") || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
     unseparated(&format!("{text:0<14}"))
 }
 
@@ -32,22 +34,31 @@ pub(crate) fn compact_date(text: &str) -> Option<Instant> {
 /// A time without a zone is UTC.
 #[inline]
 pub(crate) fn time_with(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Instant> {
-    let standard = || DateTime::parse_from_rfc3339(text).ok().map(|at| Instant::from(at.to_utc()));
-    let ticks = match unix(text).or_else(standard).or_else(|| unseparated(text.trim())) {
-        Some(ticks) => ticks,
-        None => match both_orders(text.trim()) {
-            (Ok(first), Ok(second)) if first != second => match settle() {
-                Some(DateOrder::DayFirst) => first,
-                Some(DateOrder::MonthFirst) => second,
-                None => {
-                    return Err("is ambiguous: nothing tells whether the day or the month comes first; write dates \
-                                as `YYYY-MM-DD`");
-                }
-            },
-            (first, second) => first.or(second)?,
-        },
+    let at = match unix(text) {
+        Some(at) => at,
+        None => written_out(text, settle)?,
     };
-    (EARLIEST..=LATEST).contains(&ticks).then_some(ticks).ok_or(NOT_A_TIME)
+    if (EARLIEST..=LATEST).contains(&at) { Ok(at) } else { Err(NOT_A_TIME) }
+}
+
+#[inline(never)]
+fn written_out(text: &str, settle: impl FnOnce() -> Option<DateOrder>) -> Reading<Instant> {
+    if let Ok(at) = DateTime::parse_from_rfc3339(text) {
+        return Ok(Instant::from(at.to_utc()));
+    }
+    if let Some(at) = unseparated(text.trim()) {
+        return Ok(at);
+    }
+    match both_orders(text.trim()) {
+        (Ok(first), Ok(second)) if first != second => match settle() {
+            Some(DateOrder::DayFirst) => Ok(first),
+            Some(DateOrder::MonthFirst) => Ok(second),
+            None => {
+                Err(Ambiguous("nothing tells whether the day or the month comes first; write dates as `YYYY-MM-DD`"))
+            }
+        },
+        (first, second) => first.or(second),
+    }
 }
 
 /// The order that a text proves, if only one makes it a date.
@@ -81,10 +92,14 @@ fn unix(text: &str) -> Option<Instant> {
 
 /// PowerShell's `/Date(…)/`, or a date without separators.
 fn unseparated(text: &str) -> Option<Instant> {
-    let compact = |format: &&str| NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format).ok();
-    let is_compact = text.bytes().take(8).all(|byte| byte.is_ascii_digit());
-    let at = ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"].iter().filter(|_| is_compact).find_map(compact);
-    at.map(|at| Instant::from(at.and_utc())).or_else(|| unix(text.trim_start_matches("/Date(").trim_end_matches(")/")))
+    if text.bytes().take(8).all(|byte| byte.is_ascii_digit()) {
+        for format in ["%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S"] {
+            if let Ok(at) = NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), format) {
+                return Some(Instant::from(at.and_utc()));
+            }
+        }
+    }
+    unix(text.trim_start_matches("/Date(").trim_end_matches(")/"))
 }
 
 /// Day first, and month first. They can differ only if a short number leads.
@@ -106,7 +121,9 @@ fn part_of(mut unit: Length, digits: &str) -> Option<Length> {
 
 fn spelled(text: &str, order: DateOrder) -> Reading<Instant> {
     if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
-        return Err("has lost digits to a spreadsheet's scientific notation; format the column as whole numbers");
+        return Err(Invalid(
+            "has lost digits to a spreadsheet's scientific notation; format the column as whole numbers",
+        ));
     }
     let Some(colon) = text.find(':') else { return date(text, order) };
     let before = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
@@ -126,7 +143,7 @@ fn spelled(text: &str, order: DateOrder) -> Reading<Instant> {
             _ if offset.starts_with(['+', '-']) => of_day = of_day - zone_offset(offset).ok_or(NOT_A_TIME)?,
             // `qstat` and `date` put the year last.
             _ if offset.parse::<u16>().is_ok() => date_text += &format!(" {offset}"),
-            _ => return Err("has a zone name, or a word that no time has; write the offset, as in `+01:00`"),
+            _ => return Err(Invalid("has a zone name, or a word that no time has; write the offset, as in `+01:00`")),
         }
     }
     Ok(date(&date_text, order)? + of_day)
@@ -143,8 +160,11 @@ fn time_of_day(clock: &str) -> Option<Length> {
 
 fn zone_offset(offset: &str) -> Option<Length> {
     let digits = &offset[1..];
-    let (hours, minutes) =
-        digits.split_once(':').or(digits.split_at_checked(2).filter(|_| digits.len() == 4)).unwrap_or((digits, "0"));
+    let (hours, minutes) = match digits.split_once(':') {
+        Some(parts) => parts,
+        None if digits.len() == 4 => digits.split_at_checked(2)?,
+        None => (digits, "0"),
+    };
     let (hours, minutes) = (
         hours.parse::<u8>().ok().filter(|&hours| hours < 24)?,
         minutes.parse::<u8>().ok().filter(|&minutes| minutes < 60)?,
@@ -169,7 +189,7 @@ fn date(text: &str, order: DateOrder) -> Reading<Instant> {
         (None, &[year, month, day]) if year >= 100 => (year, month, day),
         // Spreadsheets put a short year last and use no dashes with it; anything else may have it first.
         (None, &[first, _, last]) if last < 100 && (text.contains('-') || (last < 15 && first >= 15)) => {
-            return Err("is ambiguous: its year may stand first or last; write dates as `YYYY-MM-DD`");
+            return Err(Ambiguous("its year may stand first or last; write dates as `YYYY-MM-DD`"));
         }
         // Dotted dates are day first wherever they are used.
         (None, &[day, month, year]) if order == DateOrder::DayFirst || text.contains('.') => (year, month, day),

@@ -1,7 +1,7 @@
 use crate::formula::builtins::{Field, Function, Unary};
 use crate::formula::syntax::{TokenKind, tokenize};
 use crate::formula::types::Kind;
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::Metric;
 
 pub(super) static RULE: Rule = Rule {
@@ -14,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let (text, tokens) = (&subject.tree.text, tokenize(&subject.tree.text));
     let node = |kind: Kind| subject.first(&kind).map(|id| subject.span(id));
     let token = |kind: TokenKind, is_it: fn(&str) -> bool| {
@@ -52,7 +52,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
         ),
     ];
     let finding = |(span, rule): (Option<_>, &str)| {
-        Some(Finding::new(
+        Some(Violation::new(
             span?,
             format!("we only assume of Azure that {rule}"),
             "confirm it on a live pool if it matters",

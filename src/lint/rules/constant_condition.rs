@@ -1,9 +1,9 @@
 use crate::base::PerKind;
 use crate::formula::builtins::Field;
-use crate::formula::syntax::{Logic, NodeId};
+use crate::formula::syntax::{ExprId, Logic};
 use crate::formula::types::{Kind, Tree};
 use crate::lint::analysis::Analysis;
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "constant-condition",
@@ -22,7 +22,7 @@ pub(super) static RULE: Rule = Rule {
 
 const ENCLOSING_BRANCHES: usize = 8;
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let tree = subject.tree;
     let analysis = Analysis::new(tree, PerKind::new([f64::INFINITY; 2]), true);
     // A condition that is constant because a part of it is, is the same mistake.
@@ -34,34 +34,26 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             continue;
         }
         let is_part = node.parent.is_some_and(|parent| tree.nodes[parent].kind == Kind::Logic(Logic::And));
-        let verdict = match tree.double(id) {
-            Some(value) => {
-                if value == 0.0 {
-                    "never true"
-                } else {
-                    "always true"
-                }
-            }
-            None if !analysis.can_be(id, true, &[]) => "never true",
+        let (verdict, help) = match tree.double(id) {
+            Some(0.0) => ("never true", advice(tree, &analysis, id)),
+            Some(_) => ("always true", advice(tree, &analysis, id)),
+            None if !analysis.can_be(id, true, &[]) => ("never true", advice(tree, &analysis, id)),
             // A bound that only spells out the obvious, as in `hour >= 0 && hour < 8`, is no mistake.
-            None if !is_part && !analysis.can_be(id, false, &[]) => "always true",
-            None if is_shut_out(tree, &analysis, id) => "never true in this branch",
+            None if !is_part && !analysis.can_be(id, false, &[]) => ("always true", advice(tree, &analysis, id)),
+            None if is_shut_out(tree, &analysis, id) => {
+                ("never true in this branch", "the conditions that lead here rule it out; test it first".to_owned())
+            }
             None => continue,
         };
         is_told[id] = true;
-        let help = if verdict.ends_with("branch") {
-            "the conditions that lead here rule it out; test it first".to_owned()
-        } else {
-            advice(tree, &analysis, id)
-        };
-        found.push(Finding::new(node.span.clone(), format!("this condition is {verdict}"), help));
+        found.push(Violation::new(node.span.clone(), format!("this condition is {verdict}"), help));
     }
     found
 }
 
-fn is_deliberate(subject: &Subject<'_>, id: NodeId) -> bool {
+fn is_deliberate(subject: &Subject<'_>, id: ExprId) -> bool {
     let (tree, node) = (subject.tree, &subject.tree.nodes[id]);
-    let is_set_elsewhere = |id: NodeId| {
+    let is_set_elsewhere = |id: ExprId| {
         let span = &tree.nodes[id].span;
         let mut inside = tree.nodes[..=id].iter().rev().take_while(|inner| span.contains(&inner.span.start));
         inside.any(|inner| inner.kind == Kind::Variable)
@@ -80,20 +72,22 @@ fn is_deliberate(subject: &Subject<'_>, id: NodeId) -> bool {
 }
 
 /// Whether the conditions on the way to it rule it out.
-fn is_shut_out(tree: &Tree, analysis: &Analysis<'_>, id: NodeId) -> bool {
+fn is_shut_out(tree: &Tree, analysis: &Analysis<'_>, id: ExprId) -> bool {
     let path = std::iter::successors(Some(id), |&id| tree.nodes[id].parent).take(ENCLOSING_BRANCHES);
-    let choice = |child: NodeId| {
-        let parent = &tree.nodes[tree.nodes[child].parent?];
-        (parent.kind == Kind::Conditional && parent.operands[0] != child)
-            .then(|| (parent.operands[0], parent.operands[1] == child))
-    };
-    let choices: Vec<(NodeId, bool)> = path.filter_map(choice).collect();
-    let is_reached =
-        |(&(last, outcome), earlier): (&(NodeId, bool), &[(NodeId, bool)])| analysis.can_be(last, outcome, earlier);
-    choices.split_last().is_some_and(is_reached) && !analysis.can_be(id, true, &choices)
+    let mut choices: Vec<(ExprId, bool)> = Vec::new();
+    for child in path {
+        if let Some(parent) = tree.nodes[child].parent.map(|parent| &tree.nodes[parent])
+            && parent.kind == Kind::Conditional
+            && parent.operands[0] != child
+        {
+            choices.push((parent.operands[0], parent.operands[1] == child));
+        }
+    }
+    let Some((&(last, outcome), earlier)) = choices.split_last() else { return false };
+    analysis.can_be(last, outcome, earlier) && !analysis.can_be(id, true, &choices)
 }
 
-fn advice(tree: &Tree, analysis: &Analysis<'_>, id: NodeId) -> String {
+fn advice(tree: &Tree, analysis: &Analysis<'_>, id: ExprId) -> String {
     let node = &tree.nodes[id];
     let varying = node.operands.iter().copied().find(|&operand| tree.double(operand).is_none());
     match (&node.kind, varying) {

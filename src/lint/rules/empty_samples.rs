@@ -1,7 +1,7 @@
 use crate::base::words::{counted, excerpt};
 use crate::formula::ErrorCode;
 use crate::lint::trial::{Samples, Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "empty-samples",
@@ -17,26 +17,25 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let (mut trial, mut with_zero) = (Trial::new(subject), Trial::new(subject).with_empty_value(0.0));
-    let finding = |moment: Scene| {
+    for moment in trial.moments() {
         let scene = Scene { samples: Samples::NONE, ..moment };
-        let run = trial.run(scene)?;
+        let Some(run) = trial.run(scene) else { continue };
+        let Some(span) = run.empty_aggregate.clone() else { continue };
         // The NaN is to blame only if a 0 in its place does better.
-        let (span, (sound, _)) = (run.empty_aggregate.clone()?, with_zero.decide(scene)?);
+        let Some((sound, _)) = with_zero.decide(scene) else { continue };
         let effect = match &run.result {
             Ok(decision) if decision.targets.total() > sound.targets.total() => {
                 format!("the target jumps to {}", counted(decision.targets.total(), "node"))
             }
             Err(error) if error.code() == ErrorCode::Evaluation => "the run fails".to_owned(),
-            _ => return None,
+            _ => continue,
         };
         let aggregate = excerpt(&subject.tree.text[span.clone()].split_whitespace().collect::<Vec<_>>().join(" "));
         let message = format!("on a new pool this has no samples and, as we assume, gives NaN, so {effect}");
-        Some(
-            Finding::new(span, message, format!("turn the NaN into 0: `max(0, {aggregate})`"))
-                .shown_by([trial.witness(&run)]),
-        )
-    };
-    Vec::from_iter(Trial::new(subject).moments().into_iter().find_map(finding))
+        let help = format!("turn the NaN into 0: `max(0, {aggregate})`");
+        return vec![Violation::new(span, message, help).shown_by([trial.witness(&run)])];
+    }
+    Vec::new()
 }

@@ -3,8 +3,8 @@ use crate::base::words::counted;
 use crate::formula::builtins::{Function, Unary};
 use crate::formula::types::Kind;
 use crate::formula::{Formula, Value};
-use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::trial::Trial;
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "fractional-target",
@@ -18,29 +18,34 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     // The same formula without its `floor` and `round` shows the fraction that those hide.
     let unrounded = without_rounding_down(subject);
-    let twin = unrounded.as_ref().map(|formula| Subject { formula, tree: formula.tree(), ..*subject });
-    let (mut trial, mut exact) = (Trial::new(subject), Trial::new(twin.as_ref().unwrap_or(subject)));
-    let scenes = trial.queues([1, 2, 3, 10]);
-    let finding = |scene: Scene| {
-        let (_, run) = trial.decide(scene).filter(|(decision, _)| decision.targets.total() == 0)?;
-        let (waiting, idle) =
-            (exact.decide(scene)?.0.exact, exact.decide(scene.with_tasks(0, 0)).map(|(idle, _)| idle.exact));
-        let is_fraction = |kind: &NodeKind| 0.0 < waiting[*kind as usize] && waiting[*kind as usize] < 1.0;
-        let kind = NodeKind::BOTH.into_iter().find(is_fraction).filter(|_| twin.is_none() || idle != Some(waiting))?;
-        let message = format!(
-            "with {} waiting the target is {}, which is cut to 0 nodes, so the work never starts",
-            counted(scene.queued, "task"),
-            Value::Double(waiting[kind as usize])
-        );
-        Some(
-            Finding::new(subject.target_span(kind)?, message, "round up with `ceil(…)`")
-                .shown_by([trial.witness(&run)]),
-        )
-    };
-    Vec::from_iter(scenes.into_iter().find_map(finding))
+    let unrounded = unrounded.as_ref().map(|formula| Subject { formula, tree: formula.tree(), ..*subject });
+    let (mut trial, mut exact) = (Trial::new(subject), Trial::new(unrounded.as_ref().unwrap_or(subject)));
+    for scene in trial.queues([1, 2, 3, 10]) {
+        let Some((decision, run)) = trial.decide(scene) else { continue };
+        if decision.targets.total() > 0 {
+            continue;
+        }
+        let Some(waiting) = exact.decide(scene).map(|(decision, _)| decision.exact) else { continue };
+        let idle = exact.decide(scene.with_tasks(0, 0)).map(|(decision, _)| decision.exact);
+        // A fraction that is there without work too is rounded down on purpose.
+        if unrounded.is_some() && idle == Some(waiting) {
+            continue;
+        }
+        if let Some(kind) = NodeKind::BOTH.into_iter().find(|&kind| 0.0 < waiting[kind] && waiting[kind] < 1.0)
+            && let Some(span) = subject.target_span(kind)
+        {
+            let message = format!(
+                "with {} waiting the target is {}, which is cut to 0 nodes, so the work never starts",
+                counted(scene.queued, "task"),
+                Value::Double(waiting[kind])
+            );
+            return vec![Violation::new(span, message, "round up with `ceil(…)`").shown_by([trial.witness(&run)])];
+        }
+    }
+    Vec::new()
 }
 
 fn without_rounding_down(subject: &Subject<'_>) -> Option<Formula> {

@@ -1,6 +1,6 @@
 use crate::base::words::counted;
-use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::trial::Trial;
+use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::Metric;
 
 pub(super) static RULE: Rule = Rule {
@@ -13,21 +13,23 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let Some((read, metric)) =
         subject.reads().find(|(_, metric)| matches!(metric, Metric::ActiveTasks | Metric::ActiveTaskSlots))
     else {
         return Vec::new();
     };
     let mut trial = Trial::new(subject);
-    let scenes = trial.queues([4, 1, 16, 100, 1_000]);
-    let finding = |waiting: Scene| {
-        let size = trial.decide(waiting)?.0.targets;
+    for waiting in trial.queues([4, 1, 16, 100, 1_000]) {
+        let Some(size) = trial.decide(waiting).map(|(decision, _)| decision.targets) else { continue };
         let running = trial.capacity(size).min(waiting.queued);
-        let (before, first) = trial.decide(waiting.sized(size))?;
-        let (after, second) = trial.decide(waiting.sized(size).with_tasks(waiting.queued - running, running))?;
+        let working = waiting.sized(size).with_tasks(waiting.queued - running, running);
+        let Some((before, first)) = trial.decide(waiting.sized(size)) else { continue };
+        let Some((after, second)) = trial.decide(working) else { continue };
         // A formula that adds the queue to the nodes it has falls too, but not below its work.
-        (after.targets.total() < before.targets.total() && trial.capacity(after.targets) < running).then_some(())?;
+        if after.targets.total() >= before.targets.total() || trial.capacity(after.targets) >= running {
+            continue;
+        }
         let message = format!(
             "the target falls from {} to {} when {} to run, because `{metric}` counts only the queue",
             before.targets.total(),
@@ -35,7 +37,8 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             counted(running, "task") + if running == 1 { " starts" } else { " start" }
         );
         let help = format!("use `{}`, which counts running tasks too", metric.to_string().replace("Active", "Pending"));
-        Some(Finding::new(subject.span(read), message, help).shown_by([trial.witness(&first), trial.witness(&second)]))
-    };
-    Vec::from_iter(scenes.into_iter().find_map(finding))
+        let witnesses = [trial.witness(&first), trial.witness(&second)];
+        return vec![Violation::new(subject.span(read), message, help).shown_by(witnesses)];
+    }
+    Vec::new()
 }

@@ -1,6 +1,6 @@
 use crate::base::NodeKind;
 use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "ignores-task-slots",
@@ -16,27 +16,27 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let (mut trial, slots) = (Trial::new(subject), subject.pool.slots);
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
+    if subject.pool.slots == 1 {
+        return Vec::new();
+    }
+    let mut trial = Trial::new(subject);
     let scenes = trial.queues([4, 3, 12, 50]);
-    let finding = |scene: Scene| {
-        let tasks = scene.queued;
-        let [fewest, fewer, (decision, run)] = [2, 1, 0]
-            .map(|less| trial.decide(scene.with_tasks(tasks - less, 0)))
-            .into_iter()
-            .collect::<Option<Vec<_>>>()?
-            .try_into()
-            .ok()?;
-        // One step up may be a rounding; two in a row are a node for each task.
-        let nodes = decision.targets.total();
-        (fewest.0.targets.total() < fewer.0.targets.total()
-            && fewer.0.targets.total() < nodes
-            && nodes >= tasks.into())
-        .then_some(())?;
-        let kind = NodeKind::BOTH.into_iter().find(|&kind| decision.targets.of(kind) > fewest.0.targets.of(kind))?;
-        let message = format!("{tasks} tasks give {nodes} nodes, although each node has {slots} slots");
-        let help = "divide the tasks by `$TaskSlotsPerNode` and round up; dividing assumes one-slot tasks";
-        Some(Finding::new(subject.target_span(kind)?, message, help).shown_by([trial.witness(&run)]))
-    };
-    Vec::from_iter(scenes.into_iter().filter(|_| slots > 1).find_map(finding))
+    Vec::from_iter(scenes.into_iter().find_map(|scene| node_for_each_task(subject, &mut trial, scene)))
+}
+
+fn node_for_each_task(subject: &Subject<'_>, trial: &mut Trial<'_>, scene: Scene) -> Option<Violation> {
+    let (tasks, slots) = (scene.queued, subject.pool.slots);
+    let [fewest, fewer, all] = [tasks - 2, tasks - 1, tasks].map(|tasks| trial.decide(scene.with_tasks(tasks, 0)));
+    let (fewest, fewer, (decision, run)) = (fewest?.0.targets, fewer?.0.targets, all?);
+    let nodes = decision.targets.total();
+    // One step up may be a rounding; two in a row are a node for each task.
+    let rises_twice = fewest.total() < fewer.total() && fewer.total() < nodes;
+    if !rises_twice || nodes < tasks.into() {
+        return None;
+    }
+    let kind = NodeKind::BOTH.into_iter().find(|&kind| decision.targets.of(kind) > fewest.of(kind))?;
+    let message = format!("{tasks} tasks give {nodes} nodes, although each node has {slots} slots");
+    let help = "divide the tasks by `$TaskSlotsPerNode` and round up; dividing assumes one-slot tasks";
+    Some(Violation::new(subject.target_span(kind)?, message, help).shown_by([trial.witness(&run)]))
 }

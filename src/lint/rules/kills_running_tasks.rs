@@ -3,7 +3,7 @@ use crate::base::words::counted;
 use crate::formula::DeallocationOption;
 use crate::formula::types::Place;
 use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "kills-running-tasks",
@@ -19,7 +19,7 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let mut trial = Trial::new(subject);
     let (sizes, moments) = (trial.reachable_sizes(), trial.moments());
     let mut scenes: Vec<Scene> = Vec::new();
@@ -29,10 +29,15 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             scenes.push(moment.sized(size).with_tasks(0, (trial.capacity(size) / share).max(1)));
         }
     }
-    let finding = |scene: Scene| {
-        let (decision, run) = trial.decide(scene).filter(|(decision, _)| decision.option.kills_tasks())?;
-        let kind = NodeKind::BOTH.into_iter().find(|&kind| decision.targets.of(kind) < scene.nodes.of(kind))?;
-        let stated = subject.tree.last_assignment(&Place::Option).map(|(_, value)| subject.span(value));
+    let stated = subject.tree.last_assignment(&Place::Option).map(|(_, value)| subject.span(value));
+    for scene in scenes {
+        let Some((decision, run)) = trial.decide(scene) else { continue };
+        if !decision.option.kills_tasks() {
+            continue;
+        }
+        let shrinks = |&kind: &NodeKind| decision.targets.of(kind) < scene.nodes.of(kind);
+        let Some(kind) = NodeKind::BOTH.into_iter().find(shrinks) else { continue };
+        let Some(span) = stated.clone().or(subject.target_span(kind)) else { continue };
         let message = format!(
             "with {} running, the {kind} target falls from {} to {} under {}`{}`, which kills the tasks of any busy \
              node that goes",
@@ -43,7 +48,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             decision.option
         );
         let help = format!("set `{} = taskcompletion;`", DeallocationOption::VARIABLE);
-        Some(Finding::new(stated.or(subject.target_span(kind))?, message, help).shown_by([trial.witness(&run)]))
-    };
-    Vec::from_iter(scenes.into_iter().find_map(finding))
+        return vec![Violation::new(span, message, help).shown_by([trial.witness(&run)])];
+    }
+    Vec::new()
 }

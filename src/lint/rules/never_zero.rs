@@ -1,7 +1,8 @@
 use crate::base::NodeKind;
 use crate::base::words::counted;
-use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::formula::Targets;
+use crate::lint::trial::{Scene, Trial, TrialRun};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "never-zero",
@@ -18,32 +19,35 @@ pub(super) static RULE: Rule = Rule {
 
 const RUNS: usize = 50;
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let mut trial = Trial::new(subject);
-    let start = trial.reachable_sizes().first().copied();
-    let moments = trial.moments();
-    let mut settle = |moment: Scene| {
-        let mut size = start?;
-        for _ in 0..RUNS {
-            let (decision, run) = trial.decide(moment.sized(size))?;
-            if std::mem::replace(&mut size, decision.targets) == size {
-                return (size.total() > 0).then_some((size, run));
-            }
+    let Some(&start) = trial.reachable_sizes().first() else { return Vec::new() };
+    let mut smallest: Option<(Targets, TrialRun)> = None;
+    for moment in trial.moments() {
+        let Some((size, run)) = settle(&mut trial, moment, start) else { return Vec::new() };
+        if size.total() == 0 {
+            return Vec::new();
         }
-        None
-    };
-    let settled = moments.into_iter().map(&mut settle).collect::<Option<Vec<_>>>().unwrap_or_default();
-    let finding = settled.into_iter().min_by_key(|(size, _)| size.total()).and_then(|(size, run)| {
-        let kind = NodeKind::BOTH.into_iter().find(|&kind| size.of(kind) > 0)?;
-        let message = format!("with no work, the pool stays at {}", counted(size.total(), "node"));
-        Some(
-            Finding::new(
-                subject.target_span(kind)?,
-                message,
-                "let the target fall to 0, unless these nodes are meant to stay warm",
-            )
-            .shown_by([trial.witness(&run)]),
-        )
-    });
-    Vec::from_iter(finding)
+        if smallest.as_ref().is_none_or(|(least, _)| size.total() < least.total()) {
+            smallest = Some((size, run));
+        }
+    }
+    let Some((size, run)) = smallest else { return Vec::new() };
+    let kind = if size.dedicated > 0 { NodeKind::Dedicated } else { NodeKind::LowPriority };
+    let Some(span) = subject.target_span(kind) else { return Vec::new() };
+    let message = format!("with no work, the pool stays at {}", counted(size.total(), "node"));
+    let help = "let the target fall to 0, unless these nodes are meant to stay warm";
+    vec![Violation::new(span, message, help).shown_by([trial.witness(&run)])]
+}
+
+/// The size at which an idle pool stops changing, if it does.
+fn settle(trial: &mut Trial<'_>, moment: Scene, mut size: Targets) -> Option<(Targets, TrialRun)> {
+    for _ in 0..RUNS {
+        let (decision, run) = trial.decide(moment.sized(size))?;
+        if decision.targets == size {
+            return Some((size, run));
+        }
+        size = decision.targets;
+    }
+    None
 }

@@ -1,7 +1,7 @@
 use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
 use crate::formula::types::Place;
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "no-target",
@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     if NodeKind::BOTH.into_iter().any(|kind| subject.target_span(kind).is_some()) {
         return Vec::new();
     }
@@ -25,11 +25,11 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     vec![match near_misses.max_by_key(|(_, name, _)| name.len()) {
         Some((id, name, meant)) => {
             let message = format!("no target is assigned: `{}` is an ordinary variable, not `{meant}`", excerpt(name));
-            Finding::new(subject.tree.nodes[id].focus.clone(), message, format!("did you mean `{meant}`?"))
+            Violation::new(subject.tree.nodes[id].focus.clone(), message, format!("did you mean `{meant}`?"))
         }
         None => {
             let last = subject.tree.statements.last().map_or(0..0, |&id| subject.span(id));
-            Finding::new(
+            Violation::new(
                 last,
                 "no target is assigned, so the pool is never resized",
                 "assign `$TargetDedicatedNodes` or `$TargetLowPriorityNodes`",

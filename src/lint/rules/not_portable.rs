@@ -1,4 +1,4 @@
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::Metric;
 
 pub(super) static RULE: Rule = Rule {
@@ -11,14 +11,14 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let finding = |&metric: &Metric| {
         let (read, _) = subject.reads().find(|&(_, read)| read == metric && metric.is_extension())?;
         let help = match metric.to_string().strip_suffix("Slots") {
             Some(stem) => format!("on Azure, multiply `{stem}s` by the slots that a typical task takes"),
             None => "on Azure, keep such tasks out of the pool instead".to_owned(),
         };
-        Some(Finding::new(
+        Some(Violation::new(
             subject.span(read),
             format!("`{metric}` is an extension of poolcast, and Azure does not know it"),
             help,

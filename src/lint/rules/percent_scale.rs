@@ -1,7 +1,7 @@
 use crate::formula::Value;
 use crate::formula::builtins::{Aggregate, Function, Method};
 use crate::formula::types::Kind;
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "percent-scale",
@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let tree = subject.tree;
     let mut is_percentage: Vec<bool> = Vec::new();
     let mut thresholds = Vec::new();
@@ -39,7 +39,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let finding = |id: usize| {
         let share = tree.double(id).filter(|&share| 0.0 < share && share < 1.0)?;
         let message = format!("sample percentages run from 0 to 100, so this means {}%", Value::Double(share));
-        Some(Finding::new(subject.span(id), message, format!("write {}", Value::Double(share * 100.0))))
+        Some(Violation::new(subject.span(id), message, format!("write {}", Value::Double(share * 100.0))))
     };
     thresholds.into_iter().filter_map(finding).collect()
 }

@@ -1,7 +1,7 @@
 use crate::base::NodeKind;
 use crate::formula::types::Kind;
 use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "reads-other-target",
@@ -17,28 +17,35 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     NodeKind::BOTH.into_iter().filter_map(|kind| decay_of_other(subject, kind)).collect()
 }
 
-fn decay_of_other(subject: &Subject<'_>, kind: NodeKind) -> Option<Finding> {
+fn decay_of_other(subject: &Subject<'_>, kind: NodeKind) -> Option<Violation> {
     let other = if kind == NodeKind::Dedicated { NodeKind::LowPriority } else { NodeKind::Dedicated };
-    let read =
-        subject.first(&Kind::ExistingTarget(other)).filter(|_| subject.first(&Kind::ExistingTarget(kind)).is_none())?;
+    let read = subject.first(&Kind::ExistingTarget(other))?;
+    if subject.first(&Kind::ExistingTarget(kind)).is_some() {
+        return None;
+    }
     let mut trial = Trial::new(subject);
-    let scenes: Vec<Scene> = trial.moments().into_iter().flat_map(|moment| [moment, moment.with_tasks(4, 0)]).collect();
-    scenes.into_iter().flat_map(|scene| [(scene, 4), (scene, 2), (scene, 20)]).find_map(|(scene, fewer)| {
-        let mut with_other_at = |nodes: u32| {
-            let mut scene = scene;
-            *scene.existing.of_mut(other) = nodes;
-            trial.decide(scene)
-        };
-        let ((low, first), (high, second)) = (with_other_at(fewer)?, with_other_at(2 * fewer)?);
-        let decays = low.targets.of(kind) < high.targets.of(kind) && high.targets.of(kind) < 2 * fewer;
-        // One total that is split between both kinds is read on purpose.
-        let feeds_itself = subject.target_span(other).is_some() && low.targets.of(other) != high.targets.of(other);
-        let message = format!("the {kind} target decays from the existing {other} target, not from its own");
-        let finding = Finding::new(subject.span(read), message, format!("read `{}` here", kind.target_variable()));
-        (decays && !feeds_itself).then(|| finding.shown_by([trial.witness(&first), trial.witness(&second)]))
-    })
+    let with_other_at = |mut scene: Scene, nodes: u32| {
+        *scene.existing.of_mut(other) = nodes;
+        scene
+    };
+    for scene in trial.queues([0, 4]) {
+        for fewer in [4, 2, 20] {
+            let Some((low, first)) = trial.decide(with_other_at(scene, fewer)) else { continue };
+            let Some((high, second)) = trial.decide(with_other_at(scene, 2 * fewer)) else { continue };
+            let decays = low.targets.of(kind) < high.targets.of(kind) && high.targets.of(kind) < 2 * fewer;
+            // One total that is split between both kinds is read on purpose.
+            let feeds_itself = subject.target_span(other).is_some() && low.targets.of(other) != high.targets.of(other);
+            if decays && !feeds_itself {
+                let message = format!("the {kind} target decays from the existing {other} target, not from its own");
+                let finding =
+                    Violation::new(subject.span(read), message, format!("read `{}` here", kind.target_variable()));
+                return Some(finding.shown_by([trial.witness(&first), trial.witness(&second)]));
+            }
+        }
+    }
+    None
 }

@@ -5,7 +5,7 @@ use crate::formula::types::{Kind, Place};
 use crate::lint::analysis::{Analysis, VAST};
 use crate::lint::range::Range;
 use crate::lint::trial::{Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject, Witness};
+use crate::lint::{Rule, Severity, Subject, Violation, Witness};
 
 pub(super) static RULE: Rule = Rule {
     name: "unbounded-target",
@@ -25,24 +25,29 @@ pub(super) static RULE: Rule = Rule {
 /// Stands for the size of a pool whose own target is capped.
 const HELD: f64 = 1e6;
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     // By induction: if a pool within some vast size stays within it, the formula cannot run away.
-    let size = |is_in_doubt: &dyn Fn(NodeKind) -> bool| {
-        PerKind::from_fn(|kind| if is_in_doubt(kind) { VAST } else { subject.target_span(kind).map_or(0.0, |_| HELD) })
-    };
-    let first = Analysis::new(subject.tree, size(&|kind| subject.target_span(kind).is_some()), false);
-    let escapes = |kind: NodeKind| outcome(subject, &first, kind).high > VAST;
-    let finding = |kind: NodeKind| {
-        let range = outcome(subject, &Analysis::new(subject.tree, size(&escapes), false), kind);
-        let witnesses = (range.high > VAST).then(|| growth(subject, kind))?;
-        (!range.is_loose || witnesses.is_some()).then_some(())?;
+    let held = PerKind::from_fn(|kind| if subject.target_span(kind).is_some() { HELD } else { 0.0 });
+    let all_vast =
+        Analysis::new(subject.tree, PerKind::from_fn(|kind| if held[kind] > 0.0 { VAST } else { 0.0 }), false);
+    let escapes = PerKind::from_fn(|kind| outcome(subject, &all_vast, kind).high > VAST);
+    let mut found = Vec::new();
+    for kind in NodeKind::BOTH {
+        let (Some(span), true) = (subject.target_span(kind), escapes[kind]) else { continue };
+        // It may have escaped only through the other target, which is capped.
+        let sizes = PerKind::from_fn(|kind| if escapes[kind] { VAST } else { held[kind] });
+        let range = outcome(subject, &Analysis::new(subject.tree, sizes, false), kind);
+        if range.high <= VAST {
+            continue;
+        }
+        let witnesses = growth(subject, kind);
+        if range.is_loose && witnesses.is_empty() {
+            continue;
+        }
         let message = format!("no cap holds on `{}`, so only the quota limits it", kind.target_variable());
-        Some(
-            Finding::new(subject.target_span(kind)?, message, "make `min(cap, …)` the last step")
-                .shown_by(witnesses.unwrap_or_default()),
-        )
-    };
-    NodeKind::BOTH.into_iter().filter(|&kind| escapes(kind)).filter_map(finding).collect()
+        found.push(Violation::new(span, message, "make `min(cap, …)` the last step").shown_by(witnesses));
+    }
+    found
 }
 
 /// The values that a target can have at the end, or at a `stop()`.
@@ -57,8 +62,8 @@ fn outcome(subject: &Subject<'_>, analysis: &Analysis<'_>, kind: NodeKind) -> Ra
     values.fold(Range::EMPTY, |range, (_, value)| range.union(analysis.range(value))).loose_if(!stops.is_empty())
 }
 
-/// Two runs, of which the one with ten times the load or the nodes asks for more.
-fn growth(subject: &Subject<'_>, kind: NodeKind) -> Option<Vec<Witness>> {
+/// Two runs, of which the one with ten times the load or the nodes asks for more. Or none.
+fn growth(subject: &Subject<'_>, kind: NodeKind) -> Vec<Witness> {
     let mut trial = Trial::new(subject);
     let sized = |scene: Scene, nodes: u32| {
         let mut size = Targets::default();
@@ -73,11 +78,15 @@ fn growth(subject: &Subject<'_>, kind: NodeKind) -> Option<Vec<Witness>> {
         &|scene, load| sized(scene, load).with_tasks(load, load * subject.pool.slots),
         &|scene, load| sized(scene, load),
     ];
-    let moments = trial.moments();
-    moments.into_iter().flat_map(|moment| loads.map(|load| (moment, load))).find_map(|(moment, load)| {
-        let ((less, first), (more, second)) =
-            (trial.decide(load(moment, 10_000))?, trial.decide(load(moment, 100_000))?);
-        let grows = more.targets.of(kind) > less.targets.of(kind).max(second.scene.nodes.of(kind));
-        grows.then(|| vec![trial.witness(&first), trial.witness(&second)])
-    })
+    for moment in trial.moments() {
+        for load in loads {
+            if let Some((less, first)) = trial.decide(load(moment, 10_000))
+                && let Some((more, second)) = trial.decide(load(moment, 100_000))
+                && more.targets.of(kind) > less.targets.of(kind).max(second.scene.nodes.of(kind))
+            {
+                return vec![trial.witness(&first), trial.witness(&second)];
+            }
+        }
+    }
+    Vec::new()
 }

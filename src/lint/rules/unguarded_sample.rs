@@ -1,9 +1,9 @@
 use crate::base::time::Length;
 use crate::base::words::counted;
-use crate::formula::ErrorCode;
 use crate::formula::builtins::DEFAULT_DEMAND;
+use crate::formula::{ErrorCode, Targets};
 use crate::lint::trial::{Samples, Scene, Trial};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::{FULL_HISTORY, PERIOD};
 
 pub(super) static RULE: Rule = Rule {
@@ -22,34 +22,36 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
+    let mut found: Vec<Violation> = Vec::new();
+    if subject.reads().next().is_none() {
+        return found;
+    }
     let mut trial = Trial::new(subject);
-    let mut found: Vec<Finding> = Vec::new();
-    let moments = trial.moments();
-    for samples in shortages(subject).into_iter().filter(|_| subject.reads().next().is_some()) {
-        for scene in moments.iter().flat_map(|moment| {
-            [*moment, moment.with_tasks(4, 0), moment.with_tasks(50, 50).sized(crate::formula::Targets::new(50, 0))]
-        }) {
-            let is_new_pool = samples == Samples::NONE;
-            let Some(run) =
-                (!is_new_pool || scene.queued == 0).then(|| trial.run(Scene { samples, ..scene })).flatten()
-            else {
+    let mut scenes = Vec::new();
+    for moment in trial.moments() {
+        scenes.extend([moment, moment.with_tasks(4, 0), moment.with_tasks(50, 50).sized(Targets::new(50, 0))]);
+    }
+    for samples in shortages(subject) {
+        for &scene in &scenes {
+            // Without any sample, the formula cannot tell one queue from another.
+            if samples == Samples::NONE && scene.queued > 0 {
                 continue;
-            };
+            }
+            let Some(run) = trial.run(Scene { samples, ..scene }) else { continue };
             let Err(error) = &run.result else { continue };
             let problem = error.problem();
+            if found.iter().any(|earlier| earlier.span == problem.span) {
+                continue;
+            }
             // Other failures count only if the shortage is their cause, and no empty aggregate is.
-            let mut is_cause = || {
-                error.code() == ErrorCode::InsufficientSampleData
-                    || subject.tree.text[problem.span.clone()].starts_with("val(")
-                    || (run.empty_aggregate.is_none() && trial.decide(scene).is_some())
-            };
-            if found.iter().all(|earlier| earlier.span != problem.span) && is_cause() {
+            let is_cause = error.code() == ErrorCode::InsufficientSampleData
+                || subject.tree.text[problem.span.clone()].starts_with("val(")
+                || (run.empty_aggregate.is_none() && trial.decide(scene).is_some());
+            if is_cause {
                 let message = format!("the run fails {}: {}", occasion(samples), problem.message);
-                found.push(
-                    Finding::new(problem.span.clone(), message, error.help().unwrap_or_default())
-                        .shown_by([trial.witness(&run)]),
-                );
+                let finding = Violation::new(problem.span.clone(), message, error.help().unwrap_or_default());
+                found.push(finding.shown_by([trial.witness(&run)]));
             }
         }
     }

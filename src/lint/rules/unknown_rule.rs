@@ -1,5 +1,5 @@
 use crate::base::words::{excerpt, nearest};
-use crate::lint::{Finding, Rule, Severity, Subject, allow};
+use crate::lint::{Rule, Severity, Subject, Violation, allow};
 
 pub(super) static RULE: Rule = Rule {
     name: "unknown-rule",
@@ -13,14 +13,14 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let names = || super::ALL.iter().map(|rule| rule.name);
     let unknown =
         allow::allowed(&subject.tree.text).into_iter().filter(|(name, _)| !names().any(|known| known == *name));
     let finding = |(name, span): (&str, _)| {
         let help = nearest(name, names())
             .map_or("`poolcast check --explain all` lists them".to_owned(), |meant| format!("did you mean `{meant}`?"));
-        Finding::new(span, format!("`{}` is no rule that can be allowed", excerpt(name)), help)
+        Violation::new(span, format!("`{}` is no rule that can be allowed", excerpt(name)), help)
     };
     unknown.map(finding).collect()
 }

@@ -2,7 +2,7 @@ use crate::base::NodeKind;
 use crate::base::words::{excerpt, nearest};
 use crate::formula::DeallocationOption;
 use crate::formula::types::{Kind, Place};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 
 pub(super) static RULE: Rule = Rule {
     name: "unused-variable",
@@ -14,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let tree = subject.tree;
     let read: Vec<usize> =
         tree.nodes.iter().filter(|node| node.kind == Kind::Variable).map(|node| node.operands[0]).collect();
@@ -33,7 +33,7 @@ fn check(subject: &Subject<'_>) -> Vec<Finding> {
             }
             _ => return None,
         };
-        Some(Finding::new(focus, format!("this value of `{name}` is never read"), help))
+        Some(Violation::new(focus, format!("this value of `{name}` is never read"), help))
     };
     tree.assignments().filter_map(finding).collect()
 }

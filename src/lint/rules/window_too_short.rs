@@ -1,8 +1,8 @@
 use crate::base::time::Length;
 use crate::formula::builtins::Function;
-use crate::formula::syntax::{Arithmetic, NodeId};
+use crate::formula::syntax::{Arithmetic, ExprId};
 use crate::formula::types::{Kind, Tree, Type, Window};
-use crate::lint::{Finding, Rule, Severity, Subject};
+use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::PERIOD;
 
 pub(super) static RULE: Rule = Rule {
@@ -18,20 +18,22 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-fn check(subject: &Subject<'_>) -> Vec<Finding> {
+fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let tree = subject.tree;
-    let too_short = |id: NodeId| {
-        let window = tree.window(id)?;
-        length(tree, window)
-            .filter(|&length| length < PERIOD)
-            .map(|length| (tree.definition(window.first), window.first, length))
-    };
-    let mut windows: Vec<_> = subject.ids().filter_map(too_short).collect();
+    let mut windows = Vec::new();
+    for window in subject.ids().filter_map(|id| tree.window(id)) {
+        if let Some(length) = length(tree, window)
+            && length < PERIOD
+        {
+            windows.push((tree.definition(window.first), window.first, length));
+        }
+    }
+    // Windows that share a variable are one mistake.
     windows.sort_unstable();
     windows.dedup_by_key(|window| window.0);
-    let finding = |(_, bound, length): (NodeId, NodeId, Length)| {
+    let finding = |(_, bound, length): (ExprId, ExprId, Length)| {
         let message = format!("this window is {} long, and samples are 30s apart, so it is often empty", length);
-        Finding::new(
+        Violation::new(
             subject.span(bound),
             message,
             "use at least `TimeInterval_Minute`, or `GetSample(1)` for the newest sample",
@@ -50,17 +52,18 @@ fn length(tree: &Tree, window: Window) -> Option<Length> {
 }
 
 /// How long ago a bound lies, if it is a constant interval, `time()`, or their sum.
-fn age(tree: &Tree, id: NodeId) -> Option<Length> {
+fn age(tree: &Tree, id: ExprId) -> Option<Length> {
     let node = &tree.nodes[tree.definition(id)];
-    let is_now = |id: NodeId| {
-        Some(&tree.nodes[tree.definition(id)])
-            .is_some_and(|node| node.kind == Kind::Call(Function::Time) && node.operands.is_empty())
+    let is_now = |id: ExprId| {
+        let node = &tree.nodes[tree.definition(id)];
+        node.kind == Kind::Call(Function::Time) && node.operands.is_empty()
     };
     match (&node.kind, &node.operands[..]) {
         _ if node.ty == Type::Interval => tree.interval(id),
         (Kind::Arithmetic(Arithmetic::Add), &[now, offset] | &[offset, now]) if is_now(now) => {
             tree.interval(offset).map(|offset| -offset)
         }
-        _ => is_now(id).then_some(Length::ZERO),
+        _ if is_now(id) => Some(Length::ZERO),
+        _ => None,
     }
 }

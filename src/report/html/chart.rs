@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, YEAR};
 use crate::base::words::grouped;
-use crate::report::tracks::{Track, Tracks};
+use crate::ops::tracks::{Track, Tracks};
 use crate::sim::{Summary, WAIT_BINS};
 
 /// The axes that several charts share.

@@ -6,17 +6,17 @@ mod page;
 
 use maud::{Markup, html};
 
-use super::evaluation::Tally;
-use super::setup::Setup;
-use super::summary::{self, Run};
-use super::tracks::Tracks;
-use super::tuning::Search;
-use super::{comparison, spoken_seconds};
-use crate::base::time::Instant;
+use super::wording::format_seconds;
+use super::{comparison, setup, summary, tuning};
 use crate::base::words::{amount, counted, grouped};
+use crate::ops::compare::CompareResponse;
+use crate::ops::replay::ReplayResponse;
+use crate::ops::simulate::SimulateResponse;
+use crate::ops::tune::Search;
+use crate::ops::{Note, Run, Setup};
 use crate::sim::Summary;
 use chart::Frame;
-use page::{Figure, Page, prose, table};
+use page::{KeyFigure, Page, prose, table};
 
 const LANGUAGE: &str =
     "Where Azure does not say how a formula behaves, the manual's language page lists what is assumed.";
@@ -30,12 +30,12 @@ const MODEL: [&str; 4] = [
     "Shrinking is assumed to remove nodes that are not ready, then idle ones, then the least busy.",
 ];
 
-fn figures(summary: &Summary, setup: &Setup<'_>) -> Vec<Figure> {
+fn figures(summary: &Summary, setup: &Setup) -> Vec<KeyFigure> {
     let idle = summary::idle_share(summary).map(|share| format!("{share} idle; ")).unwrap_or_default();
     let (p95, longest) = summary.wait_seconds.map_or(("none".to_owned(), "no task started".to_owned()), |waits| {
         (
-            spoken_seconds(waits.p95),
-            format!("mean {}, longest {}", spoken_seconds(waits.mean), spoken_seconds(waits.max)),
+            format_seconds(waits.p95),
+            format!("mean {}, longest {}", format_seconds(waits.mean), format_seconds(waits.max)),
         )
     });
     let no_price = summary.cost.is_none().then(|| summary::cost(summary, setup));
@@ -55,7 +55,7 @@ fn figures(summary: &Summary, setup: &Setup<'_>) -> Vec<Figure> {
         ("Peak nodes", grouped(summary.peak_nodes), format!("{} at the end", grouped(summary.final_nodes))),
         (
             "Makespan",
-            summary.makespan_seconds.map_or("none".to_owned(), spoken_seconds),
+            summary.makespan_seconds.map_or("none".to_owned(), format_seconds),
             format!(
                 "{}, {} failed",
                 counted(summary.evaluations.total, "evaluation"),
@@ -66,7 +66,7 @@ fn figures(summary: &Summary, setup: &Setup<'_>) -> Vec<Figure> {
 }
 
 /// What every report on simulations has. All charts share their axes, so that they can be compared.
-fn simulated<'a>(title: String, runs: &'a [Run], setup: &'a Setup<'a>, notes: &'a [String]) -> Page<'a> {
+fn simulated<'a>(title: String, runs: &'a [Run], setup: &Setup, notes: &'a [Note]) -> Page<'a> {
     let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
     let frame = Frame::around(runs[0].summary.detail.start, end, runs.iter().map(|run| &run.tracks));
     let named = |run: &Run, what: &str| if runs.len() > 1 { format!("{}: {what}", run.name) } else { what.to_owned() };
@@ -84,18 +84,18 @@ fn simulated<'a>(title: String, runs: &'a [Run], setup: &'a Setup<'a>, notes: &'
     };
     Page {
         title,
-        subtitle: format!("{}; {}", setup.origin, setup.line()),
+        subtitle: format!("{}; {}", setup.origin, setup::line(setup)),
         figures: Vec::new(),
         headline: html! {},
         findings: findings.collect(),
         body: charts,
         formulas: runs.iter().map(|run| (run.name.as_str(), run.formula.as_str())).collect(),
-        settings: setup.rows(true),
-        assumptions: notes.iter().map(String::as_str).chain(MODEL).collect(),
+        settings: setup::rows(setup, true),
+        assumptions: notes.iter().map(|note| note.message.as_str()).chain(MODEL).collect(),
     }
 }
 
-pub(crate) fn simulation(run: &Run, setup: &Setup<'_>, notes: &[String]) -> String {
+pub fn simulation(SimulateResponse { run, setup, notes }: &SimulateResponse) -> String {
     Page {
         figures: figures(&run.summary, setup),
         ..simulated(format!("Simulation of {}", run.name), std::slice::from_ref(run), setup, notes)
@@ -103,7 +103,7 @@ pub(crate) fn simulation(run: &Run, setup: &Setup<'_>, notes: &[String]) -> Stri
     .render()
 }
 
-pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
+pub fn comparison(CompareResponse { runs, floor, setup, notes }: &CompareResponse) -> String {
     // Whole paths would not fit on a phone, so the table has the files' stems where those differ.
     let mut columns = comparison::columns(runs);
     let stems: Vec<&str> = columns
@@ -111,23 +111,29 @@ pub(crate) fn comparison(runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> S
         .map(|(name, _)| name.rsplit(['/', '\\']).next().unwrap_or(name).trim_end_matches(".formula"))
         .collect();
     if stems.iter().collect::<std::collections::BTreeSet<_>>().len() == stems.len() {
-        columns.iter_mut().zip(stems).for_each(|(column, stem)| column.0 = stem);
+        for ((name, _), stem) in columns.iter_mut().zip(stems) {
+            *name = stem;
+        }
     }
     let headline = html! {
         (table(&comparison::table(&columns)))
-        p { (comparison::floor(&runs[0].summary, &setup.description.pool)) }
+        p { (comparison::floor_sentence(*floor)) }
     };
     Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, setup, notes) }.render()
 }
 
-/// `runs` are the baseline and the search's leader.
-pub(crate) fn tuning(name: &str, search: &Search<'_>, runs: &[Run], setup: &Setup<'_>, notes: &[String]) -> String {
-    let page = simulated(format!("Tuning of {name}"), runs, setup, notes);
+/// The search must have been asked for tracks.
+pub fn tuning(search: &Search) -> String {
+    let page = simulated(format!("Tuning of {}", search.name), &search.runs, &search.setup, &search.notes);
     let headline = html! {
-        @for (index, sentence) in search.verdict().iter().enumerate() { p.lead[index == 0] { (prose(sentence)) } }
-        (table(&search.comparison()))
-        p { (comparison::floor(&runs[0].summary, &setup.description.pool)) }
-        @if let Some((sentence, figures)) = search.holdout() { h2 { "Held out" } p { (prose(&sentence)) } (table(&figures)) }
+        @for (index, sentence) in tuning::verdict(search).iter().enumerate() { p.lead[index == 0] { (prose(sentence)) } }
+        (table(&tuning::comparison_table(search)))
+        p { (comparison::floor_sentence(search.floor)) }
+        @if let Some((sentence, figures)) = search.holdout.as_ref().map(tuning::holdout) {
+            h2 { "Held out" }
+            p { (prose(&sentence)) }
+            (table(&figures))
+        }
     };
     let body: Markup = html! {
         (page.body)
@@ -135,26 +141,14 @@ pub(crate) fn tuning(name: &str, search: &Search<'_>, runs: &[Run], setup: &Setu
             h2 { "The front" }
             p { "No candidate beats these on both " (search.tuning.objective.name()) " and p95 wait." }
             (front::chart(search))
-            (table(&search.front(40)))
+            (table(&tuning::front_table(search, 40)))
         }
     };
     Page { headline, body, ..page }.render()
 }
 
-/// A replay from `span.0` through `span.1`.
-pub(crate) struct Replayed<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) formula: &'a str,
-    pub(crate) span: (Instant, Instant),
-    pub(crate) tally: &'a Tally,
-    pub(crate) tracks: &'a Tracks,
-}
-
-pub(crate) fn replay(
-    Replayed { name, formula, span, tally, tracks }: &Replayed<'_>,
-    setup: &Setup<'_>,
-    notes: &[String],
-) -> String {
+pub fn replay(ReplayResponse { formula, span, tally, tracks, setup, notes, .. }: &ReplayResponse) -> String {
+    let name = &formula.file;
     let failure = tally.first_failure.iter().map(|(at, error)| {
         let advice = error.help().map(|help| format!(" To fix it, {help}")).unwrap_or_default();
         (
@@ -180,11 +174,11 @@ pub(crate) fn replay(
         findings: failure.collect(),
         body: html! {
             h2 { "Over time" }
-            (chart::over_time(tracks, &Frame::around(span.0, span.1, [*tracks].into_iter())))
+            (chart::over_time(tracks, &Frame::around(span.0, span.1, [tracks].into_iter())))
         },
-        formulas: vec![(name, formula)],
-        settings: setup.rows(false),
-        assumptions: notes.iter().map(String::as_str).chain([LANGUAGE]).collect(),
+        formulas: vec![(name, formula.source.text())],
+        settings: setup::rows(setup, false),
+        assumptions: notes.iter().map(|note| note.message.as_str()).chain([LANGUAGE]).collect(),
     }
     .render()
 }

@@ -2,15 +2,15 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::report::table::Table;
+use crate::report::table::ResultTable;
 
 /// A label, a value and a remark.
-pub(super) type Figure = (&'static str, String, String);
+pub(super) type KeyFigure = (&'static str, String, String);
 
 pub(super) struct Page<'a> {
     pub(super) title: String,
     pub(super) subtitle: String,
-    pub(super) figures: Vec<Figure>,
+    pub(super) figures: Vec<KeyFigure>,
     pub(super) headline: Markup,
     pub(super) findings: Vec<(String, String)>,
     pub(super) body: Markup,
@@ -68,7 +68,7 @@ pub(super) fn prose(message: &str) -> Markup {
     }
 }
 
-pub(super) fn table(table: &Table) -> Markup {
+pub(super) fn table(table: &ResultTable) -> Markup {
     // A difference in brackets may move below its figure, but neither is ever broken.
     let cell = |text: &str| match text.split_once(" (") {
         Some((figure, difference)) => html! { span { (figure) } " " span.quiet { "(" (difference) } },

@@ -32,7 +32,7 @@ pub use crate::pool::TaskId;
 use crate::pool::{Needs, Pool, SettingError, Task, TaskResult};
 use agenda::Agenda;
 use shared::Shared;
-use tasks::{Stage, TaskRecord, Tasks};
+use tasks::{TaskRecord, TaskStage, Tasks};
 
 /// A task as it is handed in. Of `task`, the submit time and the dependencies by name are not read, and a missing
 /// run time is none at all.
@@ -117,7 +117,7 @@ impl Engine {
     #[inline]
     pub fn submit(&mut self, submission: Submission<'_>) -> Result<(), AutoscalerError> {
         let Submission { id, task, prerequisites, pool: named } = submission;
-        if self.shared.tasks.stage(id) != Stage::Unsubmitted {
+        if self.shared.tasks.stage(id) != TaskStage::Unsubmitted {
             return Err(AutoscalerError::Repeated(task.id().to_owned()));
         }
         if self.pools.0.is_empty() {
@@ -131,7 +131,7 @@ impl Engine {
         pool.ledger.note_activity(self.shared.now);
         match self.shared.tasks.wait_for(id, prerequisites) {
             0 => pool.enqueue(id, &mut self.shared),
-            unmet => self.shared.tasks[id].stage = Stage::Blocked(unmet),
+            unmet => self.shared.tasks[id].stage = TaskStage::Blocked(unmet),
         }
         self.next_deadline = self.shared.now;
         Ok(())
@@ -139,7 +139,7 @@ impl Engine {
 
     /// Ends a task now, whether it runs or waits. It is not retried.
     pub fn end_task(&mut self, task: TaskId, result: TaskResult) -> Result<(), AutoscalerError> {
-        if matches!(self.shared.tasks.stage(task), Stage::Unsubmitted | Stage::Finished(_)) {
+        if matches!(self.shared.tasks.stage(task), TaskStage::Unsubmitted | TaskStage::Finished(_)) {
             return Err(AutoscalerError::UnknownTask(task.0.to_string()));
         }
         self.pools[self.shared.tasks[task].pool].end_early(task, result, &mut self.shared);
@@ -204,7 +204,7 @@ impl Engine {
         while let Some(task) = self.shared.agenda.pop_task_end(now) {
             let record = &self.shared.tasks[task];
             // Otherwise this is the end of an attempt that was cut short.
-            if let Stage::Running(placement) = record.stage
+            if let TaskStage::Running(placement) = record.stage
                 && record.since + record.run_time == now
             {
                 self.pools[record.pool].end_attempt(task, placement, &mut self.shared);
@@ -219,7 +219,7 @@ impl Engine {
 
     #[inline]
     fn release_dependents(&mut self, task: TaskId) {
-        if self.shared.tasks[task].stage == Stage::Finished(TaskResult::Succeeded) {
+        if self.shared.tasks[task].stage == TaskStage::Finished(TaskResult::Succeeded) {
             while let Some(dependent) = self.shared.tasks.next_released(task) {
                 self.release(dependent);
             }
@@ -249,14 +249,14 @@ impl Engine {
     /// The tasks that could run in a pool and never started, each with when it could first have.
     pub(super) fn never_started(&self, pool: PoolId) -> impl Iterator<Item = (TaskId, Instant)> {
         let waits = move |record: &TaskRecord| {
-            record.pool == pool && record.stage == Stage::Queued && record.fits && !record.has_started
+            record.pool == pool && record.stage == TaskStage::Queued && record.fits && !record.has_started
         };
         self.shared.tasks.records.iter().filter(move |(_, record)| waits(record)).map(|(id, record)| (id, record.since))
     }
 
     /// One bit for each id: whether that task has succeeded.
     pub(super) fn succeeded(&self) -> Vec<u64> {
-        let bit = |record: &TaskRecord| u64::from(matches!(record.stage, Stage::Finished(TaskResult::Succeeded)));
+        let bit = |record: &TaskRecord| u64::from(matches!(record.stage, TaskStage::Finished(TaskResult::Succeeded)));
         let word = |records: &[TaskRecord]| records.iter().rev().fold(0, |word, record| word << 1 | bit(record));
         self.shared.tasks.records.0.chunks(64).map(word).collect()
     }

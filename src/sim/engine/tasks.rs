@@ -5,13 +5,13 @@ use std::ops::{Index, IndexMut};
 use super::event::PoolId;
 use super::queue::Size;
 use crate::autoscaler::node::PlacementKey;
-use crate::base::keyed::{IdVec, Key};
+use crate::base::keyed::{IdVec, Key, key};
 use crate::base::time::{Instant, Length};
 use crate::pool::{Needs, Task, TaskId, TaskResult, Weight};
 
 /// Where a task stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum TaskStage {
     /// No task has this id yet.
     Unsubmitted,
     /// It waits for so many dependencies.
@@ -31,7 +31,7 @@ pub(super) struct TaskRecord {
     /// Its own, if `has_retention`.
     retention: Length,
     has_retention: bool,
-    pub(super) stage: Stage,
+    pub(super) stage: TaskStage,
     pub(super) priority: i32,
     pub(super) pool: PoolId,
     /// It named its pool, and goes to no other.
@@ -54,7 +54,7 @@ impl TaskRecord {
             since: Instant::MIN,
             retention: retention.map(Length::from).unwrap_or_default(),
             has_retention: retention.is_some(),
-            stage: Stage::Unsubmitted,
+            stage: TaskStage::Unsubmitted,
             priority: task.priority,
             pool,
             is_pinned,
@@ -82,27 +82,31 @@ impl TaskRecord {
     }
 }
 
-/// One of the tasks that wait for some task, and the position of the next such link.
+key! {
+    struct LinkId;
+}
+
+/// One of the tasks that wait for some task, and the next such link.
 struct Link {
     dependent: TaskId,
-    next: Option<u32>,
+    next: Option<LinkId>,
 }
 
 pub(super) struct Tasks {
     pub(super) records: IdVec<TaskId, TaskRecord>,
-    /// For each task, the position of the first link to those that wait for it. Empty while none does.
-    first_links: Vec<Option<u32>>,
-    links: Vec<Link>,
+    /// For each task, the first link to those that wait for it. Empty while none does.
+    first_links: Vec<Option<LinkId>>,
+    links: IdVec<LinkId, Link>,
 }
 
 impl Tasks {
     pub(super) fn new() -> Self {
-        Self { records: IdVec::new(), first_links: Vec::new(), links: Vec::new() }
+        Self { records: IdVec::new(), first_links: Vec::new(), links: IdVec::new() }
     }
 
     #[inline]
-    pub(super) fn stage(&self, id: TaskId) -> Stage {
-        self.records.get(id).map_or(Stage::Unsubmitted, |record| record.stage)
+    pub(super) fn stage(&self, id: TaskId) -> TaskStage {
+        self.records.get(id).map_or(TaskStage::Unsubmitted, |record| record.stage)
     }
 
     #[inline]
@@ -124,7 +128,7 @@ impl Tasks {
         let mut unmet = 0;
         for &prerequisite in prerequisites {
             match prerequisite {
-                Some(other) if self.stage(other) == Stage::Finished(TaskResult::Succeeded) => continue,
+                Some(other) if self.stage(other) == TaskStage::Finished(TaskResult::Succeeded) => continue,
                 Some(other) => self.link(other, dependent),
                 None => {}
             }
@@ -137,7 +141,7 @@ impl Tasks {
         if prerequisite.index() >= self.first_links.len() {
             self.first_links.resize(prerequisite.index() + 1, None);
         }
-        let next = self.first_links[prerequisite.index()].replace(self.links.len() as u32);
+        let next = self.first_links[prerequisite.index()].replace(self.links.next_id());
         self.links.push(Link { dependent, next });
     }
 
@@ -145,10 +149,10 @@ impl Tasks {
     #[inline]
     pub(super) fn next_released(&mut self, succeeded: TaskId) -> Option<TaskId> {
         let first = self.first_links.get_mut(succeeded.index())?;
-        while let Some(position) = *first {
-            let Link { dependent, next } = self.links[position as usize];
+        while let Some(link) = *first {
+            let Link { dependent, next } = self.links[link];
             *first = next;
-            if let Stage::Blocked(unmet) = &mut self.records[dependent].stage {
+            if let TaskStage::Blocked(unmet) = &mut self.records[dependent].stage {
                 *unmet -= 1;
                 if *unmet == 0 {
                     return Some(dependent);

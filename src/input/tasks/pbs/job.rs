@@ -9,7 +9,7 @@ use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt};
 use crate::input::InputError;
 use crate::input::tasks::TaskFile;
-use crate::input::values::{self, Reading};
+use crate::input::values::{self, Reading, ValueError};
 use crate::pool::{Needs, Task, TaskResult};
 
 pub(super) struct Job<'a> {
@@ -71,7 +71,11 @@ impl Jobs {
             .get("job_state")
             .ok_or_else(|| job.error("there is no `job_state`; use the full listing of `qstat -f`"))?
             .to_uppercase();
-        let stated = |name: &str| Ok::<_, InputError>(job.read(name, values::time)?.filter(|_| submit.is_some()));
+        // Beside a made-up submit time, a real start or end would mean nothing.
+        let stated = |name: &str| {
+            let time = job.read(name, values::time)?;
+            Ok::<_, InputError>(submit.and(time))
+        };
         let at = submit.unwrap_or(Instant::UNIX_EPOCH);
         let (start, end, run_time) = match state.as_str() {
             _ if is_array => (None, None, None),
@@ -79,12 +83,16 @@ impl Jobs {
             "R" | "E" | "S" | "U" => (stated("stime")?.or(Some(at)), None, None),
             "F" | "X" | "C" | "M" => {
                 let (start, run_time) = (stated("stime")?, job.read("resources_used.walltime", values::duration)?);
-                (start, stated("obittime")?.or(start.zip(run_time).is_none().then_some(start.unwrap_or(at))), run_time)
+                let mut end = stated("obittime")?;
+                if end.is_none() && (start.is_none() || run_time.is_none()) {
+                    end = Some(start.unwrap_or(at));
+                }
+                (start, end, run_time)
             }
             _ => return Err(job.error("its `job_state` is none that PBS has")),
         };
         let has_failed = job.get("Exit_status").is_some_and(|status| status != "0");
-        let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default().to_owned(), at)
+        let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default(), at)
             .with_needs(self.needs(job)?)
             .with_priority(job.read("Priority", values::integer)?.unwrap_or(0))
             .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
@@ -99,10 +107,14 @@ impl Jobs {
             };
             let ranges =
                 job.read(unstarted, ranges)?.unwrap_or(if state == "B" { Vec::new() } else { vec![[1, 1, 1]] });
-            self.arrays.extend((state != "F").then_some((task, ranges)));
+            if state != "F" {
+                self.arrays.push((task, ranges));
+            }
             return Ok(());
         }
-        self.undated.extend(submit.is_none().then_some(file.tasks.len()));
+        if submit.is_none() {
+            self.undated.push(file.tasks.len());
+        }
         file.add(task)
     }
 
@@ -120,7 +132,9 @@ impl Jobs {
     pub(super) fn finish(self, file: &mut TaskFile) -> Result<(), InputError> {
         file.holds_jobs = true;
         let dated = self.dated.unwrap_or(Instant::UNIX_EPOCH);
-        self.undated.iter().for_each(|&index| file.tasks[index].shift(dated - Instant::UNIX_EPOCH));
+        for &index in &self.undated {
+            file.tasks[index].shift(dated - Instant::UNIX_EPOCH);
+        }
         if !self.undated.is_empty() {
             file.notes.push(format!(
                 "{} without a `qtime` or `ctime` took that of the first job that has one",
@@ -132,7 +146,10 @@ impl Jobs {
             file.tasks.iter().filter_map(|task| Some(task.id().split_once('[')?.0.to_owned())).collect();
         for (array, ranges) in self.arrays {
             let stem = array.id().trim_end_matches("[]");
-            for [first, last, step] in ranges.into_iter().filter(|_| !listed.contains(stem)) {
+            if listed.contains(stem) {
+                continue;
+            }
+            for [first, last, step] in ranges {
                 file.make_room((last - first) / step + 1)?;
                 for index in (first..=last).step_by(step) {
                     let mut member = Task::submitted(
@@ -162,5 +179,5 @@ fn ranges(text: &str) -> Reading<Vec<[usize; 3]>> {
         .filter(|part| part.trim() != "-")
         .map(range)
         .collect::<Option<_>>()
-        .ok_or("is not a list of ranges such as `1-100`")
+        .ok_or(ValueError::Invalid("is not a list of ranges such as `1-100`"))
 }

@@ -3,10 +3,8 @@
 mod job;
 mod request;
 
-use std::borrow::Cow;
-
 use super::TaskFile;
-use crate::input::json::{Json, Object};
+use crate::input::json::Object;
 use crate::input::{InputError, numbered_lines};
 use job::{Job, Jobs};
 
@@ -68,12 +66,11 @@ pub(super) fn read_json(reply: &Object<'_>, file: &mut TaskFile) -> Result<(), I
     for (id, json) in reply.inner("Jobs").0 {
         let mut job = Job::new(id, 0);
         for (name, value) in json.object().ok_or_else(|| json.error("a job must be an object"))?.0 {
-            let is_nested = ["Resource_List", "resources_used"].iter().any(|nested| nested.eq_ignore_ascii_case(&name));
-            let inner = is_nested.then(|| value.object()).flatten().unwrap_or_default().0.into_iter();
-            let flattened = |(resource, value): (Cow<'_, str>, Json<'_>)| {
-                Some((format!("{name}.{resource}").into(), value.text()?.into_owned().into()))
-            };
-            job.attributes.extend(inner.filter_map(flattened));
+            if ["Resource_List", "resources_used"].iter().any(|nested| nested.eq_ignore_ascii_case(&name)) {
+                for (resource, inner) in value.object().unwrap_or_default().0 {
+                    job.attributes.extend(inner.text().map(|text| (format!("{name}.{resource}").into(), text)));
+                }
+            }
             job.attributes.extend(value.text().map(|text| (name, text)));
         }
         jobs.add(&job, file).map_err(|error| json.error(error.message))?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::input::values::{self, Reading};
+use crate::input::values;
 use crate::pool::{CPUS, Chunk, GPUS, MEMORY, Needs, Origin, Pbs, Quantity, Requirement, UNGROUPED};
 
 const MAX_CHUNKS: usize = 1_000;
@@ -41,7 +41,10 @@ fn requirement(name: &str, value: &str, origin: Origin) -> Requirement {
     Requirement::new(&name, value, origin)
 }
 
-pub(super) fn needs<'a>(queue: &str, resources: impl Iterator<Item = (&'a str, &'a str)>) -> Reading<Needs> {
+pub(super) fn needs<'a>(
+    queue: &str,
+    resources: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Result<Needs, &'static str> {
     let queue: Arc<str> = queue.into();
     let (mut common, mut place) = (Vec::new(), String::new());
     let [mut select, mut nodes, mut node_count] = [None; 3];
@@ -59,7 +62,7 @@ pub(super) fn needs<'a>(queue: &str, resources: impl Iterator<Item = (&'a str, &
         place = "scatter".to_owned();
     }
     let select = select.or(nodes).or(node_count).unwrap_or("1");
-    let mut chunks: Vec<Chunk> = select.split('+').take(MAX_CHUNKS + 1).map(chunk).collect::<Reading<_>>()?;
+    let mut chunks: Vec<Chunk> = select.split('+').take(MAX_CHUNKS + 1).map(chunk).collect::<Result<_, _>>()?;
     if chunks.len() > MAX_CHUNKS || chunks.iter().any(|chunk| chunk.requirements.len() + common.len() > MAX_RESOURCES) {
         return Err("it has more than 1,000 chunks or 200 resources, which is the limit");
     }
@@ -80,7 +83,7 @@ pub(super) fn needs<'a>(queue: &str, resources: impl Iterator<Item = (&'a str, &
     Ok(Needs::from_pbs(common, Pbs { chunks, queue, scatter, exclusive: has(&["excl", "exclhost"]), groups_by_host }))
 }
 
-fn chunk(text: &str) -> Reading<Chunk> {
+fn chunk(text: &str) -> Result<Chunk, &'static str> {
     let mut parts = text.split(':').filter(|part| !part.trim().is_empty()).peekable();
     let count = parts.next_if(|first| !first.contains('=')).map_or(Ok(1), values::integer);
     let count =
@@ -108,9 +111,10 @@ fn with_amount(like: &Quantity, amount: f64) -> Quantity {
 
 /// Spreads what is left of a job-wide total over the chunks that do not name the resource.
 fn share_total(name: &str, common: &mut Vec<Requirement>, chunks: &mut [Chunk]) {
-    let is_single = matches!(chunks, [Chunk { count: 1, .. }]);
-    let Some(position) =
-        common.iter().position(|total| total.resource == name && total.value.amount().is_some()).filter(|_| !is_single)
+    if matches!(chunks, [Chunk { count: 1, .. }]) {
+        return;
+    }
+    let Some(position) = common.iter().position(|total| total.resource == name && total.value.amount().is_some())
     else {
         return;
     };
@@ -132,7 +136,9 @@ fn packed(chunks: &[Chunk]) -> Chunk {
     let mut requirements: Vec<Requirement> = Vec::new();
     for (chunk, asked) in chunks.iter().flat_map(|chunk| chunk.requirements.iter().map(move |asked| (chunk, asked))) {
         let Some(amount) = asked.value.amount() else {
-            requirements.extend((!requirements.contains(asked)).then(|| asked.clone()));
+            if !requirements.contains(asked) {
+                requirements.push(asked.clone());
+            }
             continue;
         };
         let earlier =

@@ -8,14 +8,14 @@ use crate::pool::{Phase, TaskId, TaskResult};
 use crate::sim::engine::event::{Fate, NodeId, PoolEvent};
 use crate::sim::engine::ledger::NodeTime;
 use crate::sim::engine::shared::Shared;
-use crate::sim::engine::tasks::Stage;
+use crate::sim::engine::tasks::TaskStage;
 
 impl SimulatedPool {
     /// A task can now run. One that fits no node is counted, and joins no line.
     #[inline]
     pub(in crate::sim::engine) fn enqueue(&mut self, task: TaskId, shared: &mut Shared) {
         let record = &mut shared.tasks[task];
-        (record.stage, record.since) = (Stage::Queued, shared.now);
+        (record.stage, record.since) = (TaskStage::Queued, shared.now);
         self.fleet.queue_task(record.weight());
         if record.fits {
             self.queue.push(task, record.priority, record.size());
@@ -49,7 +49,7 @@ impl SimulatedPool {
         if !record.has_started {
             self.ledger.note_wait(shared.now - record.since);
         }
-        record.stage = Stage::Running(self.fleet.start_task(task.0, weight, keys));
+        record.stage = TaskStage::Running(self.fleet.start_task(task.0, weight, keys));
         (record.has_started, record.since) = (true, shared.now);
         shared.agenda.end_task_at(shared.now + record.run_time, task);
         self.ledger.running += 1;
@@ -76,10 +76,10 @@ impl SimulatedPool {
     pub(in crate::sim::engine) fn end_early(&mut self, task: TaskId, result: TaskResult, shared: &mut Shared) {
         let record = &shared.tasks[task];
         let fate = if result == TaskResult::Succeeded { Fate::Succeeded } else { Fate::Failed };
-        if let Stage::Running(placement) = record.stage {
+        if let TaskStage::Running(placement) = record.stage {
             return self.stop(task, placement, fate, shared);
         }
-        if matches!(record.stage, Stage::Blocked(_)) {
+        if matches!(record.stage, TaskStage::Blocked(_)) {
             // It was never counted, and the fleet ends only what is queued.
             self.fleet.queue_task(record.weight());
         } else if record.fits {
@@ -144,13 +144,13 @@ impl SimulatedPool {
             Fate::Requeued => self.ledger.requeues += 1,
         }
         let record = &mut shared.tasks[task];
-        record.stage = Stage::Queued;
+        record.stage = TaskStage::Queued;
         self.queue.push(task, record.priority, record.size());
     }
 
     #[inline]
     fn finish(&mut self, task: TaskId, result: TaskResult, shared: &mut Shared) {
-        shared.tasks[task].stage = Stage::Finished(result);
+        shared.tasks[task].stage = TaskStage::Finished(result);
         match result {
             TaskResult::Succeeded => self.ledger.succeeded += 1,
             TaskResult::Failed => self.ledger.failed += 1,

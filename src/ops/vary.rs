@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use super::options::parse_pair;
 use crate::base::time::{Length, MINUTE, SECOND};
 use crate::base::words::{excerpt, grouped};
 use crate::input::values;
 use crate::tune::{MAX_CANDIDATES, Setting};
 
-pub(super) fn parse_axis(text: &str) -> Result<(String, Vec<Setting>), String> {
-    let (name, values) = parse_pair(text).map_err(|_| "write it as NAME=1..50 or NAME=2,4,8, without a `$`")?;
-    Ok((name, parse_values(&values)?))
-}
-
-fn parse_values(text: &str) -> Result<Vec<Setting>, String> {
-    let item =
-        |item: &str| item.split_once("..").map_or_else(|| Ok(vec![setting(item)?]), |(first, rest)| range(first, rest));
-    Ok(text.split(',').map(item).collect::<Result<Vec<_>, String>>()?.concat())
+pub(super) fn parse(text: &str) -> Result<Vec<Setting>, String> {
+    let mut values = Vec::new();
+    for item in text.split(',') {
+        match item.split_once("..") {
+            Some((first, rest)) => values.extend(range(first, rest)?),
+            None => values.push(setting(item)?),
+        }
+    }
+    Ok(values)
 }
 
 pub(super) fn intervals(values: &[Setting]) -> Vec<Duration> {

@@ -12,10 +12,10 @@ const MOST_MARKS: usize = 200;
 /// A value that holds until the next is noted. NaN is no value.
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
-    pub(super) start: Instant,
-    pub(super) step: Length,
+    pub(crate) start: Instant,
+    pub(crate) step: Length,
     /// The highest value within each step.
-    pub(super) peaks: Vec<f64>,
+    pub(crate) peaks: Vec<f64>,
     current: f64,
     /// When the last step ends.
     end: Instant,
@@ -54,36 +54,30 @@ impl Track {
         self.end = self.start + self.step * self.peaks.len() as i64;
     }
 
-    pub(super) fn peak(&self) -> f64 {
+    pub(crate) fn peak(&self) -> f64 {
         highest(&self.peaks).max(0.0)
-    }
-
-    /// One block character for each of at most `width` equal parts.
-    pub(super) fn sparkline(&self, width: usize) -> String {
-        let (count, top) = (self.peaks.len(), self.peak().max(1.0));
-        let width = width.min(count);
-        let part = |index: usize| highest(&self.peaks[index * count / width..(index + 1) * count / width]);
-        let blocks = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-        (0..width).map(|index| blocks[(part(index) / top * 8.0).ceil() as usize]).collect()
     }
 }
 
 impl FromIterator<(Instant, f64)> for Track {
     fn from_iter<I: IntoIterator<Item = (Instant, f64)>>(values: I) -> Self {
         let mut track = Track::default();
-        values.into_iter().for_each(|(time, value)| track.note(time, value));
+        for (time, value) in values {
+            track.note(time, value);
+        }
         track
     }
 }
 
-fn highest(values: &[f64]) -> f64 {
+/// NaN if there is no value.
+pub(crate) fn highest(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::NAN, f64::max)
 }
 
 /// When something happened. Times too close to tell apart become one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Marks {
-    pub(super) times: Vec<Instant>,
+    pub(crate) times: Vec<Instant>,
     spacing: Length,
 }
 

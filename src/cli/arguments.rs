@@ -1,0 +1,224 @@
+//! The flags that several commands share, and the parts of a request that they become.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum, value_parser};
+
+use super::files::{DATA_LIMIT, Disk, SETTINGS_LIMIT};
+use crate::ops::{
+    FormulaInput, Instant, Length, PoolOptions, RecordingOptions, SimulationOptions, StatedMetric, TaskInput, parse,
+};
+use crate::sim::{BuiltIn, Condition};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Text,
+    Json,
+    Csv,
+}
+
+/// The present, to the second.
+pub(super) fn now() -> Instant {
+    Instant::from_unix_seconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64)
+}
+
+enum FormulaArg {
+    File(PathBuf),
+    Text(String),
+}
+
+/// Files and `-e` texts, in the order given, which a derived parser would lose.
+pub(super) struct FormulaArgs(Vec<FormulaArg>);
+
+impl Args for FormulaArgs {
+    fn augment_args(command: Command) -> Command {
+        let file = Arg::new("FORMULA")
+            .value_parser(value_parser!(PathBuf))
+            .help("A formula file, pool JSON, ARM, Terraform or Bicep; - is standard input");
+        let text = Arg::new("TEXT").short('e').allow_hyphen_values(true).help("The formula itself, in single quotes");
+        command.args([file, text].map(|argument| argument.action(ArgAction::Append)))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for FormulaArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let positions = |id: &str| matches.indices_of(id).into_iter().flatten();
+        let files = matches.get_many::<PathBuf>("FORMULA").into_iter().flatten().cloned().map(FormulaArg::File);
+        let texts = matches.get_many::<String>("TEXT").into_iter().flatten().cloned().map(FormulaArg::Text);
+        let mut placed: Vec<_> = positions("FORMULA").zip(files).chain(positions("TEXT").zip(texts)).collect();
+        placed.sort_by_key(|(position, _)| *position);
+        Ok(Self(placed.into_iter().map(|(_, formula)| formula).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+impl FormulaArgs {
+    pub(super) fn read(&self, disk: &Disk) -> Vec<FormulaInput> {
+        let read = |formula: &FormulaArg| match formula {
+            FormulaArg::File(path) => FormulaInput::File(disk.input(path, SETTINGS_LIMIT)),
+            FormulaArg::Text(text) => FormulaInput::Text(text.clone()),
+        };
+        self.0.iter().map(read).collect()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Pool")]
+pub(super) struct PoolArgs {
+    /// Batch pool JSON, ARM, Terraform, Bicep, CycleCloud's autoscale.json or buckets, or TOML; later files win
+    #[arg(long = "pool", value_name = "FILE")]
+    pools: Vec<PathBuf>,
+    /// The pool or node array to use, where a file has several
+    #[arg(long, value_name = "NAME")]
+    pool_id: Option<String>,
+    /// Replace a variable's first assignment, or fill a placeholder
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parse::pair)]
+    values: Vec<(String, String)>,
+    /// Task slots on each node [default: 1]
+    #[arg(long, value_name = "N")]
+    slots: Option<String>,
+    /// Memory of each node, such as 64GB
+    #[arg(long, value_name = "SIZE")]
+    node_memory: Option<String>,
+    /// Time between evaluations, from 5m to 168h [default: 15m]
+    #[arg(long, value_name = "D")]
+    interval: Option<String>,
+    /// Time from a node's request until it is ready [default: 3m]
+    #[arg(long, value_name = "D")]
+    boot_time: Option<String>,
+    /// Price of a dedicated node for an hour
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    price: Option<String>,
+    /// Price of a spot node for an hour
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    spot_price: Option<String>,
+    /// Leave out tasks that can never run, or count them as Azure does [default: ignore]
+    #[arg(long, value_name = "MODE", value_parser = ["ignore", "count"], ignore_case = true)]
+    unschedulable: Option<String>,
+}
+
+impl PoolArgs {
+    pub(super) fn read(&self, disk: &Disk) -> PoolOptions {
+        let flags = [
+            ("slots", &self.slots),
+            ("node_memory", &self.node_memory),
+            ("interval", &self.interval),
+            ("boot_time", &self.boot_time),
+            ("price", &self.price),
+            ("spot_price", &self.spot_price),
+            ("unschedulable", &self.unschedulable),
+        ];
+        PoolOptions {
+            files: self.pools.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
+            pool_id: self.pool_id.clone(),
+            values: self.values.clone(),
+            settings: flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum WorkloadName {
+    Burst,
+    Steady,
+    Daily,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub(super) struct TaskArgs {
+    /// Tasks as CSV, Batch JSON, a Nextflow trace, SWF, sacct -P or qstat -f; repeatable
+    #[arg(long, value_name = "FILE")]
+    tasks: Vec<PathBuf>,
+    /// A built-in workload, in place of --tasks
+    #[arg(long, value_name = "NAME", conflicts_with = "tasks", ignore_case = true)]
+    workload: Option<WorkloadName>,
+    /// Seeds the built-in workloads, faults, rand() and the search
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(super) seed: u64,
+}
+
+impl TaskArgs {
+    pub(super) fn read(&self, disk: &Disk) -> Option<TaskInput> {
+        Some(match self.workload {
+            Some(WorkloadName::Burst) => TaskInput::BuiltIn(BuiltIn::Burst),
+            Some(WorkloadName::Steady) => TaskInput::BuiltIn(BuiltIn::Steady),
+            Some(WorkloadName::Daily) => TaskInput::BuiltIn(BuiltIn::Daily),
+            None if self.tasks.is_empty() => return None,
+            None => TaskInput::Files(self.tasks.iter().map(|path| disk.input(path, DATA_LIMIT)).collect()),
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub(super) struct RecordingArgs {
+    /// Recorded metrics as CSV, or Azure's reply to the probe formula
+    #[arg(long, value_name = "FILE")]
+    samples: Option<PathBuf>,
+    /// A steady value; V,V,V is exactly those samples, the last one now, and an empty item is missing
+    #[arg(long = "metric", value_name = "NAME=V", value_parser = parse::metric)]
+    metrics: Vec<StatedMetric>,
+    /// Move the recording so that it begins then
+    #[arg(long, value_name = "TIME", value_parser = parse::time)]
+    start: Option<Instant>,
+    #[command(flatten)]
+    tasks: TaskArgs,
+}
+
+impl RecordingArgs {
+    pub(super) fn read(&self, disk: &Disk) -> RecordingOptions {
+        RecordingOptions {
+            samples: self.samples.as_ref().map(|path| disk.input(path, DATA_LIMIT)),
+            metrics: self.metrics.clone(),
+            tasks: self.tasks.read(disk),
+            start: self.start,
+            seed: self.tasks.seed,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Run")]
+pub(super) struct SimulationArgs {
+    /// Move the workload so that it begins then
+    #[arg(long, value_name = "TIME", value_parser = parse::time)]
+    start: Option<Instant>,
+    /// Run for this long, instead of until 2 hours after the work is done
+    #[arg(long, value_name = "D", value_parser = parse::duration)]
+    duration: Option<Length>,
+    /// A condition on a summary key, such as 'wait_seconds.p95<=600'; repeatable
+    #[arg(long = "require", value_name = "KEY<=N")]
+    conditions: Vec<Condition>,
+    /// Write a report that opens in a browser
+    #[arg(long, value_name = "FILE.html")]
+    pub(super) report: Option<PathBuf>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub(super) format: Format,
+    #[command(flatten)]
+    tasks: TaskArgs,
+}
+
+impl SimulationArgs {
+    pub(super) fn read(&self, disk: &Disk) -> SimulationOptions {
+        SimulationOptions {
+            tasks: self.tasks.read(disk),
+            seed: self.tasks.seed,
+            start: self.start,
+            duration: self.duration,
+            conditions: self.conditions.clone(),
+            wants_tracks: self.report.is_some(),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What one file says of one pool, whatever its format.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::formula::source::Source;
+use crate::pool::{Bucket, Quantity, Timers};
+
+/// What a template's own tool would be given beside it.
+#[derive(Default)]
+pub(crate) struct TemplateInputs<'a> {
+    /// Values for its variables.
+    pub(crate) values: &'a [(String, String)],
+    /// The other files of a Terraform module, which may declare its variables.
+    pub(crate) neighbours: &'a [String],
+}
+
+/// A setting whose value is still the file's text.
+#[derive(Clone, Debug)]
+pub(crate) struct WrittenSetting {
+    pub(crate) key: &'static str,
+    /// What the file calls it.
+    pub(crate) written: String,
+    pub(crate) value: String,
+    pub(crate) line: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PoolSpec {
+    /// The first is the one to show.
+    pub(crate) names: Vec<String>,
+    pub(crate) settings: Vec<WrittenSetting>,
+    pub(crate) formula: Option<Source>,
+    /// The line of a formula that is computed in a way that cannot be followed.
+    pub(crate) opaque_formula: Option<usize>,
+    /// Which of the given values its settings took.
+    pub(crate) used_values: Vec<String>,
+    /// A note on each setting whose value the file does not settle.
+    pub(crate) unsettled: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(super) resources: BTreeMap<String, Quantity>,
+    pub(super) buckets: Vec<Bucket>,
+    pub(super) sample_gaps: Option<Vec<Range<Duration>>>,
+    pub(super) effective_timers: Option<Timers>,
+}
+
+impl PoolSpec {
+    #[cfg(feature = "ops")]
+    pub(crate) fn plain(formula: &str) -> Self {
+        Self { formula: Some(Source::plain(formula)), ..Self::default() }
+    }
+
+    pub(crate) fn answers_to(&self, id: &str) -> bool {
+        let arrays = self.buckets.iter().map(|bucket| &bucket.node_array);
+        self.names.iter().chain(arrays).any(|name| name.eq_ignore_ascii_case(id))
+    }
+}

@@ -1,0 +1,37 @@
+//! Why a command has no response.
+
+use std::fmt::Display;
+
+use super::load::formulas::NamedSource;
+use crate::formula::FormulaError;
+use crate::input::InputError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request or one of its texts is wrong.
+    #[error("{0}")]
+    Usage(String),
+    /// The formula does not compile.
+    #[error("{}: {}", .0.formula.file, .0.error)]
+    Formula(Box<FormulaFailure>),
+}
+
+/// An error, with the formula whose place it names.
+#[derive(Debug)]
+pub struct FormulaFailure {
+    pub formula: NamedSource,
+    pub error: FormulaError,
+}
+
+impl Error {
+    pub fn usage(message: impl Display) -> Self {
+        Error::Usage(message.to_string())
+    }
+
+    pub(super) fn input(file: &str, error: &InputError) -> Self {
+        match error.line() {
+            Some(line) => Error::Usage(format!("{file}:{line}: {}", error.message)),
+            None => Error::Usage(format!("{file}: {}", error.message)),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! One evaluation, as Azure would answer it.
+
+use super::context::{Context, Note};
+use super::error::Error;
+use super::load::formulas::{self, FormulaInput, NamedSource};
+use super::load::misfits::Misfit;
+use super::load::pools::PoolOptions;
+use super::load::recording::{self, RecordingOptions};
+use crate::base::time::Instant;
+use crate::formula::{ExplainedStatement, Formula, FormulaError, Targets, results_of_failure};
+
+#[derive(Clone, Debug, Default)]
+pub struct EvalRequest {
+    /// Exactly one.
+    pub formulas: Vec<FormulaInput>,
+    pub pool: PoolOptions,
+    pub recording: RecordingOptions,
+    /// By default the newest recorded time, or else the start, or else `now`.
+    pub at: Option<Instant>,
+    pub now: Instant,
+    pub wants_explanation: bool,
+}
+
+pub struct EvalResponse {
+    pub formula: NamedSource,
+    pub at: Instant,
+    /// After a failure, those that the pool had.
+    pub targets: Targets,
+    /// Azure's results string.
+    pub results: String,
+    pub error: Option<FormulaError>,
+    pub(crate) explanation: Option<Vec<ExplainedStatement>>,
+    pub misfits: Vec<Misfit>,
+    pub notes: Vec<Note>,
+}
+
+/// A formula that fails or does not compile is a response too, since Azure answers so.
+pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalResponse, Error> {
+    let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
+    let RecordingOptions { start, seed, .. } = request.recording;
+    let (recording, _) = request.recording.load(&mut description, context)?;
+    let at = request.at.or(recording.span().map(|(_, newest)| newest)).or(start).unwrap_or(request.now);
+    let mut response = EvalResponse {
+        formula: loaded.named_source(),
+        at,
+        targets: description.targets,
+        results: results_of_failure(description.targets),
+        error: None,
+        explanation: request.wants_explanation.then(Vec::new),
+        misfits: recording::misfits_until(at, &recording, context),
+        notes: Vec::new(),
+    };
+    match Formula::compile(loaded.source.text()) {
+        Ok(formula) => {
+            let formula = if request.wants_explanation { formula.traced() } else { formula };
+            let mut replay = recording::begin(formula.evaluator().seed(seed), &recording, at, at, context)?;
+            match replay.evaluate(at, description.targets) {
+                Ok(outcome) => (response.targets, response.results) = (outcome.targets(), outcome.to_string()),
+                Err(error) => response.error = Some(error),
+            }
+            if request.wants_explanation {
+                response.explanation = replay.last_run(at).map(|(evaluator, history)| evaluator.explanation(history));
+            }
+            recording::warn_of_empty_aggregate(&replay, at, &loaded, context);
+        }
+        Err(error) => response.error = Some(error),
+    }
+    Ok(EvalResponse { notes: context.take_notes(), ..response })
+}

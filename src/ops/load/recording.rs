@@ -1,0 +1,159 @@
+//! What `eval` and `replay` see: stated values, samples, tasks and the pool's description.
+
+use super::formulas::LoadedFormula;
+use super::input::Input;
+use super::misfits::{self, Misfit};
+use super::tasks::TaskInput;
+use crate::base::NodeKind;
+use crate::base::time::Instant;
+use crate::base::words::{counted, excerpt, listed};
+use crate::formula::Evaluator;
+use crate::input::pools::Description;
+use crate::input::samples;
+use crate::metrics::{Given, Metric};
+use crate::ops::context::Context;
+use crate::ops::error::Error;
+use crate::pool::Workload;
+use crate::replay::{Recording, RecordingError, Replay};
+
+#[derive(Clone, Debug)]
+pub enum StatedMetric {
+    Samples(Metric, Given),
+    /// The pool's target before the first evaluation.
+    Target(NodeKind, u32),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RecordingOptions {
+    pub samples: Option<Input>,
+    pub metrics: Vec<StatedMetric>,
+    pub tasks: Option<TaskInput>,
+    /// Moves the recording so that it begins then.
+    pub start: Option<Instant>,
+    /// Seeds the built-in workloads and `rand()`.
+    pub seed: u64,
+}
+
+impl RecordingOptions {
+    /// The recording, and what it came from. Stated targets and slots go into the description.
+    pub(in crate::ops) fn load(
+        self,
+        description: &mut Description,
+        context: &mut Context<'_>,
+    ) -> Result<(Recording, String), Error> {
+        let (mut recording, mut origins) = (Recording::default(), Vec::new());
+        for stated in self.metrics {
+            match stated {
+                StatedMetric::Target(kind, nodes) => *description.targets.of_mut(kind) = nodes,
+                StatedMetric::Samples(metric, given) => recording.given.extend([(metric, given)]),
+            }
+        }
+        if let Some(Given::Steady(slots)) = recording.given.get(&Metric::TaskSlotsPerNode)
+            && !description.is_stated("slots")
+        {
+            let stated = description.set("slots", &slots.to_string());
+            stated.map_err(|cause| Error::usage(format!("`TaskSlotsPerNode` {cause}")))?;
+        }
+        if let Some(input) = self.samples {
+            let file = input.parse(samples::read)?;
+            for note in file.notes {
+                context.note(format!("{}: {note}", input.name));
+            }
+            (recording.samples, recording.samples_span) = (file.history, Some(file.span));
+            origins.push(input.name);
+        }
+        if let Some(input) = self.tasks {
+            let tasks = input.load(self.seed, description, context)?;
+            note_unstarted(&tasks.workload, context);
+            recording.tasks = Some(tasks.workload);
+            origins.push(tasks.origin);
+            if recording.overrides_tasks() {
+                context.note(
+                    "task metrics from `--metric` or `--samples` win over the task list, and are used as they are, \
+                     with no task left out",
+                );
+            }
+        }
+        recording.described = description.node_counts.clone();
+        if description.is_stated("slots") {
+            recording.described.insert(Metric::TaskSlotsPerNode, description.pool.slots.into());
+        }
+        (recording.created, recording.pool) = (description.created, description.pool.clone());
+        if let Some((start, (oldest, _))) = self.start.zip(recording.span()) {
+            recording.shift(start - oldest);
+        }
+        Ok((recording, if origins.is_empty() { "stated metrics".to_owned() } else { origins.join(" and ") }))
+    }
+}
+
+fn note_unstarted(workload: &Workload, context: &mut Context<'_>) {
+    let unstarted = workload.tasks().iter().filter(|task| task.is_waiting() && task.run_length().is_some()).count();
+    if unstarted > 0 {
+        context.note(format!(
+            "a task without a `start` counts as queued for good, whatever its run time ({} here); `poolcast simulate` \
+             runs them",
+            counted(unstarted, "such task")
+        ));
+    }
+}
+
+/// The tasks that were submitted by `time` and can never run, after telling the user of them.
+pub(in crate::ops) fn misfits_until(time: Instant, recording: &Recording, context: &mut Context<'_>) -> Vec<Misfit> {
+    let Some(workload) = &recording.tasks else { return Vec::new() };
+    misfits::note_unjudged_resources(workload, &recording.pool, context);
+    let mut misfits = misfits::find(workload, &recording.pool);
+    misfits.retain(|misfit| misfit.submit <= time);
+    misfits::warn(&misfits, &recording.pool, context);
+    misfits
+}
+
+pub(in crate::ops) fn too_long(error: RecordingError) -> Error {
+    Error::usage(format!("{error}; check `--at` and `--duration`"))
+}
+
+/// `first` is the time of the first evaluation, and `anchor` that of a list's last sample.
+pub(in crate::ops) fn begin(
+    evaluator: Evaluator,
+    recording: &Recording,
+    first: Instant,
+    anchor: Instant,
+    context: &mut Context<'_>,
+) -> Result<Replay, Error> {
+    let replay = Replay::new(evaluator, recording, first, anchor).map_err(too_long)?;
+    let mut missing = replay.missing_metrics();
+    if missing.contains(&Metric::TaskSlotsPerNode) {
+        context.warn("the formula reads `$TaskSlotsPerNode`, which nothing states, so it is 1; pass `--slots N`");
+        missing.retain(|&metric| metric != Metric::TaskSlotsPerNode);
+    }
+    if let Some(example) = missing.first() {
+        let names = listed(missing.iter().map(|metric| format!("`{metric}`")), Metric::COUNT);
+        context.warn(format!(
+            "there are no samples of {names}, which the formula reads; give some with `--samples`, or as in \
+             `--metric {}=3`",
+            example.name()
+        ));
+    }
+    if let Some(created) = recording.created
+        && created > first
+        && recording.tasks.is_some()
+    {
+        context.warn(format!("the pool was created at {created}, and has no samples of its tasks before then"));
+    }
+    Ok(replay)
+}
+
+/// The NaN that an aggregate of no samples gives is an assumption, so a run that meets one says so.
+pub(in crate::ops) fn warn_of_empty_aggregate(
+    replay: &Replay,
+    at: Instant,
+    formula: &LoadedFormula,
+    context: &mut Context<'_>,
+) {
+    let Some(span) = replay.last_run(at).and_then(|(evaluator, _)| evaluator.empty_aggregate()) else { return };
+    let (line, column) = formula.source.locate(&span);
+    context.warn(format!(
+        "{}:{line}:{column}: `{}` had no samples, and is assumed to give NaN; `max(0, …)` turns that into 0",
+        formula.name(),
+        excerpt(&formula.source.text()[span])
+    ));
+}

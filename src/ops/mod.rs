@@ -1,0 +1,50 @@
+//! Each command's logic: one request in, one response out, with no file, terminal or clock.
+//!
+//! A front end fills in a request, runs it with a [`Context`], and hands the response to [`report`](crate::report).
+//! These types are not promised to stay as they are. The JSON that `report` makes of them is.
+//!
+//! ```
+//! use poolcast::ops::{Context, FormulaInput, Input, PoolOptions, SimulationOptions, TaskInput, simulate};
+//!
+//! let tasks = Input::new("tasks.csv", "id,submit,duration\na,2026-03-02 09:00,10m");
+//! let request = simulate::SimulateRequest {
+//!     formulas: vec![FormulaInput::Text("$TargetDedicatedNodes = 1".to_owned())],
+//!     pool: PoolOptions::default(),
+//!     simulation: SimulationOptions { tasks: Some(TaskInput::Files(vec![tasks])), ..Default::default() },
+//! };
+//! let response = simulate::run(request, &mut Context::default(), &mut ()).unwrap();
+//! assert_eq!(response.run.summary.makespan_seconds, Some((3.0 + 10.0) * 60.0));
+//! ```
+
+#![allow(missing_docs)]
+
+pub mod audit;
+pub mod check;
+pub mod compare;
+mod context;
+mod error;
+pub mod eval;
+mod load;
+pub mod parse;
+pub mod probe;
+pub mod replay;
+pub mod simulate;
+mod simulation;
+pub(crate) mod tracks;
+pub mod tune;
+mod vary;
+pub mod why;
+
+pub use context::{Context, Files, Monitor, Note, Progress};
+pub use error::{Error, FormulaFailure};
+pub use load::formulas::{FormulaInput, NamedSource};
+pub use load::input::Input;
+pub use load::misfits::Misfit;
+pub use load::pools::PoolOptions;
+pub use load::recording::{RecordingOptions, StatedMetric};
+pub use load::tasks::TaskInput;
+pub use simulation::{Floor, Miss, Run, Setup, SimulationOptions};
+
+pub use crate::base::time::{Instant, Length};
+pub use crate::metrics::Given;
+pub use crate::sim::observer::Observer;

@@ -1,0 +1,70 @@
+//! The values of options as a user types them. An error is a clause, to follow the option's name.
+
+use super::load::recording::StatedMetric;
+use super::vary;
+use crate::base::NodeKind;
+use crate::base::time::{Instant, Length};
+use crate::base::words::{excerpt, folded, suggestion};
+use crate::input::values;
+use crate::metrics::{Given, Metric};
+use crate::tune::Setting;
+
+pub fn time(text: &str) -> Result<Instant, String> {
+    values::time(text).map_err(|cause| format!("it {cause}"))
+}
+
+pub fn duration(text: &str) -> Result<Length, String> {
+    values::duration(text).map_err(|cause| format!("it {cause}"))
+}
+
+/// `NAME=VALUE`.
+pub fn pair(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    if name.trim().is_empty() {
+        return Err("the name is missing; a shell removes a `$name`, so leave the `$` out".to_owned());
+    }
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// `0.3` or `30%`.
+pub fn share(text: &str) -> Result<f64, String> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => values::number(percent).map(|percent| percent / 100.0),
+        None => values::number(text),
+    };
+    match share {
+        Ok(share) if 0.0 < share && share < 1.0 => Ok(share),
+        _ => Err("write a share between 0 and 1, such as `0.3` or `30%`".to_owned()),
+    }
+}
+
+/// `NAME=V` or `NAME=V,V,V`.
+pub fn metric(text: &str) -> Result<StatedMetric, String> {
+    let (name, value) = pair(text)?;
+    let number = |item: &str| values::number(item).map_err(|cause| format!("`{}` {cause}", excerpt(item)));
+    let is_target = |kind: &NodeKind| {
+        folded(kind.target_name()).trim_end_matches("nodes") == folded(&name).trim_end_matches("nodes")
+    };
+    if let Some(kind) = NodeKind::BOTH.into_iter().find(is_target) {
+        let nodes = values::whole::<i32>(number(&value)?).ok().and_then(|nodes| u32::try_from(nodes).ok());
+        return Ok(StatedMetric::Target(kind, nodes.ok_or("an existing target is a whole number of nodes")?));
+    }
+    let Some(metric) = Metric::from_name(&name) else {
+        let known = Metric::names().chain(NodeKind::BOTH.map(NodeKind::target_name));
+        return Err(format!("`{}` is no metric{}", excerpt(&name), suggestion(&name, known)));
+    };
+    if !value.is_empty() && !value.contains(',') {
+        return Ok(StatedMetric::Samples(metric, Given::Steady(number(&value)?)));
+    }
+    let mut samples = Vec::new();
+    for item in value.split(',') {
+        samples.push(if item.trim().is_empty() { None } else { Some(number(item)?) });
+    }
+    Ok(StatedMetric::Samples(metric, Given::Samples(samples)))
+}
+
+/// `NAME=1..50` or `NAME=2,4,8`.
+pub fn axis(text: &str) -> Result<(String, Vec<Setting>), String> {
+    let (name, values) = pair(text).map_err(|_| "write it as NAME=1..50 or NAME=2,4,8, without a `$`")?;
+    Ok((name, vary::parse(&values)?))
+}

@@ -1,0 +1,27 @@
+//! The formula that makes Azure return a pool's samples.
+
+use super::error::Error;
+use crate::base::time::Length;
+use crate::input::samples::probe;
+use crate::metrics::{FULL_HISTORY, Metric, PERIOD};
+
+const METRICS: [Metric; 10] = [
+    Metric::ActiveTasks,
+    Metric::RunningTasks,
+    Metric::PendingTasks,
+    Metric::SucceededTasks,
+    Metric::FailedTasks,
+    Metric::CurrentDedicatedNodes,
+    Metric::CurrentLowPriorityNodes,
+    Metric::PreemptedNodeCount,
+    Metric::UsableNodeCount,
+    Metric::CpuPercent,
+];
+
+/// The request is how far back to ask, and the response is the formula.
+pub fn run(duration: Length) -> Result<String, Error> {
+    if !(PERIOD..=FULL_HISTORY).contains(&duration) {
+        return Err(Error::usage("`--duration` must be from 30 seconds to 7 days"));
+    }
+    Ok(probe::formula(&METRICS, duration))
+}

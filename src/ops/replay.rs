@@ -1,0 +1,139 @@
+//! An evaluation at every interval across a recording.
+
+use super::context::{Context, Note};
+use super::error::Error;
+use super::load::formulas::{self, FormulaInput, NamedSource};
+use super::load::misfits::Misfit;
+use super::load::pools::PoolOptions;
+use super::load::recording::{self, RecordingOptions};
+use super::simulation::Setup;
+use super::tracks::{Track, Tracks};
+use crate::base::time::{Instant, Length, MAX_SPAN};
+use crate::formula::{FormulaError, Outcome, Targets};
+use crate::metrics::Metric;
+use crate::replay::{Recording, RecordingError};
+
+#[derive(Clone, Debug, Default)]
+pub struct ReplayRequest {
+    /// Exactly one.
+    pub formulas: Vec<FormulaInput>,
+    pub pool: PoolOptions,
+    pub recording: RecordingOptions,
+    /// By default it goes on through the newest recorded time.
+    pub duration: Option<Length>,
+    /// Where stated metrics end, if nothing else gives a time.
+    pub now: Instant,
+    /// Whether the recorded figures over time are wanted, which charts need.
+    pub wants_tracks: bool,
+}
+
+/// One evaluation. There may be half a million, so each is handed out as it comes and none is kept.
+pub struct ReplayStep<'a> {
+    pub is_first: bool,
+    pub at: Instant,
+    /// After a failure, those from before.
+    pub targets: Targets,
+    pub outcome: &'a Result<Outcome<'a>, FormulaError>,
+    /// Those that have been submitted by now.
+    pub misfits: &'a [Misfit],
+}
+
+pub struct ReplayResponse {
+    pub formula: NamedSource,
+    /// The first evaluation and the end.
+    pub span: (Instant, Instant),
+    pub tally: Tally,
+    pub misfits: Vec<Misfit>,
+    pub(crate) tracks: Tracks,
+    pub setup: Setup,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub evaluations: u64,
+    pub failed: u64,
+    pub first_failure: Option<(Instant, FormulaError)>,
+    /// Of both targets together.
+    pub peak: u64,
+    pub last: Targets,
+}
+
+pub fn run(
+    request: ReplayRequest,
+    context: &mut Context<'_>,
+    mut on_step: impl FnMut(&ReplayStep<'_>),
+) -> Result<ReplayResponse, Error> {
+    let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
+    let formula = loaded.compile()?;
+    let RecordingOptions { start, seed, .. } = request.recording;
+    let (recording, origin) = request.recording.load(&mut description, context)?;
+    let (first, anchor) = recorded_span(&recording, start, request.duration, request.now)?;
+    let last = request.duration.map_or(anchor, |duration| first + duration);
+    if last - first > MAX_SPAN {
+        return Err(recording::too_long(RecordingError(first, last)));
+    }
+    let misfits = recording::misfits_until(Instant::MAX, &recording, context);
+    let mut replay = recording::begin(formula.evaluator().seed(seed), &recording, first, anchor, context)?;
+    context.note(
+        "metrics stay as recorded, whatever the targets are; `poolcast simulate` lets the nodes work off the queue",
+    );
+
+    let (mut tally, mut tracks) = (Tally { last: description.targets, ..Tally::default() }, Tracks::default());
+    for at in first.every(description.pool.interval.into(), last) {
+        let outcome = replay.evaluate(at, tally.last);
+        let targets = outcome.as_ref().map_or(tally.last, Outcome::targets);
+        let submitted = &misfits[..misfits.partition_point(|misfit| misfit.submit <= at)];
+        on_step(&ReplayStep { is_first: at == first, at, targets, outcome: &outcome, misfits: submitted });
+        tally.evaluations += 1;
+        (tally.peak, tally.last) = (tally.peak.max(targets.total()), targets);
+        tracks.target.note(at, targets.total() as f64);
+        if let Err(error) = outcome {
+            tally.failed += 1;
+            tally.first_failure.get_or_insert((at, error));
+            tracks.failures.note(at);
+        }
+        recording::warn_of_empty_aggregate(&replay, at, &loaded, context);
+    }
+    if request.wants_tracks {
+        tracks.target.note(last, tally.last.total() as f64);
+        add_recorded_tracks(&mut tracks, |metric| recording.values(metric, first, last, anchor));
+    }
+    let (formula, setup) = (loaded.named_source(), Setup { description, origin, seed });
+    Ok(ReplayResponse { formula, span: (first, last), tally, misfits, tracks, setup, notes: context.take_notes() })
+}
+
+/// The first evaluation, and the newest recorded time or the last sample of a stated list.
+fn recorded_span(
+    recording: &Recording,
+    start: Option<Instant>,
+    duration: Option<Length>,
+    now: Instant,
+) -> Result<(Instant, Instant), Error> {
+    if let Some(span) = recording.span() {
+        return Ok(span);
+    }
+    if recording.longest_list().is_none() && duration.is_none() {
+        return Err(Error::usage(
+            "there is no recording to replay; give `--samples` or `--tasks`, or a `--duration` for steady metrics",
+        ));
+    }
+    let list = recording.longest_list().unwrap_or_default();
+    let first = start.unwrap_or(now - list);
+    Ok((first, first + list))
+}
+
+fn add_recorded_tracks(tracks: &mut Tracks, values: impl Fn(Metric) -> Option<Vec<(Instant, f64)>>) {
+    let track = |metric: Metric| values(metric).map(Track::from_iter);
+    tracks.running = track(Metric::RunningTasks).unwrap_or_default();
+    match track(Metric::ActiveTasks) {
+        Some(queued) => tracks.queued = queued,
+        None => tracks.pending = track(Metric::PendingTasks).unwrap_or_default(),
+    }
+    tracks.nodes = match (values(Metric::CurrentDedicatedNodes), values(Metric::CurrentLowPriorityNodes)) {
+        (Some(dedicated), Some(spot)) => {
+            dedicated.into_iter().zip(spot).map(|((time, dedicated), (_, spot))| (time, dedicated + spot)).collect()
+        }
+        (dedicated, spot) => dedicated.or(spot).into_iter().flatten().collect(),
+    };
+}

@@ -1,0 +1,137 @@
+//! The commands as a front end without files runs them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use poolcast::lint::Severity;
+use poolcast::ops::{
+    self, Context, Error, Files, FormulaInput, Input, Monitor, Note, PoolOptions, Progress, RecordingOptions,
+    SimulationOptions, TaskInput,
+};
+use poolcast::report;
+use poolcast::sim::BuiltIn;
+use serde_json::Value;
+
+use crate::support::{Desk, read};
+
+fn example(name: &str) -> Input {
+    Input::new(name, read(&format!("examples/{name}")))
+}
+
+fn queue_formula() -> Vec<FormulaInput> {
+    vec![FormulaInput::File(example("queue.formula"))]
+}
+
+fn example_pool() -> PoolOptions {
+    PoolOptions { files: vec![example("pool.toml")], ..PoolOptions::default() }
+}
+
+fn oversized_tasks() -> Option<TaskInput> {
+    Some(TaskInput::Files(vec![example("oversized.csv")]))
+}
+
+#[derive(Default)]
+struct Listener {
+    notes: Mutex<Vec<Note>>,
+    progress: Mutex<Vec<Progress>>,
+}
+
+impl Monitor for Listener {
+    fn note(&self, note: &Note) {
+        self.notes.lock().unwrap().push(note.clone());
+    }
+
+    fn progress(&self, progress: Progress) {
+        self.progress.lock().unwrap().push(progress);
+    }
+}
+
+#[test]
+fn texts_give_what_the_command_line_gives_for_the_same_files() {
+    let (desk, context) = (Desk::of("examples"), &mut Context::default());
+    let inputs = "--tasks oversized.csv --pool pool.toml";
+
+    let simulation = SimulationOptions { tasks: oversized_tasks(), ..SimulationOptions::default() };
+    let request = ops::simulate::SimulateRequest { formulas: queue_formula(), pool: example_pool(), simulation };
+    let summary = ops::simulate::run(request, context, &mut ()).unwrap().run.summary;
+    assert_eq!(serde_json::to_value(summary).unwrap(), desk.json(&format!("simulate queue.formula {inputs}")));
+
+    let recording = RecordingOptions { tasks: oversized_tasks(), ..RecordingOptions::default() };
+    let request =
+        ops::eval::EvalRequest { formulas: queue_formula(), pool: example_pool(), recording, ..Default::default() };
+    let reply = report::evaluation::to_json(&ops::eval::run(request, context).unwrap());
+    assert_eq!(reply, desk.json(&format!("eval queue.formula {inputs}")));
+
+    let request = ops::why::WhyRequest { tasks: oversized_tasks(), pool: example_pool(), ..Default::default() };
+    let mut written = Vec::new();
+    report::why::write_json(&ops::why::run(request, context).unwrap(), &mut written).unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&written).unwrap(), desk.json(&format!("why {inputs}")));
+}
+
+#[test]
+fn a_response_holds_the_notes_that_the_monitor_heard() {
+    let listener = Listener::default();
+    let formulas = vec![FormulaInput::Text("x = $CPUPercent.Count() + $DiskBytes.Count()".to_owned()); 2];
+    let simulation = SimulationOptions { tasks: Some(TaskInput::BuiltIn(BuiltIn::Burst)), ..Default::default() };
+    let request = ops::compare::CompareRequest { formulas, simulation, ..Default::default() };
+    let notes = ops::compare::run(request, &mut Context::new(&(), &listener)).unwrap().notes;
+
+    // Both formulas read both metrics, and each is mentioned once.
+    assert_eq!(notes.iter().map(|note| note.severity).collect::<Vec<_>>(), [Severity::Note, Severity::Warning]);
+    assert_eq!(notes, *listener.notes.lock().unwrap());
+}
+
+#[test]
+fn a_search_reports_each_candidate() {
+    let listener = Listener::default();
+    let request = ops::tune::TuneRequest {
+        formulas: queue_formula(),
+        pool: example_pool(),
+        simulation: SimulationOptions { tasks: oversized_tasks(), ..SimulationOptions::default() },
+        axes: vec![ops::parse::axis("maxNodes=1..5").unwrap()],
+        budget: ops::tune::DEFAULT_BUDGET,
+        holdout: None,
+        output: None,
+    };
+    ops::tune::run(request, &mut Context::new(&(), &listener)).unwrap();
+    let mut progress: Vec<_> = listener.progress.lock().unwrap().iter().map(|step| (step.done, step.total)).collect();
+    progress.sort_unstable();
+    assert_eq!(progress, [(1, 5), (2, 5), (3, 5), (4, 5), (5, 5)]);
+}
+
+#[test]
+fn a_terraform_module_gets_its_other_files_from_the_front_end() {
+    struct Module;
+    impl Files for Module {
+        fn list(&self, directory: &Path) -> Vec<PathBuf> {
+            ["main.tf", "notes.txt", "variables.tf"].map(|name| directory.join(name)).into()
+        }
+
+        fn read(&self, path: &Path) -> Result<String, String> {
+            assert_eq!(path, Path::new("infra/variables.tf"));
+            Ok("variable \"nodes\" {\n  default = 7\n}".to_owned())
+        }
+    }
+    let main = "resource \"azurerm_batch_pool\" \"p\" {\n  auto_scale {\n    formula = \"$TargetDedicatedNodes = \
+                ${var.nodes}\"\n  }\n}";
+    let input = Input { path: Some("infra/main.tf".into()), ..Input::new("main.tf", main) };
+    let request = ops::eval::EvalRequest { formulas: vec![FormulaInput::File(input)], ..Default::default() };
+
+    assert_eq!(ops::eval::run(request.clone(), &mut Context::new(&Module, &())).unwrap().targets.dedicated, 7);
+    assert!(ops::eval::run(request, &mut Context::default()).unwrap().error.is_some());
+}
+
+#[test]
+fn errors_are_values_that_name_their_place() {
+    let run = |formula: &str, tasks: &str| {
+        let tasks = Some(TaskInput::Files(vec![Input::new("list", tasks)]));
+        let request = ops::simulate::SimulateRequest {
+            formulas: vec![FormulaInput::Text(formula.to_owned())],
+            simulation: SimulationOptions { tasks, ..SimulationOptions::default() },
+            ..Default::default()
+        };
+        ops::simulate::run(request, &mut Context::default(), &mut ()).unwrap_err()
+    };
+    assert!(matches!(run("x = (", ""), Error::Formula(failure) if failure.formula.file == "<formula>"));
+    assert!(matches!(run("x = 1", "submit\n0\nsoon"), Error::Usage(message) if message.starts_with("list:3: `soon`")));
+}
