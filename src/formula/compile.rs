@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::DeallocationOption;
 use super::builtins::{self, Aggregate, Function, Method, dates};
-use super::program::{self, Address, Argument, Exit, List, Milestone, Op, Program, Register, Word};
+use super::program::{self, Address, Argument, Exit, List, Milestone, Op, Program, Register, TrailingWindow, Word};
 use super::syntax::{Arithmetic, ExprId, Logic};
 use super::types::{Constant, Kind, Place, Tree, Type};
 use crate::base::PerKind;
-use crate::metrics::{Metric, Reach};
+use crate::metrics::{Metric, PERIOD, Reach};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -24,8 +24,10 @@ pub(super) fn compile(tree: Tree, mode: Mode) -> Program {
         registers: vec![0; usize::from(program::FIRST_NODE) + tree.nodes.len()],
         value_registers: Vec::with_capacity(tree.nodes.len()),
         ops: Vec::new(),
+        exit: Exit { targets: program::EXISTING_TARGETS, option: program::DEFAULT_OPTION, node: 0 },
         origins: Vec::new(),
         arguments: Vec::new(),
+        windows: Vec::new(),
         tree,
     };
     let mut compiler = Compiler { program, mode, open_jumps: Vec::new() };
@@ -36,7 +38,7 @@ pub(super) fn compile(tree: Tree, mode: Mode) -> Program {
         compiler.compute(id);
         compiler.branch_after(id);
     }
-    compiler.emit(count.saturating_sub(1), compiler.exit(count));
+    compiler.program.exit = compiler.exit(count);
     compiler.program
 }
 
@@ -73,10 +75,6 @@ fn reads(tree: &Tree) -> Vec<(Metric, Reach)> {
         }
     }
     reads.into_iter().collect()
-}
-
-fn own_register(id: ExprId) -> Register {
-    program::FIRST_NODE + id as Register
 }
 
 struct Compiler {
@@ -116,9 +114,39 @@ impl Compiler {
         node.constant.is_some() && !(self.mode == Mode::Traced && node.kind == Kind::Conditional)
     }
 
+    /// Each node has a register of its own, but a branch that is computed goes straight into that of its `?:`.
+    fn destination(&self, mut id: ExprId) -> Register {
+        let nodes = &self.tree().nodes;
+        while let Some(parent) = nodes[id].parent
+            && nodes[parent].kind == Kind::Conditional
+            && nodes[parent].operands[0] != id
+            && nodes[parent].ty == nodes[id].ty
+            && self.mode == Mode::Fast
+            && !self.is_folded(id)
+            && !self.is_folded(parent)
+        {
+            id = parent;
+        }
+        program::FIRST_NODE + id as Register
+    }
+
+    /// The last instruction, if it is that of this node and another may take its place.
+    fn fusible(&self, id: ExprId) -> Option<Op> {
+        if self.mode == Mode::Traced || self.program.origins.last() != Some(&id) {
+            return None;
+        }
+        self.program.ops.last().copied()
+    }
+
+    fn take_back(&mut self) {
+        self.program.ops.pop();
+        self.program.origins.pop();
+    }
+
     fn compute(&mut self, id: ExprId) {
         let node = self.tree().nodes[id].clone();
-        let to = own_register(id);
+        let to = self.destination(id);
+        // An operation may yet name a register that already holds its value.
         self.program.value_registers.push(match node.kind {
             Kind::Variable | Kind::Assign(_) => self.program.value_registers[node.operands[0]],
             Kind::ExistingTarget(kind) => program::EXISTING_TARGETS[kind],
@@ -152,18 +180,15 @@ impl Compiler {
             return;
         }
         let node = &self.tree().nodes[parent];
-        let (to, from) = (own_register(parent), self.program.value_registers[id]);
+        let (to, from) = (self.destination(parent), self.program.value_registers[id]);
         let jump = match node.kind {
             Kind::Logic(logic) if node.operands[0] == id => {
                 self.emit(parent, Op::Truth { negated: false, to, from });
                 Op::JumpIf { condition: to, is: logic == Logic::Or, next: 0 }
             }
-            Kind::Conditional if node.operands[0] == id => match self.program.ops.last() {
-                Some(&Op::Compare { operator, to, left, right })
-                    if to == own_register(id) && self.mode == Mode::Fast =>
-                {
-                    self.program.ops.pop();
-                    self.program.origins.pop();
+            Kind::Conditional if node.operands[0] == id => match self.fusible(id) {
+                Some(Op::Compare { operator, left, right, .. }) => {
+                    self.take_back();
                     Op::JumpUnless { operator, left, right, next: 0 }
                 }
                 _ => {
@@ -190,7 +215,7 @@ impl Compiler {
     }
 
     fn branch_result(&self, conditional: ExprId, branch: ExprId) -> Op {
-        let (to, from) = (own_register(conditional), self.program.value_registers[branch]);
+        let (to, from) = (self.destination(conditional), self.program.value_registers[branch]);
         match (self.tree().nodes[conditional].ty, self.tree().nodes[branch].ty) {
             (Type::Vector, Type::Double) => Op::Wrap { to, from },
             _ => Op::Move { to, from },
@@ -207,17 +232,17 @@ impl Compiler {
         }
     }
 
-    fn exit(&self, node: ExprId) -> Op {
+    fn exit(&self, node: ExprId) -> Exit {
         let register = |place: Place, unassigned: Register| {
             self.tree()
                 .assignment_before(&place, node)
                 .map_or(unassigned, |(_, value)| self.program.value_registers[value])
         };
-        Op::Exit(Exit {
+        Exit {
             targets: PerKind::from_fn(|kind| register(Place::Target(kind), program::EXISTING_TARGETS[kind])),
             option: register(Place::Option, program::DEFAULT_OPTION),
             node: node as u16,
-        })
+        }
     }
 
     fn argument(&self, id: ExprId) -> Argument {
@@ -248,7 +273,10 @@ impl Compiler {
             Kind::Negate => Op::NegateInterval { to, from: left },
             Kind::Not => Op::Truth { negated: true, to, from: left },
             Kind::Logic(_) => Op::Truth { negated: false, to, from: right },
-            Kind::Conditional => self.branch_result(id, node.operands[2]),
+            Kind::Conditional => match self.branch_result(id, node.operands[2]) {
+                Op::Move { to, from } if to == from => return None,
+                op => op,
+            },
             Kind::Arithmetic(operator) => match types[..] {
                 [Type::Double, Type::Double] => match operator {
                     Arithmetic::Add => Op::Add { to, left, right },
@@ -272,17 +300,40 @@ impl Compiler {
         })
     }
 
-    fn method(&self, id: ExprId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
-        let window = self.tree().window(id);
+    /// The entry for a node's window, if that is a trailing one.
+    fn trailing_window(&mut self, id: ExprId, metric: Metric) -> Option<TrailingWindow> {
+        let window = self.tree().window(id)?;
+        let length = self.tree().interval(window.first)?;
+        let (None, Ok(expected @ 1..)) = (window.second, u32::try_from(length / PERIOD)) else { return None };
+        let Program { windows, registers, .. } = &mut self.program;
+        if let Some(known) = windows.iter().find(|known| known.metric == metric && known.length == length) {
+            return Some(*known);
+        }
+        let samples = registers.len() as Register;
+        registers.extend([0, 0]);
+        windows.push(TrailingWindow { metric, length, expected, samples, percent: samples + 1 });
+        windows.last().copied()
+    }
+
+    fn method(&mut self, id: ExprId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
+        let (window, trailing) = (self.tree().window(id), self.trailing_window(id, metric));
         Some(match method {
-            Method::GetSample => match window {
-                Some(window) => {
-                    let demand = window.demand.map_or(program::DEFAULT_DEMAND, |id| self.program.value_registers[id]);
-                    Op::Window { metric, to, extent: self.program.extent(window), demand }
-                }
-                None => Op::Newest { metric, to, count: first },
-            },
-            Method::GetSamplePercent => Op::Percent { metric, to, extent: self.program.extent(window?) },
+            Method::GetSample => {
+                let Some(window) = window else { return Some(Op::Newest { metric, to, count: first }) };
+                let demand = window.demand.map_or(program::DEFAULT_DEMAND, |id| self.program.value_registers[id]);
+                let Some(TrailingWindow { samples, percent, .. }) = trailing else {
+                    return Some(Op::Window { metric, to, extent: self.program.extent(window), demand });
+                };
+                self.program.value_registers[id] = samples;
+                Op::Demand { metric, samples, percent, demand }
+            }
+            Method::GetSamplePercent => {
+                let Some(TrailingWindow { percent, .. }) = trailing else {
+                    return Some(Op::Percent { metric, to, extent: self.program.extent(window?) });
+                };
+                self.program.value_registers[id] = percent;
+                return None;
+            }
             Method::Count => Op::Count { metric, to },
             Method::HistoryBeginTime => Op::FirstTime { metric, to },
             // It is a constant.
@@ -297,7 +348,15 @@ impl Compiler {
                 (Aggregate::Min, [Double, Double]) => Op::Lesser { to, left, right },
                 (Aggregate::Max, [Double, Double]) => Op::Greater { to, left, right },
                 (Aggregate::Min | Aggregate::Max, [Double, Vector]) => {
-                    Op::Extend { is_max: function == Aggregate::Max, to, first: left, vector: right }
+                    let is_max = function == Aggregate::Max;
+                    let vector = self.tree().nodes[id].operands[1];
+                    if let Some(Op::Newest { metric, .. }) = self.fusible(vector)
+                        && self.tree().double(self.tree().nodes[vector].operands[0]) == Some(1.0)
+                    {
+                        self.take_back();
+                        return Some(Op::Latest { metric, is_max, to, first: left });
+                    }
+                    Op::Extend { is_max, to, first: left, vector: right }
                 }
                 (_, [Vector]) => Op::AggregateVector { function, to, from: left },
                 _ => Op::Aggregate { function, to, list: self.list(id) },
@@ -312,7 +371,7 @@ impl Compiler {
             Function::Rand => Op::Random { to },
             Function::Time if types.is_empty() => return None,
             Function::Time => Op::ParseTime { to, from: left },
-            Function::Stop => self.exit(id),
+            Function::Stop => Op::Stop(self.exit(id)),
         })
     }
 }

@@ -5,8 +5,8 @@ use super::builtins::{Aggregate, Field, Unary};
 use super::syntax::{Arithmetic, Comparison, ExprId};
 use super::types::{Tree, Type, Window};
 use crate::base::PerKind;
-use crate::base::time::Instant;
-use crate::metrics::{Metric, PERIOD, Reach};
+use crate::base::time::{Instant, Length};
+use crate::metrics::{Metric, Reach};
 
 /// The size limit keeps the number of nodes, and of instructions, within 16 bits.
 pub(super) type Register = u16;
@@ -45,13 +45,20 @@ pub(super) struct Bound {
     pub(super) is_age: bool,
 }
 
-/// A span of one metric's samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Extent {
-    /// A constant length back from now, which most windows are, with the number of samples that it should hold.
-    Trailing { length: Register, expected: u16 },
-    /// Between two bounds, in either order.
-    Between([Bound; 2]),
+/// A span of time between two bounds, in either order.
+pub(super) type Extent = [Bound; 2];
+
+/// A window of constant length back from now, which most are. A guard and the read that it guards have the same one,
+/// so each is found just once, before the first instruction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TrailingWindow {
+    pub(super) metric: Metric,
+    pub(super) length: Length,
+    /// The number of samples that it should hold.
+    pub(super) expected: u32,
+    /// Where its samples go, and their percentage of those expected.
+    pub(super) samples: Register,
+    pub(super) percent: Register,
 }
 
 /// The registers that hold a run's results when it ends at some point.
@@ -142,9 +149,13 @@ pub(super) enum Op {
     Present { metric: Metric, to: Register },
     /// `GetSample` of a number of samples.
     Newest { metric: Metric, to: Register, count: Register },
-    /// `GetSample` of a window, which fails below the demanded percentage.
+    /// `min` or `max` of a double and `GetSample(1)`, which is how formulas read the newest sample.
+    Latest { metric: Metric, is_max: bool, to: Register, first: Register },
+    /// `GetSample` of a trailing window, which fails below the demanded percentage.
+    Demand { metric: Metric, samples: Register, percent: Register, demand: Register },
+    /// The same for any other window.
     Window { metric: Metric, to: Register, extent: Extent, demand: Register },
-    /// `GetSamplePercent`.
+    /// `GetSamplePercent` of such a window.
     Percent { metric: Metric, to: Register, extent: Extent },
     /// `Count`.
     Count { metric: Metric, to: Register },
@@ -155,8 +166,8 @@ pub(super) enum Op {
     Trace(Milestone),
     /// Fails with a mistake that the type check found.
     Fail { problem: u16 },
-    /// Ends the run.
-    Exit(Exit),
+    /// `stop()`.
+    Stop(Exit),
 }
 
 /// A string that the formula spells, with what it means as a time and as an option.
@@ -171,9 +182,12 @@ pub(super) struct Word {
 pub(super) struct Program {
     pub(super) tree: Tree,
     pub(super) ops: Vec<Op>,
+    /// For a run that gets past the last instruction.
+    pub(super) exit: Exit,
     /// The node, and so the span, behind each instruction.
     pub(super) origins: Vec<ExprId>,
     pub(super) arguments: Vec<Argument>,
+    pub(super) windows: Vec<TrailingWindow>,
     /// The register that holds each node's value.
     pub(super) value_registers: Vec<Register>,
     /// The registers before a run, constants in place.
@@ -184,19 +198,18 @@ pub(super) struct Program {
 
 impl Program {
     #[inline]
+    pub(super) fn ops_from(&self, address: Address) -> std::slice::Iter<'_, Op> {
+        self.ops[address.into()..].iter()
+    }
+
+    #[inline]
     pub(super) fn list(&self, list: List) -> &[Argument] {
         &self.arguments[list.start.into()..list.end.into()]
     }
 
     pub(super) fn extent(&self, window: Window) -> Extent {
-        if window.second.is_none()
-            && let Some(length) = self.tree.interval(window.first)
-            && let Ok(expected @ 1..) = u16::try_from(length / PERIOD)
-        {
-            return Extent::Trailing { length: self.value_registers[window.first], expected };
-        }
         let bound =
             |id: ExprId| Bound { register: self.value_registers[id], is_age: self.tree.nodes[id].ty == Type::Interval };
-        Extent::Between([bound(window.first), window.second.map_or(Bound { register: NOW, is_age: false }, bound)])
+        [bound(window.first), window.second.map_or(Bound { register: NOW, is_age: false }, bound)]
     }
 }

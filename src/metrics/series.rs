@@ -158,7 +158,8 @@ impl Series {
 
     #[inline]
     pub(crate) fn newest_value(&self, through: Instant) -> Option<f64> {
-        self.values[self.newest(1, through)].first().copied()
+        let end = self.end_at(through);
+        (end > self.head).then(|| self.values[end - 1])
     }
 
     pub(crate) fn value_at(&self, time: Instant) -> Option<f64> {
@@ -283,3 +284,6 @@ impl SavedSeries {
         Some(series)
     }
 }
+
+#[cfg(test)]
+mod tests;

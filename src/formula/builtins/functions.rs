@@ -161,12 +161,20 @@ impl Aggregate {
 /// Skips a NaN while there is anything else.
 #[inline]
 pub(crate) fn lesser(best: f64, next: f64) -> f64 {
-    if next < best || best.is_nan() { next } else { best }
+    if best.is_nan() {
+        std::hint::cold_path();
+        return next;
+    }
+    if next < best { next } else { best }
 }
 
 #[inline]
 pub(crate) fn greater(best: f64, next: f64) -> f64 {
-    if next > best || best.is_nan() { next } else { best }
+    if best.is_nan() {
+        std::hint::cold_path();
+        return next;
+    }
+    if next > best { next } else { best }
 }
 
 /// Reorders `values`, which must not be empty.

@@ -1,9 +1,9 @@
-//! What a traced run did, statement by statement. Each node has its own register, so every
+//! What a traced run did, statement by statement. In a traced program each node has its own register, so every
 //! value is still there after the run.
 
 use super::machine::Machine;
 use super::outcome::value;
-use super::window::Sampled;
+use super::window::Interval;
 use crate::base::time::Instant;
 use crate::formula::Value;
 use crate::formula::diagnostic::Span;
@@ -61,7 +61,7 @@ pub(super) fn explain(program: &Program, machine: &Machine, history: &History) -
 
 fn branch(program: &Program, machine: &Machine, condition: ExprId) -> Option<Detail> {
     let tree = &program.tree;
-    let holds = machine.registers().double(program.value_registers[condition]) != 0.0;
+    let holds = machine.registers.double(program.value_registers[condition]) != 0.0;
     let taken = tree.nodes[tree.nodes[condition].parent?].operands[if holds { 1 } else { 2 }];
     Some(Detail::Branch { condition: tree.quote(condition), holds, taken: tree.quote(taken) })
 }
@@ -69,21 +69,21 @@ fn branch(program: &Program, machine: &Machine, condition: ExprId) -> Option<Det
 fn samples(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Option<Detail> {
     let (tree, call) = (&program.tree, program.tree.quote(id));
     let Kind::Method(_, metric) = tree.nodes[id].kind else { return None };
-    let visible = machine.registers().instant(NOW) - machine.delay;
+    let visible = machine.registers.instant(NOW) - machine.delay;
     let Some(window) = tree.window(id) else {
-        let asked = machine.registers().double(program.value_registers[tree.nodes[id].operands[0]]).trunc();
+        let asked = machine.registers.double(program.value_registers[tree.nodes[id].operands[0]]).trunc();
         return Some(Detail::Newest {
             call,
             present: history.series(metric).newest(asked as usize, visible).len(),
             asked,
         });
     };
-    let window = Sampled::new(machine.registers(), visible, history.series(metric), program.extent(window));
+    let window = Interval::new(&machine.registers, program.extent(window));
     Some(Detail::Window {
         call,
         after: window.after,
         through: window.through,
-        present: window.samples.len(),
-        expected: window.expected,
+        present: window.samples(history.series(metric), visible).len(),
+        expected: window.expected(),
     })
 }

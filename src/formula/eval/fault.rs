@@ -43,7 +43,7 @@ pub(super) enum Fault {
 impl Fault {
     #[cold]
     pub(super) fn into_error(self, program: &Program, address: usize) -> FormulaError {
-        let (tree, id) = (&program.tree, program.origins[address]);
+        let (tree, id) = (&program.tree, program.origins.get(address).copied().unwrap_or_default());
         let span = tree.nodes.get(id).map_or(0..0, |node| node.focus.clone());
         let operand = |index: usize| tree.nodes[tree.nodes[id].operands[index]].span.clone();
         let bad_value = |message: String| Problem::new(ProblemKind::BadValue, span.clone(), message);

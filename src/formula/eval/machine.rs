@@ -1,9 +1,11 @@
 //! Runs a program's instructions.
 
+use std::slice::Iter;
+
 use super::fault::Fault;
-use super::registers::Registers;
+use super::registers::{Registers, Vector};
 use super::vectors::{Inputs, Vectors};
-use super::window::Sampled;
+use super::window;
 use crate::base::NodeKind;
 use crate::base::chance::Chance;
 use crate::base::time::{Instant, Length};
@@ -17,7 +19,7 @@ use crate::metrics::History;
 /// Everything that a run writes, kept between runs for its capacity.
 #[derive(Clone, Debug)]
 pub(super) struct Machine {
-    registers: Box<[u64]>,
+    pub(super) registers: Registers,
     pub(super) vectors: Vectors,
     /// Each milestone of a traced program, with its address.
     pub(super) trace: Vec<(Milestone, usize)>,
@@ -29,15 +31,15 @@ pub(super) struct Machine {
 
 /// What a successful run decided.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Completion {
-    pub(super) exit: Exit,
+pub(super) struct Completion<'p> {
+    pub(super) exit: &'p Exit,
     pub(super) targets: Targets,
 }
 
 impl Machine {
     pub(super) fn new(program: &Program) -> Self {
         Self {
-            registers: program.registers.as_slice().into(),
+            registers: Registers::new(&program.registers),
             vectors: Vectors::new(),
             trace: Vec::new(),
             delay: Length::ZERO,
@@ -47,191 +49,210 @@ impl Machine {
         }
     }
 
-    #[inline]
-    pub(super) fn registers(&self) -> Registers<'_> {
-        Registers(&self.registers)
-    }
-
     /// A failure comes with the address of the instruction that failed.
-    #[inline]
-    pub(super) fn run(
+    pub(super) fn run<'p>(
         &mut self,
-        program: &Program,
+        program: &'p Program,
         history: &History,
         now: Instant,
         existing: Targets,
-    ) -> Result<Completion, (Fault, usize)> {
-        self.registers[usize::from(NOW)] = now.ticks() as u64;
+    ) -> Result<Completion<'p>, (Fault, usize)> {
+        self.registers.set_ticks(NOW, now.ticks());
         for kind in NodeKind::BOTH {
-            self.registers[usize::from(EXISTING_TARGETS[kind])] = f64::from(existing.of(kind)).to_bits();
+            self.registers.set_double(EXISTING_TARGETS[kind], existing.of(kind).into());
+        }
+        for trailing in &program.windows {
+            let samples = history.series(trailing.metric).between(now - trailing.length, now - self.delay);
+            self.registers
+                .set_double(trailing.percent, window::percent(samples.len() as u64, trailing.expected.into()));
+            self.registers.set_vector(trailing.samples, Vector::of_samples(trailing.metric, samples));
         }
         self.vectors.clear();
         self.trace.clear();
         self.runs = self.runs.wrapping_add(1);
         self.chance = None;
-        let mut address = 0;
-        self.execute(program, history, now, &mut address).map_err(|fault| (fault, address))
+
+        let mut ahead = program.ops.iter();
+        let exit = self.execute(program, history, now - self.delay, &mut ahead);
+        exit.and_then(|exit| self.complete(exit)).map_err(|fault| (fault, address(program, &ahead)))
     }
 
+    /// `visible` is the time of the newest sample that has arrived.
     #[inline(always)]
-    fn execute(
+    fn execute<'p>(
         &mut self,
-        program: &Program,
+        program: &'p Program,
         history: &History,
-        now: Instant,
-        address: &mut usize,
-    ) -> Result<Completion, Fault> {
-        let (ops, values, vectors) = (&program.ops[..], &mut self.registers[..], &mut self.vectors);
-        // The time of the newest sample that has arrived.
-        let visible = now - self.delay;
-        loop {
-            let r = Registers(values);
-            let inputs = Inputs { registers: r, history, address: *address };
-            // Each arm gives the register that it writes, and that register's new bits.
-            let (to, bits) = match ops[*address] {
-                Op::Add { to, left, right } => (to, (r.double(left) + r.double(right)).to_bits()),
-                Op::Subtract { to, left, right } => (to, (r.double(left) - r.double(right)).to_bits()),
-                Op::Multiply { to, left, right } => (to, (r.double(left) * r.double(right)).to_bits()),
-                Op::Divide { to, left, right } => (to, (r.double(left) / r.double(right)).to_bits()),
-                Op::Lesser { to, left, right } => (to, lesser(r.double(left), r.double(right)).to_bits()),
-                Op::Greater { to, left, right } => (to, greater(r.double(left), r.double(right)).to_bits()),
-                Op::Negate { to, from } => (to, (-r.double(from)).to_bits()),
-                Op::Unary { function, to, from } => (to, function.apply(r.double(from)).to_bits()),
-                Op::Truth { negated, to, from } => (to, truth((r.double(from) == 0.0) == negated).to_bits()),
+        visible: Instant,
+        ahead: &mut Iter<'p, Op>,
+    ) -> Result<&'p Exit, Fault> {
+        let (r, vectors) = (&mut self.registers, &mut self.vectors);
+        while let Some(op) = ahead.next() {
+            // A closure could not borrow the registers anew for each instruction.
+            macro_rules! inputs {
+                () => {
+                    Inputs { registers: r, history, address: address(program, ahead) }
+                };
+            }
+            match *op {
+                Op::Add { to, left, right } => r.set_double(to, r.double(left) + r.double(right)),
+                Op::Subtract { to, left, right } => r.set_double(to, r.double(left) - r.double(right)),
+                Op::Multiply { to, left, right } => r.set_double(to, r.double(left) * r.double(right)),
+                Op::Divide { to, left, right } => r.set_double(to, r.double(left) / r.double(right)),
+                Op::Lesser { to, left, right } => r.set_double(to, lesser(r.double(left), r.double(right))),
+                Op::Greater { to, left, right } => r.set_double(to, greater(r.double(left), r.double(right))),
+                Op::Negate { to, from } => r.set_double(to, -r.double(from)),
+                Op::Unary { function, to, from } => r.set_double(to, function.apply(r.double(from))),
+                Op::Truth { negated, to, from } => r.set_double(to, truth((r.double(from) == 0.0) == negated)),
                 Op::Compare { operator, to, left, right } => {
-                    (to, truth(operator.holds(r.double(left), r.double(right))).to_bits())
+                    r.set_double(to, truth(operator.holds(r.double(left), r.double(right))));
                 }
                 Op::CompareIntegers { operator, to, left, right } => {
-                    (to, truth(operator.holds(r.ticks(left), r.ticks(right))).to_bits())
+                    r.set_double(to, truth(operator.holds(r.ticks(left), r.ticks(right))));
                 }
-                Op::Move { to, from } => (to, r.bits(from)),
+                Op::Move { to, from } => r.copy(to, from),
                 Op::MoveAndJump { to, from, next } => {
-                    *address = usize::from(next) - 1;
-                    (to, r.bits(from))
+                    r.copy(to, from);
+                    *ahead = program.ops_from(next);
                 }
                 Op::JumpIf { condition, is, next } => {
-                    *address = if (r.double(condition) != 0.0) == is { next.into() } else { *address + 1 };
-                    continue;
+                    if (r.double(condition) != 0.0) == is {
+                        *ahead = program.ops_from(next);
+                    }
                 }
                 Op::JumpUnless { operator, left, right, next } => {
-                    *address = if operator.holds(r.double(left), r.double(right)) { *address + 1 } else { next.into() };
-                    continue;
+                    if !operator.holds(r.double(left), r.double(right)) {
+                        *ahead = program.ops_from(next);
+                    }
                 }
 
                 Op::Scale { operator, to, length, factor } => {
                     let scaled = scale(operator, r.length(length), r.double(factor)).ok_or(Fault::TimeOverflow)?;
-                    (to, scaled.ticks() as u64)
+                    r.set_ticks(to, scaled.ticks());
                 }
                 Op::Shift { operator, gives_timestamp, to, left, right } => {
                     let ticks = shift(operator, r.ticks(left), r.ticks(right), gives_timestamp);
-                    (to, ticks.ok_or(Fault::TimeOverflow)? as u64)
+                    r.set_ticks(to, ticks.ok_or(Fault::TimeOverflow)?);
                 }
-                Op::NegateInterval { to, from } => (to, -r.ticks(from) as u64),
-                Op::Field { field, to, from } => (to, field.of(r.instant(from)).to_bits()),
-                Op::ParseTime { to, from } => {
-                    let word = &program.words[r.word(from)];
-                    let time =
-                        if word.text.is_empty() { now } else { word.time.ok_or(Fault::BadTime(r.word(from)))? };
-                    (to, time.ticks() as u64)
-                }
+                Op::NegateInterval { to, from } => r.set_ticks(to, -r.ticks(from)),
+                Op::Field { field, to, from } => r.set_double(to, field.of(r.instant(from))),
+                Op::ParseTime { to, from } => match &program.words[r.word(from)] {
+                    word if word.text.is_empty() => r.copy(to, NOW),
+                    word => r.set_ticks(to, word.time.ok_or(Fault::BadTime(r.word(from)))?.ticks()),
+                },
                 Op::CheckOption { from } => {
                     program.words[r.word(from)].option.ok_or(Fault::BadOption(r.word(from)))?;
-                    (from, r.bits(from))
                 }
                 Op::Random { to } => {
-                    let chance = self.chance.get_or_insert_with(|| Chance::new(self.seed, self.runs));
-                    (to, chance.unit().to_bits())
+                    r.set_double(to, self.chance.get_or_insert_with(|| Chance::new(self.seed, self.runs)).unit());
                 }
 
                 Op::Aggregate { function, to, list } => {
-                    (to, vectors.aggregate(function, program.list(list), inputs)?.to_bits())
+                    r.set_double(to, vectors.aggregate(function, program.list(list), inputs!())?);
                 }
                 Op::AggregateVector { function, to, from } => match vectors.shortcut(function, r.vector(from), history)
                 {
-                    Some(value) => (to, value.to_bits()),
-                    None => (to, vectors.aggregate(function, &[Argument::vector(from)], inputs)?.to_bits()),
+                    Some(value) => r.set_double(to, value),
+                    None => r.set_double(to, vectors.aggregate(function, &[Argument::vector(from)], inputs!())?),
                 },
-                Op::Extend { to, first, vector, .. } if r.vector(vector).len() == 0 => (to, r.bits(first)),
+                Op::Extend { to, first, vector, .. } if r.vector(vector).len() == 0 => r.copy(to, first),
                 Op::Extend { is_max, to, first, vector } => {
                     let function = if is_max { Aggregate::Max } else { Aggregate::Min };
                     let extreme = match vectors.shortcut(function, r.vector(vector), history) {
                         Some(value) => value,
-                        None => vectors.aggregate(function, &[Argument::vector(vector)], inputs)?,
+                        None => vectors.aggregate(function, &[Argument::vector(vector)], inputs!())?,
                     };
-                    let first = r.double(first);
-                    (to, if is_max { greater(first, extreme) } else { lesser(first, extreme) }.to_bits())
+                    r.set_double(to, more_extreme(is_max, r.double(first), extreme));
                 }
-                Op::Collect { function, to, list } => (to, vectors.collect(function, program.list(list), inputs)?.0),
+                Op::Collect { function, to, list } => {
+                    r.set_vector(to, vectors.collect(function, program.list(list), inputs!())?);
+                }
                 Op::Wrap { to, from } => {
-                    (to, vectors.collect(None, &[Argument { register: from, is_vector: false }], inputs)?.0)
+                    r.set_vector(
+                        to,
+                        vectors.collect(None, &[Argument { register: from, is_vector: false }], inputs!())?,
+                    );
                 }
                 Op::Elementwise { operator, to, left, right } => {
-                    (to, vectors.elementwise(operator, Argument::vector(left), right, inputs)?.0)
+                    r.set_vector(to, vectors.elementwise(operator, Argument::vector(left), right, inputs!())?);
                 }
                 Op::Percentile { to, vector, percent } => {
-                    (to, vectors.percentile(Argument::vector(vector), r.double(percent), inputs)?.to_bits())
+                    r.set_double(to, vectors.percentile(Argument::vector(vector), r.double(percent), inputs!())?);
                 }
                 Op::Element { to, vector, index } => {
-                    (to, vectors.element(r.vector(vector), r.double(index), history)?.to_bits())
+                    r.set_double(to, vectors.element(r.vector(vector), r.double(index), history)?);
                 }
 
                 Op::Present { metric, to } => {
                     let series = history.series(metric);
-                    let newest = || series.newest_value(if metric.describes_nodes() { now } else { visible });
-                    (to, series.present.or_else(newest).unwrap_or(0.0).to_bits())
+                    let newest =
+                        || series.newest_value(if metric.describes_nodes() { r.instant(NOW) } else { visible });
+                    r.set_double(to, series.present.or_else(newest).unwrap_or(0.0));
                 }
                 Op::Newest { metric, to, count } => {
                     let count = r.double(count);
                     if count < 0.0 || count.is_nan() {
                         return Err(Fault::BadCount(count));
                     }
-                    (to, vectors.of_samples(metric, history.series(metric).newest(count as u32 as usize, visible))?.0)
+                    let samples = history.series(metric).newest(count as u32 as usize, visible);
+                    vectors.count_made(samples.len())?;
+                    r.set_vector(to, Vector::of_samples(metric, samples));
                 }
-                Op::Percent { metric, to, extent } => {
-                    (to, Sampled::new(r, visible, history.series(metric), extent).percent().to_bits())
+                Op::Latest { metric, is_max, to, first } => match history.series(metric).newest_value(visible) {
+                    Some(sample) => {
+                        vectors.count_made(1)?;
+                        vectors.count_read(1)?;
+                        r.set_double(to, more_extreme(is_max, r.double(first), sample));
+                    }
+                    None => r.copy(to, first),
+                },
+                Op::Demand { metric, samples, percent, demand } => {
+                    vectors.demand(metric, r.vector(samples).len(), r.double(percent), r.double(demand))?;
                 }
                 Op::Window { metric, to, extent, demand } => {
-                    let window = Sampled::new(r, visible, history.series(metric), extent);
-                    if window.percent() < r.double(demand) {
-                        vectors.made += window.samples.len();
-                        return Err(Fault::TooFewSamples {
-                            metric,
-                            wanted: r.double(demand),
-                            received: window.percent(),
-                        });
-                    }
-                    (to, vectors.of_samples(metric, window.samples)?.0)
+                    let (samples, percent) = window::locate(r, extent, history.series(metric), visible);
+                    vectors.demand(metric, samples.len(), percent, r.double(demand))?;
+                    r.set_vector(to, Vector::of_samples(metric, samples));
                 }
-                Op::Count { metric, to } => (to, (history.series(metric).count_through(visible) as f64).to_bits()),
-                Op::FirstTime { metric, to } => {
-                    let first = history.series(metric).first_time().filter(|&first| first <= visible);
-                    (to, first.unwrap_or(now).ticks() as u64)
+                Op::Percent { metric, to, extent } => {
+                    let (_, percent) = window::locate(r, extent, history.series(metric), visible);
+                    r.set_double(to, percent);
                 }
+                Op::Count { metric, to } => r.set_double(to, history.series(metric).count_through(visible) as f64),
+                Op::FirstTime { metric, to } => match history.series(metric).first_time() {
+                    Some(first) if first <= visible => r.set_ticks(to, first.ticks()),
+                    _ => r.copy(to, NOW),
+                },
 
-                Op::Trace(milestone) => {
-                    self.trace.push((milestone, *address));
-                    *address += 1;
-                    continue;
-                }
+                Op::Trace(milestone) => self.trace.push((milestone, address(program, ahead))),
                 Op::Fail { problem } => return Err(Fault::Problem(problem.into())),
-                Op::Exit(exit) => {
-                    let targets =
-                        Targets::new(target(r, exit, NodeKind::Dedicated)?, target(r, exit, NodeKind::LowPriority)?);
-                    return Ok(Completion { exit, targets });
-                }
-            };
-            values[usize::from(to)] = bits;
-            *address += 1;
+                Op::Stop(ref exit) => return Ok(exit),
+            }
         }
+        Ok(&program.exit)
+    }
+
+    #[inline]
+    fn complete<'p>(&self, exit: &'p Exit) -> Result<Completion<'p>, Fault> {
+        let target = |kind: NodeKind| {
+            let value = self.registers.double(exit.targets[kind]);
+            if value > f64::NEG_INFINITY && value < f64::from(i32::MAX) + 1.0 {
+                Ok(value as u32)
+            } else {
+                Err(Fault::BadTarget { kind, value, end: exit.node.into() })
+            }
+        };
+        Ok(Completion { exit, targets: Targets::new(target(NodeKind::Dedicated)?, target(NodeKind::LowPriority)?) })
     }
 }
 
+/// That of the instruction before those `ahead`.
 #[inline]
-fn target(registers: Registers<'_>, exit: Exit, kind: NodeKind) -> Result<u32, Fault> {
-    let value = registers.double(exit.targets[kind]);
-    if value > f64::NEG_INFINITY && value < f64::from(i32::MAX) + 1.0 {
-        Ok(value as u32)
-    } else {
-        Err(Fault::BadTarget { kind, value, end: exit.node.into() })
-    }
+fn address(program: &Program, ahead: &Iter<'_, Op>) -> usize {
+    (program.ops.len() - ahead.len()).saturating_sub(1)
+}
+
+#[inline]
+fn more_extreme(is_max: bool, first: f64, second: f64) -> f64 {
+    if is_max { greater(first, second) } else { lesser(first, second) }
 }

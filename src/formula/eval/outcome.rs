@@ -17,7 +17,7 @@ pub struct Outcome<'a> {
     program: &'a Program,
     machine: &'a Machine,
     history: &'a History,
-    completion: Completion,
+    completion: Completion<'a>,
 }
 
 impl<'a> Outcome<'a> {
@@ -26,7 +26,7 @@ impl<'a> Outcome<'a> {
         program: &'a Program,
         machine: &'a Machine,
         history: &'a History,
-        completion: Completion,
+        completion: Completion<'a>,
     ) -> Self {
         Self { program, machine, history, completion }
     }
@@ -39,7 +39,7 @@ impl<'a> Outcome<'a> {
 
     /// How nodes are to be removed.
     pub fn deallocation_option(&self) -> DeallocationOption {
-        self.program.words[self.machine.registers().word(self.completion.exit.option)].option.unwrap_or_default()
+        self.program.words[self.machine.registers.word(self.completion.exit.option)].option.unwrap_or_default()
     }
 
     /// The last value of one of the formula's own variables, named as it is written.
@@ -49,7 +49,7 @@ impl<'a> Outcome<'a> {
 
     /// A target before it is truncated.
     pub(crate) fn exact_target(&self, kind: NodeKind) -> f64 {
-        self.machine.registers().double(self.completion.exit.targets[kind])
+        self.machine.registers.double(self.completion.exit.targets[kind])
     }
 
     fn assigned(&self) -> BTreeMap<&'a str, ExprId> {
@@ -63,7 +63,7 @@ impl<'a> Outcome<'a> {
 }
 
 pub(super) fn value(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Value {
-    let (registers, register) = (machine.registers(), program.value_registers[id]);
+    let (registers, register) = (&machine.registers, program.value_registers[id]);
     match program.tree.nodes[id].ty {
         Type::Double | Type::Never => Value::Double(registers.double(register)),
         Type::Vector => Value::Vector(machine.vectors.values(registers.vector(register), history).to_vec()),

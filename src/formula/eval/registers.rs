@@ -9,10 +9,11 @@ use crate::metrics::Metric;
 
 /// Where a vector lies: 8 bits of source, 24 of length, 32 of start.
 #[derive(Clone, Copy)]
-pub(super) struct Vector(pub(super) u64);
+pub(super) struct Vector(u64);
 
 impl Vector {
     const COMPUTED: u64 = 0xff;
+    const LONGEST: usize = 0xff_ffff;
 
     #[inline]
     pub(super) fn of_samples(metric: Metric, range: Range<usize>) -> Self {
@@ -25,7 +26,9 @@ impl Vector {
 
     #[inline]
     fn new(source: u64, range: Range<usize>) -> Self {
-        Self(source << 56 | ((range.end - range.start) as u64) << 32 | range.start as u64)
+        // A vector of the longest length is past the limit on elements, so no run gets to read it.
+        let length = (range.end - range.start).min(Self::LONGEST) as u64;
+        Self(source << 56 | length << 32 | range.start as u64)
     }
 
     /// `None` for a computed vector.
@@ -36,7 +39,7 @@ impl Vector {
 
     #[inline]
     pub(super) fn len(self) -> usize {
-        (self.0 >> 32 & 0xff_ffff) as usize
+        (self.0 >> 32) as usize & Self::LONGEST
     }
 
     #[inline]
@@ -46,42 +49,72 @@ impl Vector {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Registers<'a>(pub(super) &'a [u64]);
+#[derive(Clone, Debug)]
+pub(super) struct Registers(Box<[u64]>);
 
-impl Registers<'_> {
+impl Registers {
+    pub(super) fn new(initial: &[u64]) -> Self {
+        Self(initial.into())
+    }
+
     #[inline]
-    pub(super) fn bits(self, register: Register) -> u64 {
+    fn bits(&self, register: Register) -> u64 {
         self.0[usize::from(register)]
     }
 
     #[inline]
-    pub(super) fn double(self, register: Register) -> f64 {
+    fn set_bits(&mut self, register: Register, bits: u64) {
+        self.0[usize::from(register)] = bits;
+    }
+
+    #[inline]
+    pub(super) fn copy(&mut self, to: Register, from: Register) {
+        self.set_bits(to, self.bits(from));
+    }
+
+    #[inline]
+    pub(super) fn double(&self, register: Register) -> f64 {
         f64::from_bits(self.bits(register))
     }
 
     #[inline]
-    pub(super) fn ticks(self, register: Register) -> i64 {
+    pub(super) fn set_double(&mut self, register: Register, value: f64) {
+        self.set_bits(register, value.to_bits());
+    }
+
+    /// An instant or a length.
+    #[inline]
+    pub(super) fn ticks(&self, register: Register) -> i64 {
         self.bits(register) as i64
     }
 
     #[inline]
-    pub(super) fn instant(self, register: Register) -> Instant {
+    pub(super) fn set_ticks(&mut self, register: Register, ticks: i64) {
+        self.set_bits(register, ticks as u64);
+    }
+
+    #[inline]
+    pub(super) fn instant(&self, register: Register) -> Instant {
         Instant::from_ticks(self.ticks(register))
     }
 
     #[inline]
-    pub(super) fn length(self, register: Register) -> Length {
+    pub(super) fn length(&self, register: Register) -> Length {
         Length::from_ticks(self.ticks(register))
     }
 
     #[inline]
-    pub(super) fn vector(self, register: Register) -> Vector {
+    pub(super) fn vector(&self, register: Register) -> Vector {
         Vector(self.bits(register))
     }
 
+    #[inline]
+    pub(super) fn set_vector(&mut self, register: Register, vector: Vector) {
+        self.set_bits(register, vector.0);
+    }
+
     /// A string, as its position among the program's words.
-    pub(super) fn word(self, register: Register) -> usize {
+    pub(super) fn word(&self, register: Register) -> usize {
         self.bits(register) as usize
     }
 }

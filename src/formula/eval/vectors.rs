@@ -23,7 +23,7 @@ pub(super) struct Vectors {
 /// What a vector instruction reads.
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
-    pub(super) registers: Registers<'a>,
+    pub(super) registers: &'a Registers,
     pub(super) history: &'a History,
     pub(super) address: usize,
 }
@@ -44,21 +44,22 @@ impl Vectors {
     }
 
     #[inline]
-    fn count_made(&mut self, count: usize) -> Result<(), Fault> {
+    pub(super) fn count_made(&mut self, count: usize) -> Result<(), Fault> {
         self.made += count;
         if self.made > MAX_ELEMENTS_MADE { Err(Fault::TooManyElements) } else { Ok(()) }
     }
 
     #[inline]
-    fn count_read(&mut self, count: usize) -> Result<(), Fault> {
+    pub(super) fn count_read(&mut self, count: usize) -> Result<(), Fault> {
         self.read += count;
         if self.read > MAX_ELEMENTS_READ { Err(Fault::TooManyElements) } else { Ok(()) }
     }
 
+    /// Admits a window of `count` samples, which is `received` percent of those expected.
     #[inline]
-    pub(super) fn of_samples(&mut self, metric: Metric, samples: Range<usize>) -> Result<Vector, Fault> {
-        self.count_made(samples.end - samples.start)?;
-        Ok(Vector::of_samples(metric, samples))
+    pub(super) fn demand(&mut self, metric: Metric, count: usize, received: f64, wanted: f64) -> Result<(), Fault> {
+        let counted = self.count_made(count);
+        if received < wanted { Err(Fault::TooFewSamples { metric, wanted, received }) } else { counted }
     }
 
     fn aggregate_of_nothing(&mut self, address: usize) -> f64 {
@@ -137,7 +138,9 @@ impl Vectors {
         self.count_made(length(list, inputs.registers))?;
         let range = self.append(list, inputs);
         if let Some(function) = function {
-            self.elements[range.clone()].iter_mut().for_each(|value| *value = function.apply(*value));
+            for value in &mut self.elements[range.clone()] {
+                *value = function.apply(*value);
+            }
         }
         Ok(Vector::computed(range))
     }
@@ -185,6 +188,6 @@ impl Vectors {
     }
 }
 
-fn length(list: &[Argument], registers: Registers<'_>) -> usize {
+fn length(list: &[Argument], registers: &Registers) -> usize {
     list.iter().map(|argument| if argument.is_vector { registers.vector(argument.register).len() } else { 1 }).sum()
 }
