@@ -2,17 +2,21 @@
 
 use std::cell::OnceCell;
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::{Position, ReaderBuilder, StringRecord};
 
 use super::values::{self, DateOrder, Decimal, Reading, ValueError};
 use super::{InputError, numbered_lines};
-use crate::base::time::{Instant, Length, SECOND};
+use crate::base::time::{Instant, Length};
 use crate::base::words::{excerpt, folded, suggestion};
 
 const LAST_HEADER_LINE: usize = 50;
 const LONGEST_HEADER: usize = 100_000;
 /// The years 2000 to 2064, as a spreadsheet numbers days.
-const SPREADSHEET_DAYS: std::ops::Range<i64> = 36_526..60_000;
+const SPREADSHEET_DAYS: std::ops::Range<Instant> =
+    Instant::from_unix_seconds(36_526)..Instant::from_unix_seconds(60_000);
+
+const MISSING: [&str; 10] = ["", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"];
+const TOTALS: [&str; 3] = ["total", "totals", "grand total"];
 
 /// A column's position, or `None` for an optional one that the table lacks.
 pub(super) type Column = Option<usize>;
@@ -24,6 +28,8 @@ pub(super) struct Table<'a> {
     separator: u8,
     has_quotes: bool,
     pub(super) header: Vec<String>,
+    /// The columns through the last that has a name.
+    named_columns: usize,
     /// The header, folded.
     pub(super) keys: Vec<String>,
     decimal: OnceCell<Option<Decimal>>,
@@ -59,7 +65,19 @@ impl<'a> Table<'a> {
         let header: Vec<String> = header.iter().map(|name| unpadded(name).to_owned()).collect();
         let keys = header.iter().map(|name| key(name)).collect();
         let (decimal, date_order, holds_numbered_dates) = Default::default();
-        Some(Self { text, header_line, separator, has_quotes, header, keys, decimal, date_order, holds_numbered_dates })
+        let named_columns = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Some(Self {
+            text,
+            header_line,
+            separator,
+            has_quotes,
+            header,
+            named_columns,
+            keys,
+            decimal,
+            date_order,
+            holds_numbered_dates,
+        })
     }
 
     /// The first of these folded names that the header has.
@@ -95,21 +113,10 @@ impl<'a> Table<'a> {
     /// Visits each row that holds data.
     pub(super) fn each_row(&self, mut visit: impl FnMut(&Row<'_>) -> Result<(), InputError>) -> Result<(), InputError> {
         let mut reader = reader(self.text, self.separator, self.has_quotes);
-        let mut record = StringRecord::new();
+        let (mut record, has_any_quote) = (StringRecord::new(), self.text.contains('"'));
         while reader.read_record(&mut record).map_err(|error| InputError::new(error.to_string()))? {
-            let (start, line) =
-                record.position().map_or((0, 1), |position| (position.byte() as usize, position.line() as usize));
-            let end = reader.position().byte() as usize;
-            let raw = &self.text.as_bytes()[start..end];
-            // The reader's position is from before the line ends that it skips.
-            let skipped =
-                raw.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).filter(|&&byte| byte == b'\n').count();
-            let row = Row { table: self, record: &record, line: self.header_line + line + skipped - 1 };
-            // A stray quote swallows the rows after it, into a cell that is not properly quoted.
-            let is_runaway = |cell: &str| {
-                cell.contains('\n') && !self.text[start..end].contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
-            };
-            if record.as_slice().contains('\n') && record.iter().any(is_runaway) {
+            let row = Row { table: self, record: &record };
+            if has_any_quote && row.has_runaway_quote(reader.position()) {
                 return Err(row.error("a quote opens here and is never closed"));
             }
             if row.holds_data() {
@@ -127,6 +134,29 @@ impl<'a> Table<'a> {
             if proofs.all(|proof| *agreed.get_or_insert(proof) == proof) { Ok(()) } else { Err(InputError::new("")) }
         });
         all_agree.ok().and(agreed)
+    }
+
+    fn time(&self, cell: &str, column: Column) -> Reading<Instant> {
+        let order = || *self.date_order.get_or_init(|| self.evidence(|_, cell| values::date_order_evidence(cell)));
+        let at = values::time_with(cell, order)?;
+        if is_numbered_date(cell, at) && *self.holds_numbered_dates.get_or_init(|| self.are_numbered_dates(column)) {
+            return Err(ValueError::Invalid(
+                "looks like a spreadsheet's day number or a date without separators, not Unix seconds; write dates as \
+                 `YYYY-MM-DD`",
+            ));
+        }
+        Ok(at)
+    }
+
+    /// Seconds counted from 0 pass through such numbers too, so the whole column must be like that.
+    fn are_numbered_dates(&self, column: Column) -> bool {
+        let of_cell = |other: usize, cell: &str| {
+            if Some(other) != column {
+                return None;
+            }
+            Some(is_numbered_date(cell, values::time_with(cell, || None).ok()?))
+        };
+        self.evidence(of_cell) == Some(true)
     }
 
     #[inline]
@@ -151,58 +181,92 @@ fn reader(text: &str, separator: u8, has_quotes: bool) -> csv::Reader<&[u8]> {
 /// A quote after `, ` does not count as one for the CSV reader, so it is dropped here.
 #[inline]
 fn unpadded(cell: &str) -> &str {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric();
-    if cell
-        .as_bytes()
-        .first()
-        .zip(cell.as_bytes().last())
-        .is_some_and(|(first, last)| is_plain(first) && is_plain(last))
-    {
-        return cell;
+    match (cell.as_bytes().first(), cell.as_bytes().last()) {
+        (Some(b'#'..=b'~'), Some(b'#'..=b'~')) => cell,
+        _ => trimmed(cell),
     }
+}
+
+fn trimmed(cell: &str) -> &str {
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(cell)
 }
 
 #[inline]
 fn is_missing(cell: &str) -> bool {
-    cell.len() <= 7
-        && !cell.as_bytes().first().is_some_and(u8::is_ascii_digit)
-        && ["", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"]
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(cell))
+    cell.len() <= 7 && !cell.as_bytes().first().is_some_and(u8::is_ascii_digit) && is_one_of(cell, &MISSING)
+}
+
+#[inline(never)]
+fn is_one_of(cell: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 pub(super) struct Row<'a> {
     table: &'a Table<'a>,
     record: &'a StringRecord,
-    pub(super) line: usize,
 }
 
 impl Row<'_> {
+    /// From where the reader stood before this row to the end of the table.
+    fn text_ahead(&self) -> &str {
+        &self.table.text[self.record.position().map_or(0, Position::byte) as usize..]
+    }
+
+    pub(super) fn line(&self) -> usize {
+        // The reader's position is from before the line ends that it skips.
+        let line_ends = self.text_ahead().bytes().take_while(|byte| matches!(byte, b'\r' | b'\n'));
+        let skipped = line_ends.filter(|&byte| byte == b'\n').count();
+        self.table.header_line + self.record.position().map_or(1, Position::line) as usize + skipped - 1
+    }
+
+    /// A stray quote swallows the rows after it, into a cell that is not properly quoted.
+    fn has_runaway_quote(&self, end: &Position) -> bool {
+        if !self.record.as_slice().contains('\n') {
+            return false;
+        }
+        let raw = &self.table.text[self.table.text.len() - self.text_ahead().len()..end.byte() as usize];
+        self.record
+            .iter()
+            .any(|cell| cell.contains('\n') && !raw.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+    }
+
     /// False for the header and its repeats, and for empty, comment and total rows.
+    #[inline]
     fn holds_data(&self) -> bool {
+        // Most ids and every time in digits settle it at once.
+        let first = self.record.as_byte_record().get(0).unwrap_or_default();
+        let ends_in_digit = |cell: &[u8]| cell.last().is_some_and(u8::is_ascii_digit);
+        let is_data = first.first().is_some_and(u8::is_ascii_alphanumeric)
+            && ends_in_digit(first)
+            && !ends_in_digit(self.table.header[0].as_bytes());
+        is_data || !self.is_decoration()
+    }
+
+    #[inline(never)]
+    fn is_decoration(&self) -> bool {
         let mut filled = self.record.iter().map(unpadded).filter(|cell| !is_missing(cell));
-        let Some(first) = filled.next() else { return false };
+        let Some(first) = filled.next() else { return true };
         let is_remark =
             first.starts_with("```") || first.starts_with("# ") || (first.starts_with('#') && filled.next().is_none());
-        let is_total = ["total", "totals", "grand total"].iter().any(|word| word.eq_ignore_ascii_case(first))
-            && (self.record.iter().any(str::is_empty) || self.table.keys[0].contains("time"));
+        let is_total =
+            is_one_of(first, &TOTALS) && (self.record.iter().any(str::is_empty) || self.table.keys[0].contains("time"));
         let is_header =
             self.record.iter().zip(&self.table.header).all(|(cell, name)| unpadded(cell).eq_ignore_ascii_case(name));
-        !(is_remark || is_total || is_header)
+        is_remark || is_total || is_header
     }
 
     pub(super) fn error(&self, message: impl Into<String>) -> InputError {
-        InputError::at(self.line, message)
+        InputError::at(self.line(), message)
     }
 
     pub(super) fn is_as_wide_as_header(&self) -> bool {
         self.record.len() == self.table.header.len()
     }
 
+    #[inline]
     pub(super) fn refuse_extra_cells(&self) -> Result<(), InputError> {
-        let named = self.table.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let named = self.table.named_columns;
         if self.record.len() > named && self.record.iter().skip(named).any(|cell| !cell.trim().is_empty()) {
             return Err(self.error(format!(
                 "this row has more cells than the header's {named}; quote a value that holds the separator"
@@ -212,18 +276,18 @@ impl Row<'_> {
     }
 
     /// A name, which may be any text but the empty one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&self, column: Column) -> Option<&str> {
         self.record.get(column?).map(unpadded).filter(|cell| !cell.is_empty())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn text(&self, column: Column) -> Option<&str> {
         self.name(column).filter(|cell| !is_missing(cell))
     }
 
     /// `None` for a missing value, and an error that names the column for a malformed one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read<T>(
         &self,
         column: Column,
@@ -249,9 +313,12 @@ impl Row<'_> {
         self.read(column, |cell| self.parse_number(cell))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn whole<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, InputError> {
-        self.read(column, |cell| values::whole(self.parse_number(cell)?))
+        self.read(column, |cell| match cell.parse::<i32>() {
+            Ok(number) => values::within_range(number.into()),
+            Err(_) => values::whole(self.parse_number(cell)?),
+        })
     }
 
     /// A bare number counts in `unit`.
@@ -260,31 +327,12 @@ impl Row<'_> {
         self.read(column, |cell| values::duration_with(cell, unit, |cell| self.parse_number(cell)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn time(&self, column: Column) -> Result<Option<Instant>, InputError> {
-        let table = self.table;
-        let order = || *table.date_order.get_or_init(|| table.evidence(|_, cell| values::date_order_evidence(cell)));
-        let is_numbered_date = |cell: &str, at: Instant| {
-            SPREADSHEET_DAYS.contains(&((at - Instant::UNIX_EPOCH) / SECOND))
-                || (cell.len() == 8 && values::compact_date(cell).is_some())
-        };
-        // Seconds counted from 0 pass through such numbers too, so the whole column must be like that.
-        let of_cell = |other: usize, cell: &str| {
-            if Some(other) != column {
-                return None;
-            }
-            Some(is_numbered_date(cell, values::time_with(cell, || None).ok()?))
-        };
-        self.read(column, |cell| match values::time_with(cell, order)? {
-            at if is_numbered_date(cell, at)
-                && *table.holds_numbered_dates.get_or_init(|| table.evidence(of_cell) == Some(true)) =>
-            {
-                Err(ValueError::Invalid(
-                    "looks like a spreadsheet's day number or a date without separators, not Unix seconds; write \
-                     dates as `YYYY-MM-DD`",
-                ))
-            }
-            at => Ok(at),
-        })
+        self.read(column, |cell| self.table.time(cell, column))
     }
+}
+
+fn is_numbered_date(cell: &str, at: Instant) -> bool {
+    SPREADSHEET_DAYS.contains(&at) || (cell.len() == 8 && values::compact_date(cell).is_some())
 }

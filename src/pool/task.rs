@@ -163,12 +163,12 @@ impl Task {
 
     /// Sets what a record says of the task's run. Any two of the three give the third.
     #[inline]
-    pub(crate) fn with_record(
-        self,
+    pub(crate) fn set_record(
+        &mut self,
         start: Option<Instant>,
         end: Option<Instant>,
         run_time: Option<Length>,
-    ) -> Result<Self, &'static str> {
+    ) -> Result<(), &'static str> {
         let run_time = run_time.or_else(|| Some(end? - start?));
         if run_time.is_some_and(|run_time| run_time < Length::ZERO)
             || start.zip(end).is_some_and(|(start, end)| end < start)
@@ -178,7 +178,8 @@ impl Task {
         // Clocks differ a little between machines, so a start just before the submission is moved up.
         let start = start.or_else(|| Some(end? - run_time?)).map(|start| start.max(self.submit));
         let end = end.or_else(|| Some(start? + run_time?)).map(|end| end.max(start.unwrap_or(self.submit)));
-        Ok(Self { start: Recorded::at(start), end: Recorded::at(end), run_time: Recorded::lasting(run_time), ..self })
+        (self.start, self.end, self.run_time) = (Recorded::at(start), Recorded::at(end), Recorded::lasting(run_time));
+        Ok(())
     }
 
     pub(crate) fn start(&self) -> Option<Instant> {

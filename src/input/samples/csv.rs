@@ -41,9 +41,9 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     table.each_row(|row| {
         row.refuse_extra_cells()?;
         let time = row.time(time)?.ok_or_else(|| row.error("this row has no time"))?;
-        rows.push((time, row.line));
+        rows.push((time, row.line()));
         for &(column, metric) in &metrics {
-            cells[metric].extend(row.number(Some(column))?.map(|value| Cell { time, value, line: row.line }));
+            cells[metric].extend(row.number(Some(column))?.map(|value| Cell { time, value, line: row.line() }));
         }
         Ok(())
     })?;

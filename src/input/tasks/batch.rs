@@ -49,9 +49,8 @@ fn task(item: Json<'_>, file: &mut TaskFile) -> Result<Task, InputError> {
     let id = fields.text("id").map_or_else(|| (file.tasks.len() + 1).to_string(), |id| id.trim().to_owned());
     let mut task = Task::submitted(id, submit)
         .with_needs(Needs::slots(fields.read("requiredSlots", integer)?.unwrap_or(1)).instances(instances.unwrap_or(1)))
-        .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
-        .with_record(start, end, None)
-        .map_err(|cause| item.error(format!("this task cannot be right: {cause}")))?;
+        .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded });
+    task.set_record(start, end, None).map_err(|cause| item.error(format!("this task cannot be right: {cause}")))?;
     if let Some(retries) = constraints.read("maxTaskRetryCount", integer::<i64>)? {
         let limited = u32::try_from(retries).ok().filter(|&retries| retries <= MAX_RETRIES);
         if limited.is_none() && has_failed {

@@ -1,8 +1,10 @@
 //! Our own tasks CSV.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use compact_str::{CompactString, ToCompactString};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::TaskFile;
 use crate::base::time::SECOND;
@@ -11,7 +13,7 @@ use crate::input::InputError;
 use crate::input::table::{Column, Row, Table};
 use crate::input::values::ValueError::Invalid;
 use crate::input::values::{self, Reading};
-use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, Task, TaskResult, resource_name};
+use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, REMEMBERED, Task, TaskResult, resource_name};
 
 pub(super) const SUBMIT: [&str; 4] = ["submit", "submittime", "submitted", "creationtime"];
 const DOCUMENTED: [&str; 13] = [
@@ -51,33 +53,43 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
     table.refuse_repeated_columns(&used)?;
     file.notes.extend(table.notes_on_unused(&used, "field of a task", &DOCUMENTED));
 
-    let mut jobs: FxHashMap<String, Arc<String>> = FxHashMap::default();
-    let mut requests: FxHashMap<Needs, Needs> = FxHashMap::default();
+    let (mut jobs, mut requests) = (FxHashSet::default(), FxHashSet::default());
     table.each_row(|row| {
         row.refuse_extra_cells()?;
-        let id = row.name(id).map_or_else(|| (file.tasks.len() + 1).to_string(), str::to_owned);
+        let id = row.name(id).map_or_else(|| (file.tasks.len() + 1).to_compact_string(), CompactString::new);
         let submit = row.time(submit)?.ok_or_else(|| row.error("this task has no `submit` time"))?;
-        let mut needs = Needs::slots(at_least_one(row, slots)?).instances(at_least_one(row, instances)?);
+        let mut task = Task::submitted(id, submit);
+        task.needs = Needs::slots(at_least_one(row, slots)?).instances(at_least_one(row, instances)?);
         if !resources.is_empty() {
-            // Tasks that ask for the same share one copy of it.
-            needs = requests.entry(with_resources(needs, row, &resources)?).or_insert_with_key(Needs::clone).clone();
+            task.needs = shared(with_resources(task.needs, row, &resources)?, &mut requests);
         }
-        let mut task = Task::submitted(id, submit)
-            .with_needs(needs)
-            .with_priority(row.whole(priority)?.unwrap_or(0))
-            .with_result(row.read(result, task_result)?.unwrap_or_default())
-            .with_record(row.time(start)?, row.time(end)?, row.duration(duration, SECOND)?)
+        task.priority = row.whole(priority)?.unwrap_or(0);
+        task.result = row.read(result, task_result)?.unwrap_or_default();
+        task.set_record(row.time(start)?, row.time(end)?, row.duration(duration, SECOND)?)
             .map_err(|cause| row.error(format!("this task cannot be right: {cause}")))?;
-        task.scope =
-            row.name(job).map(|job| jobs.entry(job.to_owned()).or_insert_with_key(|job| Arc::new(job.clone())).clone());
-        for other in
-            row.text(depends_on).into_iter().flat_map(|ids| ids.split([' ', ',', ';'])).filter(|id| !id.is_empty())
-        {
-            file.count_dependencies(1)?;
-            task = task.with_dependency(other);
+        if let Some(job) = row.name(job) {
+            task.scope = Some(shared(Arc::new(job.to_owned()), &mut jobs));
+        }
+        if let Some(ids) = row.text(depends_on) {
+            for other in ids.split([' ', ',', ';']).filter(|id| !id.is_empty()) {
+                file.count_dependencies(1)?;
+                task.add_dependency(other);
+            }
         }
         file.add(task)
     })
+}
+
+/// An equal value that a recent row had, so that tasks share one copy of it, or else this one.
+fn shared<T: Clone + Eq + Hash>(value: T, known: &mut FxHashSet<T>) -> T {
+    if let Some(earlier) = known.get(&value) {
+        return earlier.clone();
+    }
+    if known.len() == REMEMBERED {
+        known.clear();
+    }
+    known.insert(value.clone());
+    value
 }
 
 /// Memory, GPUs, and whatever else the pool says that its nodes have.
@@ -106,7 +118,7 @@ fn with_resources(mut needs: Needs, row: &Row<'_>, resources: &[(Column, String)
     Ok(needs)
 }
 
-#[inline]
+#[inline(always)]
 fn at_least_one(row: &Row<'_>, column: Column) -> Result<u32, InputError> {
     match row.whole(column)? {
         Some(0) => row.read(column, |_| Err(Invalid("must be at least 1"))).map(|count| count.unwrap_or(1)),

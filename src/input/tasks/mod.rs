@@ -85,7 +85,7 @@ fn unrecognised(text: &str) -> InputError {
 }
 
 impl TaskFile {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, task: Task) -> Result<(), InputError> {
         self.make_room(1)?;
         self.tasks.push(task);

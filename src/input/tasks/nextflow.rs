@@ -35,13 +35,12 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         let (start, run_time) = (row.time(start)?, row.duration(realtime, MILLISECOND)?);
         let never_ran = has_failed && run_time.is_none() && start.is_none();
         let end = if never_ran { end.or(Some(submit)) } else { end };
-        let id = row.name(name).or(row.name(number)).map_or_else(|| format!("line {}", row.line), str::to_owned);
-        let task = Task::submitted(id, submit).with_needs(Needs::slots(slots(row)?));
-        Ok(task
-            .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
-            .with_record(start, end, run_time)?)
+        let id = row.name(name).or(row.name(number)).map_or_else(|| format!("line {}", row.line()), str::to_owned);
+        let mut task = Task::submitted(id, submit).with_needs(Needs::slots(slots(row)?));
+        task.set_record(start, end, run_time)?;
+        Ok(task.with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded }))
     };
-    table.each_row(|row| file.add_traced(row.line, task(row)))?;
+    table.each_row(|row| file.add_traced(row.line(), task(row)))?;
     match (cpus, memory, node_memory) {
         (None, None, _) | (None, _, None) => {
             file.note("this trace has no `cpus` column, so each task takes 1 slot; add `cpus,memory` to `trace.fields`")

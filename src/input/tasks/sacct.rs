@@ -66,13 +66,12 @@ pub(super) fn read(table: &Table<'_>, file: &mut TaskFile) -> Result<(), InputEr
         }
         let nodes = count(row, nodes)?.unwrap_or(1);
         let cpus = count(row, cpus)?.or(count(row, requested_cpus)?).unwrap_or(nodes);
-        let task = Task::submitted(id, submit).with_needs(Needs::slots(cpus.div_ceil(nodes)).instances(nodes));
-        Ok(task
-            .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
-            .with_record(started, ended, run_time)?)
+        let mut task = Task::submitted(id, submit).with_needs(Needs::slots(cpus.div_ceil(nodes)).instances(nodes));
+        task.set_record(started, ended, run_time)?;
+        Ok(task.with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded }))
     };
     file.holds_jobs = true;
-    table.each_row(|row| file.add_traced(row.line, task(row)))?;
+    table.each_row(|row| file.add_traced(row.line(), task(row)))?;
     if file.tasks.iter().any(|task| task.id().contains('[')) {
         file.note("a pending job array stands on one row and counts as one job; `sacct --array` lists its members");
     }

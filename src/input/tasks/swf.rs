@@ -70,8 +70,7 @@ fn task(number: usize, line: &str, epoch: Instant) -> Result<Task, Unusable> {
     // A job without a run time was cancelled while it waited.
     let (start, end) = if run_time.is_some() { (left_queue, None) } else { (None, left_queue.or(Some(submit))) };
     let slots = known(5)?.filter(|&slots| slots > 0.0).or(known(8)?).unwrap_or(1.0);
-    let task = Task::submitted(fields[0], submit).with_needs(Needs::slots(slots.ceil() as u32));
-    Ok(task
-        .with_result(if status == Some(0.0) { TaskResult::Failed } else { TaskResult::Succeeded })
-        .with_record(start, end, run_time)?)
+    let mut task = Task::submitted(fields[0], submit).with_needs(Needs::slots(slots.ceil() as u32));
+    task.set_record(start, end, run_time)?;
+    Ok(task.with_result(if status == Some(0.0) { TaskResult::Failed } else { TaskResult::Succeeded }))
 }

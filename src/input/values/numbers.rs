@@ -71,6 +71,10 @@ pub(crate) fn whole<T: TryFrom<i64>>(value: f64) -> Reading<T> {
     if value as i64 as f64 != value && value.abs() < 1e18 {
         return Err(Invalid("is not a whole number"));
     }
-    T::try_from(value as i64)
-        .map_err(|_| Invalid(if value < 0.0 { "is negative or too small" } else { "is too large" }))
+    within_range(value as i64)
+}
+
+#[inline]
+pub(crate) fn within_range<T: TryFrom<i64>>(value: i64) -> Reading<T> {
+    T::try_from(value).map_err(|_| Invalid(if value < 0 { "is negative or too small" } else { "is too large" }))
 }

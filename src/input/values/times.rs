@@ -73,21 +73,22 @@ pub(crate) fn date_order_evidence(text: &str) -> Option<DateOrder> {
 /// Unix seconds or milliseconds.
 #[inline]
 fn unix(text: &str) -> Option<Instant> {
-    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-    let fraction = match text.as_bytes().get(digits) {
-        _ if !(1..=13).contains(&digits) => return None,
-        None if digits == 12
-            && let Some(date) = compact_date(text) =>
-        {
-            return Some(date);
-        }
-        None => "",
-        Some(b'.' | b',') => &text[digits + 1..],
-        Some(_) => return None,
-    };
-    let count = text.bytes().take(digits).fold(0, |count, digit| 10 * count + i64::from(digit - b'0'));
+    let (mut count, mut digits) = (0_i64, 0);
+    while let Some(digit @ b'0'..=b'9') = text.as_bytes().get(digits) {
+        count = count.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        digits += 1;
+    }
+    if !(1..=13).contains(&digits) {
+        return None;
+    }
     let unit = if count < LEAST_MILLISECONDS { SECOND } else { MILLISECOND };
-    Some(Instant::UNIX_EPOCH + unit * count + part_of(unit, fraction)?)
+    let whole = Instant::UNIX_EPOCH + unit * count;
+    match text.as_bytes().get(digits) {
+        None if digits == 12 => compact_date(text).or(Some(whole)),
+        None => Some(whole),
+        Some(b'.' | b',') => Some(whole + part_of(unit, &text[digits + 1..])?),
+        Some(_) => None,
+    }
 }
 
 /// PowerShell's `/Date(…)/`, or a date without separators.
@@ -112,8 +113,9 @@ fn both_orders(text: &str) -> (Reading<Instant>, Reading<Instant>) {
 }
 
 /// What these digits after a decimal mark come to.
+#[inline]
 fn part_of(mut unit: Length, digits: &str) -> Option<Length> {
-    digits.chars().try_fold(Length::ZERO, |sum, digit| {
+    digits.bytes().map(char::from).try_fold(Length::ZERO, |sum, digit| {
         unit = unit / 10;
         Some(sum + unit * i64::from(digit.to_digit(10)?))
     })

@@ -95,9 +95,8 @@ impl Jobs {
         let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default(), at)
             .with_needs(self.needs(job)?)
             .with_priority(job.read("Priority", values::integer)?.unwrap_or(0))
-            .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded })
-            .with_record(start, end, run_time)
-            .map_err(|cause| job.error(cause))?;
+            .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded });
+        task.set_record(start, end, run_time).map_err(|cause| job.error(cause))?;
         task.is_held = matches!(state.as_str(), "H" | "W" | "T");
         if is_array {
             let unstarted = if state == "B" || job.get("array_indices_remaining").is_some() {
