@@ -3,7 +3,6 @@
 //! It trusts its owner. `Autoscaler` checks a manager's events before they get here.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use super::census::Census;
 use super::deadlines::Deadlines;
@@ -15,7 +14,17 @@ use crate::pool::parts::NodeRules;
 use crate::pool::{Phase, Pool, Weight};
 
 /// A task's nodes. Most use one, which then costs no allocation.
-pub(crate) type NodeKeys = SmallVec<[NodeKey; 4]>;
+#[derive(Clone, Debug)]
+pub(crate) struct NodeKeys {
+    pub(crate) first: NodeKey,
+    pub(crate) others: Box<[NodeKey]>,
+}
+
+impl NodeKeys {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = NodeKey> {
+        std::iter::once(self.first).chain(self.others.iter().copied())
+    }
+}
 
 /// A running task.
 #[derive(Clone, Debug)]
@@ -162,26 +171,32 @@ impl<I: Ord> Fleet<I> {
     }
 
     /// Starts a queued task.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start_task(&mut self, task: I, weight: Weight, nodes: NodeKeys) -> PlacementKey {
         self.census.tasks.leave(Phase::Queued, weight);
         self.census.tasks.enter(Phase::Running, weight);
-        let (slots, placement) = (self.slots_on_each_node(weight), self.placements.next_key());
-        for &key in &nodes {
-            let node = &mut self.nodes[key];
-            if self.deadlines.follows_tasks(node) {
-                self.deadlines.remove(node);
-            }
-            self.census.busy += u32::from(node.placements.is_empty());
-            self.census.used_slots += slots;
-            node.used_slots += slots;
-            node.placements.push(placement);
+        let (slots, key) = (self.slots_on_each_node(weight), self.placements.next_key());
+        self.occupy(nodes.first, key, slots);
+        for &node in &nodes.others {
+            self.occupy(node, key, slots);
         }
         self.placements.insert(Placement { task, weight, nodes })
     }
 
+    #[inline(always)]
+    fn occupy(&mut self, key: NodeKey, placement: PlacementKey, slots: u64) {
+        let node = &mut self.nodes[key];
+        if self.deadlines.follows_tasks(node) {
+            self.deadlines.remove(node);
+        }
+        self.census.busy += u32::from(node.placements.is_empty());
+        self.census.used_slots += slots;
+        node.used_slots += slots;
+        node.placements.push(placement);
+    }
+
     /// Takes a task off its nodes, which keep its data until `data_until`. Without a next phase it leaves no trace.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stop_task(
         &mut self,
         key: PlacementKey,
@@ -195,21 +210,27 @@ impl<I: Ord> Fleet<I> {
             self.census.tasks.enter(next, placement.weight);
         }
         let slots = self.slots_on_each_node(placement.weight);
-        for &node_key in &placement.nodes {
-            let node = &mut self.nodes[node_key];
-            if let Some(position) = node.placements.iter().position(|&other| other == key) {
-                node.placements.swap_remove(position);
-            }
-            node.used_slots -= slots;
-            node.data_until = node.data_until.max(data_until);
-            node.since = now;
-            self.census.busy -= u32::from(node.placements.is_empty());
-            self.census.used_slots -= slots;
-            if self.deadlines.follows_tasks(node) {
-                self.deadlines.insert(node_key, node);
-            }
+        self.vacate(placement.nodes.first, key, slots, now, data_until);
+        for &node in &placement.nodes.others {
+            self.vacate(node, key, slots, now, data_until);
         }
         placement
+    }
+
+    #[inline(always)]
+    fn vacate(&mut self, key: NodeKey, placement: PlacementKey, slots: u64, now: Instant, data_until: Instant) {
+        let node = &mut self.nodes[key];
+        if let Some(position) = node.placements.iter().position(|&other| other == placement) {
+            node.placements.swap_remove(position);
+        }
+        node.used_slots -= slots;
+        node.data_until = node.data_until.max(data_until);
+        node.since = now;
+        self.census.busy -= u32::from(node.placements.is_empty());
+        self.census.used_slots -= slots;
+        if self.deadlines.follows_tasks(node) {
+            self.deadlines.insert(key, node);
+        }
     }
 
     /// A multi-instance task takes its nodes whole.

@@ -203,7 +203,7 @@ impl<I: Clone + Ord> Policy<'_, I> {
             self.decisions.push(Decision {
                 action: Action { order, reason },
                 #[cfg(feature = "engine")]
-                vacated: killed.nodes.iter().map(|&node| self.id(node)).collect(),
+                vacated: killed.nodes.iter().map(|node| self.id(node)).collect(),
             });
         }
         self.stop(key, reason);

@@ -54,6 +54,7 @@ impl Sampler {
     }
 
     pub(super) fn keep_for(&mut self, formula: &Formula, delay: Length) {
+        self.forget_old_samples();
         let kept = |metric: Metric, reach: Reach| Kept { metric, span: reach.span() + delay, newest: reach.newest };
         self.kept = match self.keep {
             Keep::Everything => {
@@ -74,23 +75,27 @@ impl Sampler {
     #[inline]
     pub(super) fn sample_through(&mut self, time: Instant, census: Option<&Census>) {
         if self.next <= time {
-            self.take_samples(time - (time - self.next) % PERIOD, census);
+            self.take_samples(time, census);
         }
     }
 
     #[inline(never)]
-    fn take_samples(&mut self, last: Instant, census: Option<&Census>) {
-        for &Kept { metric, span, newest } in &self.kept {
-            let value = self.value(metric, census);
-            let series = self.history.series_mut(metric);
-            if let Some(value) = value
-                && self.is_on
+    fn take_samples(&mut self, time: Instant, census: Option<&Census>) {
+        let last = time - (time - self.next) % PERIOD;
+        for &Kept { metric, span, .. } in &self.kept {
+            if self.is_on
+                && let Some(value) = self.value(metric, census)
             {
-                series.extend_grid(self.next, last, last - span, |_| value);
+                self.history.series_mut(metric).extend_grid(self.next, last, last - span, |_| value);
             }
-            series.forget_through(last - span, newest);
         }
         self.next = last + PERIOD;
+    }
+
+    pub(super) fn forget_old_samples(&mut self) {
+        for &Kept { metric, span, newest } in &self.kept {
+            self.history.series_mut(metric).forget_through(self.next - PERIOD - span, newest);
+        }
     }
 
     /// Node counts are read as they are now, not as last sampled.

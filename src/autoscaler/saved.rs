@@ -192,8 +192,8 @@ fn saved_nodes<I: Id>(tracker: &Tracker<I>) -> Vec<SavedNode<&I>> {
 fn saved_tasks<I: Id>(tracker: &Tracker<I>) -> Vec<SavedTask<&I>> {
     let mut tasks = Vec::new();
     for (id, task) in &tracker.tasks {
-        let keys = task.placement.map_or(&[][..], |placement| &tracker.fleet.placement(placement).nodes);
-        let nodes = keys.iter().map(|&key| &tracker.fleet.node(key).id).collect();
+        let keys = task.placement.into_iter().flat_map(|placement| tracker.fleet.placement(placement).nodes.iter());
+        let nodes = keys.map(|key| &tracker.fleet.node(key).id).collect();
         let Weight { slots, instances, fits } = task.weight;
         tasks.push(SavedTask { id, slots, instances, fits, nodes });
     }

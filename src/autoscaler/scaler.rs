@@ -64,6 +64,7 @@ impl Scaler {
         // Evaluations that a late caller missed are not made up for, but the schedule holds.
         let interval = self.cadence.interval;
         self.next_evaluation += interval * ((self.clock - self.next_evaluation) / interval + 1);
+        self.sampler.forget_old_samples();
         self.sampler.note_present_values(census);
         let result = self.evaluator.run(&self.sampler.history, self.clock, self.targets);
         if let Ok(outcome) = &result {

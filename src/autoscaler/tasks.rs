@@ -26,7 +26,6 @@ impl<I: Id> Autoscaler<I> {
     }
 
     /// A queued task has started on these nodes: one, or one for each of its instances.
-
     pub fn task_started(&mut self, at: DateTime<Utc>, task: &I, nodes: &[I]) -> Result<(), AutoscalerError> {
         let (weight, keys) = self.tracker()?.check_start(task, nodes)?;
         let (tracker, _) = self.advance_tracker(at)?;
@@ -35,13 +34,11 @@ impl<I: Id> Autoscaler<I> {
     }
 
     /// A running task has ended. Its id is forgotten, and may be used again.
-
     pub fn task_finished(&mut self, at: DateTime<Utc>, task: &I, result: TaskResult) -> Result<(), AutoscalerError> {
         self.task_finished_retaining(at, task, result, self.pool.task_retention)
     }
 
     /// The same, for a task whose data has a retention time other than the pool's.
-
     pub fn task_finished_retaining(
         &mut self,
         at: DateTime<Utc>,

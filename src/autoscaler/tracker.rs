@@ -55,19 +55,21 @@ impl<I: Id> Tracker<I> {
             return Err(AutoscalerError::Repeated(task.to_string()));
         };
         let are_distinct = nodes.len() == 1 || nodes.iter().collect::<FxHashSet<_>>().len() == nodes.len();
-        if nodes.len() != weight.instances as usize || !are_distinct {
+        if nodes.is_empty() || nodes.len() != weight.instances as usize || !are_distinct {
             return Err(AutoscalerError::WrongState(task.to_string(), "needs one node for each of its instances"));
         }
-        let mut keys = NodeKeys::new();
-        for node in nodes {
-            let key = self.node(node)?;
-            // A draining node is allowed: the manager may have placed the task before the order came.
-            if !self.fleet.node(key).state.is_up() {
-                return Err(AutoscalerError::WrongState(node.to_string(), "is not ready"));
-            }
-            keys.push(key);
+        let first = self.node_that_is_up(&nodes[0])?;
+        let others = nodes[1..].iter().map(|node| self.node_that_is_up(node)).collect::<Result<_, _>>()?;
+        Ok((weight, NodeKeys { first, others }))
+    }
+
+    /// A draining node counts: the manager may have placed a task before the order came.
+    fn node_that_is_up(&self, id: &I) -> Result<NodeKey, AutoscalerError> {
+        let key = self.node(id)?;
+        if !self.fleet.node(key).state.is_up() {
+            return Err(AutoscalerError::WrongState(id.to_string(), "is not ready"));
         }
-        Ok((weight, keys))
+        Ok(key)
     }
 
     pub(super) fn start(&mut self, task: &I, weight: Weight, nodes: NodeKeys) {

@@ -13,6 +13,17 @@ pub trait Key: Copy {
     fn from_index(index: usize) -> Self;
 }
 
+impl Key for u32 {
+    #[inline]
+    fn index(self) -> usize {
+        self as usize
+    }
+
+    fn from_index(index: usize) -> Self {
+        index as u32
+    }
+}
+
 /// Declares an id that wraps a `u32`.
 macro_rules! key {
     ($(#[$doc:meta])* $visibility:vis struct $name:ident;) => {

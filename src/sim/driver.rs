@@ -80,7 +80,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn submit_arrivals(&mut self) -> Result<(), SimulationError> {
         while self.next_arrival <= self.engine.now() {
             let (id, workload) = (self.next, self.workload);

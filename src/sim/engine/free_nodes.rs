@@ -1,7 +1,7 @@
 //! Nodes that can take a task, indexed by their free slots, so that placing one scans no nodes.
 
 use super::event::NodeId;
-use crate::base::keyed::Key;
+use crate::base::keyed::IdVec;
 use crate::pool::Fill;
 
 /// A set of nodes whose oldest is quick to find: 64 nodes to a word.
@@ -28,7 +28,6 @@ impl NodeSet {
         self.count += 1;
     }
 
-    #[inline]
     fn remove(&mut self, node: NodeId) {
         let Ok(position) = self.find(node) else { return };
         self.words[position].1 &= !(1 << (node.0 % 64));
@@ -39,65 +38,91 @@ impl NodeSet {
     }
 
     #[inline]
-    fn oldest(&self) -> Option<NodeId> {
-        self.words.last().map(|(word, bits)| NodeId(word * 64 + bits.trailing_zeros()))
+    fn pop_oldest(&mut self) -> Option<NodeId> {
+        let (word, bits) = self.words.last_mut()?;
+        let oldest = NodeId(*word * 64 + bits.trailing_zeros());
+        *bits &= *bits - 1;
+        if *bits == 0 {
+            self.words.pop();
+        }
+        self.count -= 1;
+        Some(oldest)
     }
 }
 
 pub(super) struct FreeNodes {
     /// The nodes with each number of free slots. Those with none are in no set.
-    levels: Vec<NodeSet>,
+    levels: IdVec<u32, NodeSet>,
     /// The level of each node.
-    listed: Vec<u32>,
-    /// No level above this has a node.
+    listed: IdVec<NodeId, u32>,
+    /// The highest level that has a node.
     highest: u32,
 }
 
 impl FreeNodes {
     pub(super) fn new(slots: u32) -> Self {
-        Self { levels: vec![NodeSet::default(); slots as usize + 1], listed: Vec::new(), highest: 0 }
+        let mut levels = IdVec::new();
+        for _ in 0..=slots {
+            levels.push(NodeSet::default());
+        }
+        Self { levels, listed: IdVec::new(), highest: 0 }
+    }
+
+    /// Makes room for the next node, which has no free slot yet.
+    pub(super) fn add_node(&mut self) {
+        self.listed.push(0);
     }
 
     /// A node that takes no task counts as having no free slot.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, node: NodeId, free: u32) {
-        if node.index() >= self.listed.len() {
-            self.listed.resize(node.index() + 1, 0);
+        let before = self.listed[node];
+        if before == 0 {
+            return self.list(node, free);
         }
-        let before = std::mem::replace(&mut self.listed[node.index()], free);
-        if before > 0 {
-            self.levels[before as usize].remove(node);
-        }
+        self.levels[before].remove(node);
+        self.list(node, free);
+        self.lower_highest();
+    }
+
+    #[inline(always)]
+    fn list(&mut self, node: NodeId, free: u32) {
+        self.listed[node] = free;
         if free > 0 {
-            self.levels[free as usize].insert(node);
+            self.levels[free].insert(node);
             self.highest = self.highest.max(free);
         }
     }
 
     #[inline]
-    pub(super) fn most_free(&mut self) -> u32 {
-        while self.highest > 0 && self.levels[self.highest as usize].count == 0 {
+    fn lower_highest(&mut self) {
+        while self.highest > 0 && self.levels[self.highest].count == 0 {
             self.highest -= 1;
         }
+    }
+
+    #[inline]
+    pub(super) fn most_free(&self) -> u32 {
         self.highest
     }
 
     #[inline]
     pub(super) fn whole_nodes(&self) -> u32 {
-        self.levels.last().map_or(0, |level| level.count)
+        self.levels.0.last().map_or(0, |level| level.count)
     }
 
     /// Takes `slots` on the oldest node with the most free slots, or with the fewest that are enough.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, slots: u32, fill: Fill) -> Option<NodeId> {
         let most = self.most_free();
         let level = match fill {
             Fill::Spread => most,
-            Fill::Pack => (slots..most).find(|&level| self.levels[level as usize].count > 0).unwrap_or(most),
+            Fill::Pack => (slots..most).find(|&level| self.levels[level].count > 0).unwrap_or(most),
         };
         let left = level.checked_sub(slots)?;
-        let node = self.levels[level as usize].oldest()?;
-        self.set(node, left);
+        let node = self.levels[level].pop_oldest()?;
+        self.list(node, left);
+        self.lower_highest();
         Some(node)
     }
 }
@@ -109,6 +134,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::base::keyed::Key;
 
     const SLOTS: u32 = 4;
 
@@ -121,6 +147,9 @@ mod tests {
             steps in prop::collection::vec((0..300_usize, 0..=SLOTS, prop::option::of((1..=SLOTS, any::<bool>()))), 0..300)
         ) {
             let (mut index, mut free) = (FreeNodes::new(SLOTS), [0; 300]);
+            for _ in free {
+                index.add_node();
+            }
             for (node, slots, request) in steps {
                 index.set(NodeId::from_index(node), slots);
                 free[node] = slots;

@@ -105,8 +105,11 @@ pub(crate) struct Kills {
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     pub(crate) billed: PerKind<Meter>,
-    pub(crate) busy: Meter,
-    pub(crate) peak_nodes: u32,
+    /// The time of nodes that ran a task.
+    pub(crate) busy: NodeTime,
+    /// The most billed nodes before the last change in their number, and when that was.
+    earlier_peak: u32,
+    last_billing_change: Instant,
 
     pub(crate) submitted: u64,
     pub(crate) succeeded: u64,
@@ -135,7 +138,7 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub(super) fn new(now: Instant) -> Self {
-        Self { last_activity: now, ..Self::default() }
+        Self { last_activity: now, last_billing_change: now, ..Self::default() }
     }
 
     pub(crate) fn bill(&self, time: Instant) -> Bill {
@@ -149,6 +152,10 @@ impl Ledger {
     /// One node more, or one fewer, is billed from now on.
     pub(super) fn change_billing(&mut self, now: Instant, kind: NodeKind, is_billed: bool) {
         self.bill_at_last_activity = Some(self.bill_at_last_activity());
+        // Nodes that come and go within one instant make no peak.
+        if now > self.last_billing_change {
+            (self.earlier_peak, self.last_billing_change) = (self.peak_nodes(), now);
+        }
         let meter = &mut self.billed[kind];
         meter.set(now, if is_billed { meter.nodes + 1 } else { meter.nodes - 1 });
     }
@@ -168,11 +175,8 @@ impl Ledger {
         }
     }
 
-    /// Nodes that come and go within one instant make no peak.
-    #[inline]
-    pub(super) fn close_instant(&mut self, now: Instant, busy_nodes: u32) {
-        self.busy.set(now, busy_nodes);
-        self.peak_nodes = self.peak_nodes.max(self.billed.values().iter().map(|meter| meter.nodes).sum());
+    pub(crate) fn peak_nodes(&self) -> u32 {
+        self.earlier_peak.max(self.billed.values().iter().map(|meter| meter.nodes).sum())
     }
 
     pub(super) fn note_evaluation(

@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// A task arrives now.
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, submission: Submission<'_>) -> Result<(), AutoscalerError> {
         let Submission { id, task, prerequisites, pool: named } = submission;
         if self.shared.tasks.stage(id) != TaskStage::Unsubmitted {
@@ -124,14 +124,19 @@ impl Engine {
             return Err(AutoscalerError::WrongState(task.id().to_owned(), "has no pool to go to"));
         }
         let (pool, fits) = route(&mut self.pools, &task.needs, named);
-        self.shared.tasks.insert(id, TaskRecord::new(task, pool, named.is_some(), fits));
+        self.shared.tasks.insert(id, task, pool, fits);
         let pool = &mut self.pools[pool];
         pool.ledger.submitted += 1;
         pool.ledger.unschedulable += u64::from(!fits);
         pool.ledger.note_activity(self.shared.now);
         match self.shared.tasks.wait_for(id, prerequisites) {
             0 => pool.enqueue(id, &mut self.shared),
-            unmet => self.shared.tasks[id].stage = TaskStage::Blocked(unmet),
+            unmet => {
+                self.shared.tasks[id].stage = TaskStage::Blocked(unmet);
+                if named.is_none() {
+                    self.shared.tasks.unrouted.insert(id, task.needs.clone());
+                }
+            }
         }
         self.next_deadline = self.shared.now;
         Ok(())
@@ -150,25 +155,34 @@ impl Engine {
 
     /// Settles every instant before `time`, and stops the clock there, so that more can be fed into that instant.
     /// The clock never runs backwards.
-    #[inline]
+    #[inline(always)]
     pub fn advance_to(&mut self, time: Instant) -> Result<(), SimulationError> {
-        while self.next_deadline < time {
-            self.set_clock(self.next_deadline);
-            self.settle()?;
+        if self.next_deadline < time {
+            self.settle_before(time)?;
         }
         self.set_clock(time.max(self.shared.now));
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
+    fn settle_before(&mut self, time: Instant) -> Result<(), SimulationError> {
+        while self.next_deadline < time {
+            self.set_clock(self.next_deadline);
+            self.settle()?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn set_clock(&mut self, time: Instant) {
-        self.shared.now = time;
+        let passed = time - std::mem::replace(&mut self.shared.now, time);
         for pool in &mut self.pools.0 {
-            pool.advance_to(time);
+            pool.advance_to(time, passed);
         }
     }
 
     /// Does all that is due at the present time. After an error the engine cannot go on.
+    #[inline(always)]
     pub fn settle(&mut self) -> Result<(), SimulationError> {
         let now = self.shared.now;
         // A task, a boot or an order may take no time, and so make more due.
@@ -189,16 +203,12 @@ impl Engine {
                 self.next_deadline = self.next_deadline.min(next_poll);
             }
             if self.next_deadline > now {
-                break;
+                return Ok(());
             }
         }
-        for pool in &mut self.pools.0 {
-            pool.close_instant(now);
-        }
-        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_agenda(&mut self) -> Result<(), SimulationError> {
         let now = self.shared.now;
         while let Some(task) = self.shared.agenda.pop_task_end(now) {
@@ -230,15 +240,17 @@ impl Engine {
     /// settled only now.
     #[inline(never)]
     fn release(&mut self, task: TaskId) {
-        let record = &mut self.shared.tasks[task];
-        let before = &mut self.pools[record.pool].ledger;
-        before.submitted -= 1;
-        before.unschedulable -= u64::from(!record.fits);
-        (record.pool, record.fits) = route(&mut self.pools, &record.needs, record.is_pinned.then_some(record.pool));
-        let pool = &mut self.pools[record.pool];
-        pool.ledger.submitted += 1;
-        pool.ledger.unschedulable += u64::from(!record.fits);
-        pool.enqueue(task, &mut self.shared);
+        if let Some(needs) = self.shared.tasks.unrouted.remove(&task) {
+            let record = &mut self.shared.tasks[task];
+            let before = &mut self.pools[record.pool].ledger;
+            before.submitted -= 1;
+            before.unschedulable -= u64::from(!record.fits);
+            (record.pool, record.fits) = route(&mut self.pools, &needs, None);
+            let after = &mut self.pools[record.pool].ledger;
+            after.submitted += 1;
+            after.unschedulable += u64::from(!record.fits);
+        }
+        self.pools[self.shared.tasks[task].pool].enqueue(task, &mut self.shared);
     }
 
     #[inline]

@@ -106,7 +106,7 @@ impl Lines {
         if size as usize > self.lines.len() {
             self.grow(size);
         }
-        let line = self.lines[size as usize - 1].get_or_insert_default();
+        let line: &mut Line = self.lines[size as usize - 1].get_or_insert_default();
         change(line);
         let head = Head { turn: line.first(), size };
         self.set_head(head);
@@ -154,12 +154,14 @@ impl Lines {
 pub(super) struct Queue {
     by_slots: Lines,
     by_nodes: Lines,
+    /// A task that found the queue empty joins no line until another comes, since most such start at once.
+    lone: Option<(Turn, Size)>,
     length: u32,
 }
 
 impl Queue {
     pub(super) fn new() -> Self {
-        Self { by_slots: Lines::new(), by_nodes: Lines::new(), length: 0 }
+        Self { by_slots: Lines::new(), by_nodes: Lines::new(), lone: None, length: 0 }
     }
 
     #[inline]
@@ -178,19 +180,46 @@ impl Queue {
 
     #[inline]
     pub(super) fn push(&mut self, task: TaskId, priority: i32, size: Size) {
-        self.change(size, |line| line.push(Turn::new(task, priority)));
         self.length += 1;
+        if self.length == 1 {
+            self.lone = Some((Turn::new(task, priority), size));
+            return;
+        }
+        if let Some((turn, size)) = self.lone.take() {
+            self.join(turn, size);
+        }
+        self.join(Turn::new(task, priority), size);
+    }
+
+    #[inline(never)]
+    fn join(&mut self, turn: Turn, size: Size) {
+        self.change(size, |line| line.push(turn));
     }
 
     /// Takes out a task that is in the queue.
     pub(super) fn remove(&mut self, task: TaskId, priority: i32, size: Size) {
-        self.change(size, |line| line.remove(Turn::new(task, priority)));
+        if self.lone.take().is_none() {
+            self.change(size, |line| line.remove(Turn::new(task, priority)));
+        }
         self.length -= 1;
     }
 
     /// Takes the first task that needs at most `slots` on one node, or at most `whole_nodes`.
     #[inline]
     pub(super) fn pop_fitting(&mut self, slots: u32, whole_nodes: u32) -> Option<TaskId> {
+        let turn = match self.lone {
+            Some((turn, Size::Slots(needed))) if needed <= slots => turn,
+            Some((turn, Size::Nodes(needed))) if needed <= whole_nodes => turn,
+            Some(_) => return None,
+            None => self.pop_from_lines(slots, whole_nodes)?,
+        };
+        self.lone = None;
+        self.length -= 1;
+        Some(turn.task())
+    }
+
+    #[inline(never)]
+    fn pop_from_lines(&mut self, slots: u32, whole_nodes: u32) -> Option<Turn> {
         let (single, multiple) = (self.by_slots.first_within(slots), self.by_nodes.first_within(whole_nodes));
         let (turn, size) = if multiple.turn < single.turn {
             (multiple.turn, Size::Nodes(multiple.size))
@@ -201,8 +230,7 @@ impl Queue {
             return None;
         }
         self.change(size, |line| line.remove(turn));
-        self.length -= 1;
-        Some(turn.task())
+        Some(turn)
     }
 }
 

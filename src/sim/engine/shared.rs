@@ -14,7 +14,7 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    #[inline]
+    #[inline(always)]
     pub(super) fn tell(&mut self, pool: PoolId, kind: PoolEvent) {
         if self.keeps_events {
             self.events.push(Event { time: self.now, pool, kind });

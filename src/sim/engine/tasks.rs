@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use rustc_hash::FxHashMap;
+
 use super::event::PoolId;
 use super::queue::Size;
 use crate::autoscaler::node::PlacementKey;
@@ -21,21 +23,20 @@ pub(super) enum TaskStage {
     Finished(TaskResult),
 }
 
-/// One cache line, since there may be millions.
-#[derive(Clone, Debug)]
+/// Small and flat, since there may be millions. What few tasks have is kept beside the records.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct TaskRecord {
-    pub(super) needs: Needs,
+    slots: u32,
+    instances: u32,
     pub(super) run_time: Length,
     /// When it could first run, and once it has started, when its latest attempt did.
     pub(super) since: Instant,
-    /// Its own, if `has_retention`.
-    retention: Length,
+
     has_retention: bool,
     pub(super) stage: TaskStage,
     pub(super) priority: i32,
     pub(super) pool: PoolId,
-    /// It named its pool, and goes to no other.
-    pub(super) is_pinned: bool,
+
     /// Whether a node of its pool could run it.
     pub(super) fits: bool,
     pub(super) has_started: bool,
@@ -46,18 +47,17 @@ pub(super) struct TaskRecord {
 
 impl TaskRecord {
     #[inline]
-    pub(super) fn new(task: &Task, pool: PoolId, is_pinned: bool, fits: bool) -> Self {
-        let retention = task.retention();
+    fn new(task: &Task, pool: PoolId, fits: bool) -> Self {
         Self {
-            needs: task.needs.clone(),
+            slots: task.needs.slots,
+            instances: task.needs.instances,
             run_time: task.run_length().unwrap_or_default(),
             since: Instant::MIN,
-            retention: retention.map(Length::from).unwrap_or_default(),
-            has_retention: retention.is_some(),
+            has_retention: task.retention().is_some(),
             stage: TaskStage::Unsubmitted,
             priority: task.priority,
             pool,
-            is_pinned,
+
             fits,
             has_started: false,
             result: task.result,
@@ -67,18 +67,13 @@ impl TaskRecord {
     }
 
     #[inline]
-    pub(super) fn retention(&self) -> Option<Length> {
-        self.has_retention.then_some(self.retention)
-    }
-
-    #[inline]
     pub(super) fn weight(&self) -> Weight {
-        Weight::new(&self.needs, self.fits)
+        Weight { slots: self.slots, instances: self.instances, fits: self.fits }
     }
 
     #[inline]
     pub(super) fn size(&self) -> Size {
-        if self.needs.instances > 1 { Size::Nodes(self.needs.instances) } else { Size::Slots(self.needs.slots) }
+        if self.instances > 1 { Size::Nodes(self.instances) } else { Size::Slots(self.slots) }
     }
 }
 
@@ -97,11 +92,15 @@ pub(super) struct Tasks {
     /// For each task, the first link to those that wait for it. Empty while none does.
     first_links: Vec<Option<LinkId>>,
     links: IdVec<LinkId, Link>,
+    retentions: FxHashMap<TaskId, Length>,
+    /// The needs of each blocked task that named no pool.
+    pub(super) unrouted: FxHashMap<TaskId, Needs>,
 }
 
 impl Tasks {
     pub(super) fn new() -> Self {
-        Self { records: IdVec::new(), first_links: Vec::new(), links: IdVec::new() }
+        let (retentions, unrouted) = Default::default();
+        Self { records: IdVec::new(), first_links: Vec::new(), links: IdVec::new(), retentions, unrouted }
     }
 
     #[inline]
@@ -110,16 +109,31 @@ impl Tasks {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, id: TaskId, record: TaskRecord) {
-        if id == self.records.next_id() {
-            self.records.push(record);
-            return;
+    pub(super) fn insert(&mut self, id: TaskId, task: &Task, pool: PoolId, fits: bool) {
+        if let Some(retention) = task.retention() {
+            self.retentions.insert(id, retention.into());
         }
+        if id == self.records.next_id() {
+            self.records.push(TaskRecord::new(task, pool, fits));
+        } else {
+            self.insert_out_of_turn(id, task, pool, fits);
+        }
+    }
+
+    #[cold]
+    fn insert_out_of_turn(&mut self, id: TaskId, task: &Task, pool: PoolId, fits: bool) {
+        let record = TaskRecord::new(task, pool, fits);
         // Ids that were passed over hold a copy, which is unsubmitted as every new record is.
         if id > self.records.next_id() {
-            self.records.0.resize(id.index() + 1, record.clone());
+            self.records.0.resize(id.index() + 1, record);
         }
         self.records[id] = record;
+    }
+
+    /// How long its nodes keep a task's data, if it has its own setting for that.
+    #[inline]
+    pub(super) fn retention(&self, id: TaskId) -> Option<Length> {
+        if self.records[id].has_retention { self.retentions.get(&id).copied() } else { None }
     }
 
     /// Makes `dependent` wait for those of its prerequisites that have not succeeded, and returns their number.

@@ -39,6 +39,7 @@ impl SimulatedPool {
     ) -> Result<(), SimulationError> {
         let key = self.fleet.add_requested_node(self.vms.next_id().0, kind, shared.now);
         let node = self.vms.push(Vm { key, kind, epoch: 0, is_billed: false });
+        self.free.add_node();
         self.boot(node, EventKind::Requested, Some(reason), shared)
     }
 
@@ -80,9 +81,9 @@ impl SimulatedPool {
         // A draining node is not restored: the policy goes on to remove it.
         let comes_back = self.fleet.node(key).is_ready();
         for placement in self.fleet.preempt(key, shared.now) {
-            let vacated: Vec<u32> = placement.nodes.iter().map(|&key| self.fleet.node(key).id).collect();
+            let vacated: Vec<u32> = placement.nodes.iter().map(|key| self.fleet.node(key).id).collect();
             self.interrupt(TaskId(placement.task), &vacated, Fate::Requeued, None, shared);
-            for key in placement.nodes {
+            for key in placement.nodes.iter() {
                 self.offer(key);
             }
         }

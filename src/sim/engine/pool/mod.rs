@@ -6,7 +6,7 @@ mod scheduler;
 use super::agenda::{Epoch, Timer};
 use super::event::{Fate, NodeId, PoolEvent, PoolId, Snapshot};
 use super::free_nodes::FreeNodes;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, NodeTime};
 use super::queue::Queue;
 use super::shared::Shared;
 use crate::audit::EventKind;
@@ -18,7 +18,7 @@ use crate::autoscaler::scaler::Scaler;
 use crate::autoscaler::{Action, Order};
 use crate::base::chance::Chance;
 use crate::base::keyed::IdVec;
-use crate::base::time::Instant;
+use crate::base::time::{Instant, Length};
 use crate::base::{NodeKind, PerKind};
 use crate::formula::Formula;
 use crate::pool::parts::{Cloud, Prices, Scheduling};
@@ -112,14 +112,11 @@ impl SimulatedPool {
         self.fleet.nodes().filter(|(_, node)| is_counted(node.state) && self.vms[NodeId(node.id)].is_billed).count()
     }
 
+    /// Nothing has changed in the time that has `passed`.
     #[inline]
-    pub(super) fn advance_to(&mut self, time: Instant) {
+    pub(super) fn advance_to(&mut self, time: Instant, passed: Length) {
+        self.ledger.busy += NodeTime::from(self.fleet.census.busy) * NodeTime::from(passed.ticks());
         self.scaler.advance_to(time, Some(&self.fleet.census));
-    }
-
-    #[inline]
-    pub(super) fn close_instant(&mut self, now: Instant) {
-        self.ledger.close_instant(now, self.fleet.census.busy);
     }
 
     #[inline]
@@ -164,11 +161,12 @@ impl SimulatedPool {
         Ok(())
     }
 
-    /// Lists what the fleet says is free on a node.
-    #[inline]
-    fn offer(&mut self, key: NodeKey) {
+    /// Lists what the fleet says is free on a node, and returns its id.
+    #[inline(always)]
+    fn offer(&mut self, key: NodeKey) -> NodeId {
         let node = self.fleet.node(key);
         let free = if node.is_ready() { self.scheduling.slots - node.used_slots as u32 } else { 0 };
         self.free.set(NodeId(node.id), free);
+        NodeId(node.id)
     }
 }

@@ -3,7 +3,7 @@
 use super::SimulatedPool;
 use crate::autoscaler::Reason;
 use crate::autoscaler::fleet::NodeKeys;
-use crate::autoscaler::node::PlacementKey;
+use crate::autoscaler::node::{NodeKey, PlacementKey};
 use crate::pool::{Phase, TaskId, TaskResult};
 use crate::sim::engine::event::{Fate, NodeId, PoolEvent};
 use crate::sim::engine::ledger::NodeTime;
@@ -12,7 +12,7 @@ use crate::sim::engine::tasks::TaskStage;
 
 impl SimulatedPool {
     /// A task can now run. One that fits no node is counted, and joins no line.
-    #[inline]
+    #[inline(always)]
     pub(in crate::sim::engine) fn enqueue(&mut self, task: TaskId, shared: &mut Shared) {
         let record = &mut shared.tasks[task];
         (record.stage, record.since) = (TaskStage::Queued, shared.now);
@@ -34,29 +34,34 @@ impl SimulatedPool {
     }
 
     /// The queue gives out only a task for which there is room.
-    #[inline]
+    #[inline(never)]
     fn start(&mut self, task: TaskId, shared: &mut Shared) {
         let weight = shared.tasks[task].weight();
         let slots = self.fleet.slots_on_each_node(weight) as u32;
-        let mut keys = NodeKeys::new();
-        while keys.len() < weight.instances as usize
-            && let Some(node) = self.free.take(slots, self.scheduling.fill)
-        {
-            keys.push(self.vms[node].key);
-            shared.tell(self.id, PoolEvent::TaskStarted { task, node });
+        let Some(first) = self.take_node(task, slots, shared) else { return };
+        let mut others = Box::default();
+        if weight.instances > 1 {
+            others = (1..weight.instances).filter_map(|_| self.take_node(task, slots, shared)).collect();
         }
         let record = &mut shared.tasks[task];
         if !record.has_started {
             self.ledger.note_wait(shared.now - record.since);
         }
-        record.stage = TaskStage::Running(self.fleet.start_task(task.0, weight, keys));
+        record.stage = TaskStage::Running(self.fleet.start_task(task.0, weight, NodeKeys { first, others }));
         (record.has_started, record.since) = (true, shared.now);
         shared.agenda.end_task_at(shared.now + record.run_time, task);
         self.ledger.running += 1;
     }
 
+    #[inline(always)]
+    fn take_node(&mut self, task: TaskId, slots: u32, shared: &mut Shared) -> Option<NodeKey> {
+        let node = self.free.take(slots, self.scheduling.fill)?;
+        shared.tell(self.id, PoolEvent::TaskStarted { task, node });
+        Some(self.vms[node].key)
+    }
+
     /// A task's run time is over.
-    #[inline]
+    #[inline(never)]
     pub(in crate::sim::engine) fn end_attempt(&mut self, task: TaskId, placement: PlacementKey, shared: &mut Shared) {
         let record = &mut shared.tasks[task];
         let fate = match record.result {
@@ -90,18 +95,19 @@ impl SimulatedPool {
         self.finish(task, result, shared);
     }
 
-    #[inline]
+    #[inline(always)]
     fn stop(&mut self, task: TaskId, placement: PlacementKey, fate: Fate, shared: &mut Shared) {
         let next = match fate {
             Fate::Succeeded => Phase::Succeeded,
             Fate::Failed | Fate::Terminated => Phase::Failed,
             Fate::Retried | Fate::Requeued => Phase::Queued,
         };
-        let data_until = shared.now + shared.tasks[task].retention().unwrap_or(self.scheduling.task_retention);
+        let data_until = shared.now + shared.tasks.retention(task).unwrap_or(self.scheduling.task_retention);
         let placement = self.fleet.stop_task(placement, Some(next), shared.now, data_until);
-        for &key in &placement.nodes {
-            self.offer(key);
-            let node = NodeId(self.fleet.node(key).id);
+        let node = self.offer(placement.nodes.first);
+        shared.tell(self.id, PoolEvent::TaskStopped { task, node, fate, reason: None });
+        for &key in &placement.nodes.others {
+            let node = self.offer(key);
             shared.tell(self.id, PoolEvent::TaskStopped { task, node, fate, reason: None });
         }
         self.move_on(task, fate, shared);
@@ -134,7 +140,7 @@ impl SimulatedPool {
     }
 
     /// Finishes a task that has left its nodes, or queues it again.
-    #[inline]
+    #[inline(always)]
     fn move_on(&mut self, task: TaskId, fate: Fate, shared: &mut Shared) {
         self.ledger.running -= 1;
         match fate {
