@@ -3,7 +3,9 @@ use poolcast::{
     Adopted, Autoscaler, AutoscalerError, Formula, Metric, Needs, NodeKind, Order, Pool, Quantity, Targets, TaskResult,
 };
 
-use crate::support::{Dice, after, minutes, start};
+use proptest::prelude::*;
+
+use crate::support::{after, for_all, minutes, one_of, start};
 
 fn autoscaler(formula: &str, change: impl FnOnce(&mut Pool)) -> Autoscaler {
     let mut pool = Pool::default();
@@ -20,19 +22,32 @@ fn orders(autoscaler: &mut Autoscaler, seconds: i64) -> Vec<Order> {
     autoscaler.poll(after(seconds)).unwrap().actions.into_iter().map(|action| action.order).collect()
 }
 
-/// Any call at all, whether or not it makes sense, with its answer as text.
-fn random_call(autoscaler: &mut Autoscaler, seed: u64, at: DateTime<Utc>) -> Result<String, AutoscalerError> {
-    let mut dice = Dice::new(seed);
-    let (task, node, kind) = (
-        format!("t{}", dice.below(8)),
-        format!("n{}", dice.below(5)),
-        dice.pick(&[NodeKind::Dedicated, NodeKind::LowPriority]),
-    );
+/// Any call at all, whether or not it makes sense.
+#[derive(Clone, Copy, Debug)]
+struct Call {
+    seconds_later: i64,
+    method: u32,
+    task: u32,
+    node: u32,
+    /// Chooses among slots, results, kinds of node or values.
+    variant: usize,
+}
+
+fn calls() -> impl Strategy<Value = Vec<Call>> {
+    let call = (one_of(&[0, 0, 7, 30, 30, 100, -20]), 0..24_u32, 0..8_u32, 0..5_u32, 0..6_usize)
+        .prop_map(|(seconds_later, method, task, node, variant)| Call { seconds_later, method, task, node, variant });
+    prop::collection::vec(call, 0..400)
+}
+
+/// The answer, as text.
+fn make(call: Call, autoscaler: &mut Autoscaler, at: DateTime<Utc>) -> Result<String, AutoscalerError> {
+    let (task, node) = (format!("t{}", call.task), format!("n{}", call.node));
+    let kind = [NodeKind::Dedicated, NodeKind::LowPriority][call.variant % 2];
     let done = |result: Result<(), AutoscalerError>| result.map(|()| String::new());
-    match dice.below(24) {
-        0..3 => done(autoscaler.task_queued(at, task, &Needs::slots(dice.pick(&[1, 2, 9])))),
+    match call.method {
+        0..3 => done(autoscaler.task_queued(at, task, &Needs::slots([1, 2, 9][call.variant % 3]))),
         3..7 => done(autoscaler.task_started(at, &task, &[node])),
-        7 => done(autoscaler.task_finished(at, &task, dice.pick(&[TaskResult::Succeeded, TaskResult::Failed]))),
+        7 => done(autoscaler.task_finished(at, &task, [TaskResult::Succeeded, TaskResult::Failed][call.variant % 2])),
         8 => done(autoscaler.task_requeued(at, &task)),
         9 => done(autoscaler.task_cancelled(at, &task)),
         10..12 => done(autoscaler.node_requested(at, node, kind)),
@@ -41,7 +56,7 @@ fn random_call(autoscaler: &mut Autoscaler, seed: u64, at: DateTime<Utc>) -> Res
         16 => done(autoscaler.node_restored(at, &node).or_else(|_| autoscaler.node_setup_failed(at, &node))),
         17 => autoscaler.node_lost(at, &node).map(|tasks| tasks.concat()),
         18 => done(autoscaler.request_refused(at, kind, 1)),
-        19 => done(autoscaler.set_metric(at, Metric::MemoryBytes, dice.exponential(1.0))),
+        19 => done(autoscaler.set_metric(at, Metric::MemoryBytes, call.variant as f64 / 7.0)),
         _ => autoscaler.poll(at).map(|step| format!("{step:?}")),
     }
 }
@@ -53,35 +68,25 @@ fn a_restored_autoscaler_continues_exactly_and_a_refused_call_changes_nothing() 
         $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 3)); \
                    $TargetLowPriorityNodes = $UsableNodeCount / 2;
         $NodeDeallocationOption = rand() < 0.3 ? requeue : rand() < 0.5 ? retaineddata : taskcompletion";
-    for seed in 0..24 {
-        let mut dice = Dice::new(seed);
-        let mut timer = |length| dice.one_in(2).then_some(minutes(length));
-        let timers = |pool: &mut Pool| {
-            (
-                pool.slots,
-                pool.task_retention,
-                pool.timers.idle_timeout,
-                pool.timers.boot_timeout,
-                pool.timers.retention,
-            ) = (4, minutes(9), timer(4), timer(11), timer(20))
+    for_all(24, (any::<[bool; 3]>(), 0..100_u64, calls()), |([idle, boot, retention], seed, calls)| {
+        let settings = |pool: &mut Pool| {
+            (pool.slots, pool.task_retention) = (4, minutes(9));
+            pool.timers.idle_timeout = idle.then_some(minutes(4));
+            pool.timers.boot_timeout = boot.then_some(minutes(11));
+            pool.timers.retention = retention.then_some(minutes(20));
         };
-        let mut original = autoscaler(formula, timers).with_seed(seed);
+        let mut original = autoscaler(formula, settings).with_seed(seed);
         let (mut restored, mut seconds) = (original.clone(), 0);
-        for call in 0..250 {
-            seconds += dice.pick(&[0, 0, 7, 30, 30, 100, -20]);
+        for call in calls {
+            seconds += call.seconds_later;
             let before = saved(&restored);
             restored = serde_json::from_str(&before).unwrap();
-            let answers = [&mut original, &mut restored]
-                .map(|autoscaler| random_call(autoscaler, seed * 1_000 + call, after(seconds)));
-            assert_eq!(
-                (&answers[0], original.next_call()),
-                (&answers[1], restored.next_call()),
-                "seed {seed}, call {call}"
-            );
-            assert!(answers[0].is_ok() || saved(&restored) == before, "seed {seed}, call {call}");
+            let answers = [&mut original, &mut restored].map(|autoscaler| make(call, autoscaler, after(seconds)));
+            assert_eq!((&answers[0], original.next_call()), (&answers[1], restored.next_call()));
+            assert!(answers[0].is_ok() || saved(&restored) == before);
         }
         assert_eq!(saved(&original), saved(&restored));
-    }
+    });
 }
 
 #[test]

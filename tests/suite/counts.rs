@@ -1,7 +1,10 @@
 //! The metrics that a task list gives, against counting by hand at every sample time.
 
-use crate::support::{Desk, Dice, after, each};
+use proptest::prelude::*;
 
+use crate::support::{Desk, after, each, for_all, one_of};
+
+#[derive(Debug)]
 struct Record {
     submit: i64,
     start: Option<i64>,
@@ -47,39 +50,44 @@ fn count(tasks: &[Record], metric: &str, at: i64, node_slots: u32, counts_all: b
     tasks.iter().map(share).sum()
 }
 
+/// The first is submitted at 0. Multiples of 15 s land on sample times and between them.
+fn records() -> impl Strategy<Value = Vec<Record>> {
+    let (wait, run) = (prop::option::weighted(0.75, 0..20_i64), prop::option::weighted(0.8, 0..20_i64));
+    let dependency = prop::option::of(any::<prop::sample::Index>());
+    let drawn =
+        (0..60_i64, wait, run, one_of(&[1, 1, 2, 8]), one_of(&[1, 1, 3]), prop::bool::weighted(0.25), dependency);
+    prop::collection::vec(drawn, 1..40).prop_map(|drawn| {
+        let mut records = Vec::new();
+        for (submit, wait, run, slots, instances, has_failed, dependency) in drawn {
+            let submit = if records.is_empty() { 0 } else { 15 * submit };
+            let start = wait.map(|wait| submit + 15 * wait);
+            let end = start.zip(run).map(|(start, run)| start + 15 * run);
+            let can_depend = start.is_none() && !records.is_empty();
+            let depends_on = if can_depend { dependency.map(|other| other.index(records.len())) } else { None };
+            records.push(Record { submit, start, end, slots, instances, has_failed, depends_on });
+        }
+        records
+    })
+}
+
+fn csv(tasks: &[Record]) -> String {
+    let mut csv = "id,submit,start,end,requiredSlots,instances,result,dependsOn\n".to_owned();
+    for (id, task) in tasks.iter().enumerate() {
+        let [submit, start, end] = [Some(task.submit), task.start, task.end]
+            .map(|time| time.map(|time| after(time).to_rfc3339()).unwrap_or_default());
+        let result = if task.has_failed { "failure" } else { "success" };
+        let other = task.depends_on.map(|other| other.to_string()).unwrap_or_default();
+        csv += &format!("{id},{submit},{start},{end},{},{},{result},{other}\n", task.slots, task.instances);
+    }
+    csv
+}
+
 #[test]
 fn counts_match_a_brute_force_count_at_every_sample() {
     let formula: String = METRICS.iter().map(|metric| format!("{metric} = ${metric}.GetSample({SAMPLES});")).collect();
-    for seed in 0..40 {
-        let mut dice = Dice::new(seed);
-        let (mut tasks, mut csv) =
-            (Vec::new(), "id,submit,start,end,requiredSlots,instances,result,dependsOn\n".to_owned());
-        for id in 0..25 {
-            // Multiples of 15 s land on sample times and between them.
-            let submit = if id == 0 { 0 } else { 15 * i64::from(dice.below(60)) };
-            let start = (!dice.one_in(4)).then(|| submit + 15 * i64::from(dice.below(20)));
-            let end = start.filter(|_| !dice.one_in(5)).map(|start| start + 15 * i64::from(dice.below(20)));
-            let depends_on = (start.is_none() && id > 0 && dice.one_in(2)).then(|| dice.below(id) as usize);
-            let task = Record {
-                submit,
-                start,
-                end,
-                slots: dice.pick(&[1, 1, 2, 8]),
-                instances: dice.pick(&[1, 1, 3]),
-                has_failed: dice.one_in(4),
-                depends_on,
-            };
-            let [submit, start, end] =
-                [Some(submit), start, end].map(|time| time.map(|time| after(time).to_rfc3339()).unwrap_or_default());
-            let (result, other) = (
-                if task.has_failed { "failure" } else { "success" },
-                depends_on.map(|other| other.to_string()).unwrap_or_default(),
-            );
-            csv += &format!("{id},{submit},{start},{end},{},{},{result},{other}\n", task.slots, task.instances);
-            tasks.push(task);
-        }
-        let (slots, mode, interval) = (dice.pick(&[1, 4]), dice.pick(&["ignore", "count"]), dice.pick(&[300, 315]));
-        let replay = Desk::new().with("t.csv", csv).json(&format!(
+    let cases = (records(), one_of(&[1, 4]), one_of(&["ignore", "count"]), one_of(&[300, 315]));
+    for_all(40, cases, |(tasks, slots, mode, interval)| {
+        let replay = Desk::new().with("t.csv", csv(&tasks)).json(&format!(
             "replay -e '{formula}' --tasks t.csv --slots {slots} --unschedulable {mode} --interval {interval} \
              --duration 40m"
         ));
@@ -94,7 +102,7 @@ fn counts_match_a_brute_force_count_at_every_sample() {
                     .join(",")
             };
             let expected = METRICS.map(|metric| format!("{metric}=[{}]", vector(metric))).join(";");
-            assert_eq!(results.as_str().unwrap().splitn(4, ';').nth(3).unwrap(), expected, "seed {seed} at {now}");
+            assert_eq!(results.as_str().unwrap().splitn(4, ';').nth(3).unwrap(), expected, "at {now}");
         }
-    }
+    });
 }

@@ -1,9 +1,13 @@
 //! Conflicts and changes, against a fit test written here.
 
+use std::cell::RefCell;
+
 use poolcast::input::read_tasks;
 use poolcast::{Bucket, Needs, Pool, Quantity, Requirement};
 
-use crate::support::Dice;
+use proptest::prelude::*;
+
+use crate::support::{for_all, one_of};
 
 fn meets(bucket: &Bucket, requirement: &Requirement) -> bool {
     let ungrouped = Quantity::Flag(bucket.placement_group.is_none());
@@ -14,66 +18,64 @@ fn meets(bucket: &Bucket, requirement: &Requirement) -> bool {
     }
 }
 
-fn random_pool(dice: &mut Dice) -> Pool {
-    let mut pool = Pool::default();
-    for number in 0..=dice.below(6) {
-        let mut bucket = Bucket::default();
-        (bucket.node_array, bucket.placement_group) =
-            (format!("array{number}"), dice.one_in(2).then(|| "group".to_owned()));
-        let resources = [
-            ("ncpus", Quantity::Count(dice.pick(&[2.0, 8.0, 32.0]))),
-            ("ngpus", Quantity::Count(dice.pick(&[0.0, 0.0, 2.0]))),
-            ("mem", Quantity::Size(dice.pick(&[4, 64]) << 30)),
-            ("slot_type", Quantity::Text(dice.pick(&["a", "b", "c"]).to_owned())),
-            ("fast", Quantity::Flag(dice.one_in(2))),
-        ];
-        bucket.resources.extend(resources.map(|(name, value)| (name.to_owned(), value)));
-        pool.buckets.push(bucket);
-    }
-    pool
+fn buckets() -> impl Strategy<Value = Bucket> {
+    let (cpus, gpus, memory) = (one_of(&[2.0, 8.0, 32.0]), one_of(&[0.0, 0.0, 2.0]), one_of(&[4_u64, 64]));
+    (cpus, gpus, memory, one_of(&["a", "b", "c"]), any::<[bool; 2]>()).prop_map(
+        |(cpus, gpus, memory, slot_type, [is_fast, is_grouped])| {
+            let mut bucket = Bucket::default();
+            bucket.placement_group = is_grouped.then(|| "group".to_owned());
+            let resources = [
+                ("ncpus", Quantity::Count(cpus)),
+                ("ngpus", Quantity::Count(gpus)),
+                ("mem", Quantity::Size(memory << 30)),
+                ("slot_type", Quantity::Text(slot_type.to_owned())),
+                ("fast", Quantity::Flag(is_fast)),
+            ];
+            bucket.resources.extend(resources.map(|(name, value)| (name.to_owned(), value)));
+            bucket
+        },
+    )
 }
 
-fn random_job(dice: &mut Dice, pool: &Pool) -> Needs {
-    let choices: [(&str, &[&str]); 6] = [
-        ("ncpus", &["1", "8", "64"]),
-        ("ngpus", &["1"]),
-        ("mem", &["2gb", "32gb"]),
-        ("slot_type", &["a", "b"]),
-        ("fast", &["true", "false"]),
-        ("ungrouped", &["true", "false"]),
+/// Some resources, each as `name=value`.
+fn settings() -> impl Strategy<Value = Vec<&'static str>> {
+    let choices: [&[&str]; 6] = [
+        &["ncpus=1", "ncpus=8", "ncpus=64"],
+        &["ngpus=1"],
+        &["mem=2gb", "mem=32gb"],
+        &["slot_type=a", "slot_type=b"],
+        &["fast=true", "fast=false"],
+        &["ungrouped=true", "ungrouped=false"],
     ];
-    let settings = |dice: &mut Dice| {
-        choices
-            .iter()
-            .filter_map(|(name, values)| Some((*name, dice.pick(values))).filter(|_| dice.one_in(3)))
-            .collect::<Vec<_>>()
-    };
-    let chunk = |dice: &mut Dice| {
-        settings(dice)
-            .iter()
-            .fold((1 + dice.below(2)).to_string(), |chunk, (name, value)| format!("{chunk}:{name}={value}"))
-    };
-    let select: Vec<String> = (0..=dice.below(2)).map(|_| chunk(dice)).collect();
-    let job_wide: String =
-        settings(dice).iter().map(|(name, value)| format!("Resource_List.{name} = {value}\n")).collect();
-    let place = dice.pick(&["scatter", "free", "pack", "group=host"]);
-    let text = format!(
-        "Job Id: 1\njob_state = Q\nResource_List.select = {}\nResource_List.place = {place}\n{job_wide}",
-        select.join("+")
-    );
-    read_tasks(&text, pool).unwrap().value[0].needs().clone()
+    let drawn = choices.map(|values| prop::option::weighted(0.33, one_of(values)));
+    drawn.prop_map(|settings| settings.into_iter().flatten().collect())
+}
+
+/// One job, as `qstat -f` prints it.
+fn jobs() -> impl Strategy<Value = String> {
+    let chunk =
+        (one_of(&["1", "2"]), settings()).prop_map(|(count, settings)| [vec![count], settings].concat().join(":"));
+    let place = one_of(&["scatter", "free", "pack", "group=host"]);
+    (prop::collection::vec(chunk, 1..3), place, settings()).prop_map(|(chunks, place, job_wide)| {
+        let job_wide: String =
+            job_wide.iter().map(|setting| format!("Resource_List.{}\n", setting.replace('=', " = "))).collect();
+        let select = chunks.join("+");
+        format!("Job Id: 1\njob_state = Q\nResource_List.select = {select}\nResource_List.place = {place}\n{job_wide}")
+    })
 }
 
 #[test]
 fn a_conflict_is_real_and_minimal_and_each_change_makes_the_task_fit() {
-    let mut sizes = [0; 8];
-    for seed in 0..4_000 {
-        let mut dice = Dice::new(seed);
-        let pool = random_pool(&mut dice);
-        let needs = random_job(&mut dice, &pool);
+    let sizes = RefCell::new([0; 8]);
+    for_all(4_000, (prop::collection::vec(buckets(), 1..7), jobs()), |(buckets, job)| {
+        let mut pool = Pool::default();
+        for (number, mut bucket) in buckets.into_iter().enumerate() {
+            bucket.node_array = format!("array{number}");
+            pool.buckets.push(bucket);
+        }
+        let needs = read_tasks(&job, &pool).unwrap().value[0].needs().clone();
         let Some(conflict) = pool.fit(&needs).conflict else {
-            assert_eq!(pool.demand([&needs]).is_placed, [true], "seed {seed}: {needs:?}");
-            continue;
+            return assert_eq!(pool.demand([&needs]).is_placed, [true]);
         };
         let requirements = conflict.requirements();
         let fits_without = |dropped: usize| {
@@ -84,13 +86,14 @@ fn a_conflict_is_real_and_minimal_and_each_change_makes_the_task_fit() {
                     .all(|(index, requirement)| index == dropped || meets(bucket, requirement))
             })
         };
-        assert!(!fits_without(usize::MAX) && (0..requirements.len()).all(fits_without), "seed {seed}: {conflict}");
-        assert!(!conflict.changes().is_empty(), "seed {seed}: {conflict}\n{needs:?}");
+        assert!(!fits_without(usize::MAX) && (0..requirements.len()).all(fits_without), " {conflict}");
+        assert!(!conflict.changes().is_empty(), " {conflict}\n{needs:?}");
         for change in conflict.changes() {
-            assert!(pool.fit(change.needs()).conflict.is_none(), "seed {seed}: {change}");
+            assert!(pool.fit(change.needs()).conflict.is_none(), " {change}");
         }
-        sizes[requirements.len()] += 1;
-    }
+        sizes.borrow_mut()[requirements.len()] += 1;
+    });
+    let sizes = sizes.into_inner();
     assert!(sizes[1] > 500 && sizes[2] > 200 && sizes[3] > 0, "{sizes:?}");
 }
 

@@ -1,71 +1,22 @@
 //! What must hold of any simulation, checked against its own event log.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
-use crate::support::{Desk, Dice, assert_near, each};
-
-/// Each id begins with the task's slots and instances, so that the log can be checked by itself.
-fn desk(dice: &mut Dice, slots: u32) -> Desk {
-    let (mut tasks, mut ids) =
-        ("id,submit,duration,requiredSlots,instances,priority,result,dependsOn\n".to_owned(), vec![String::new()]);
-    for number in 0..40 {
-        let (needed, instances) = (dice.pick(&[1, 1, 1, slots, slots + 1]), dice.pick(&[1, 1, 1, 1, 2]));
-        let (id, other) =
-            (format!("{needed}x{instances}x{number}"), if dice.one_in(5) { dice.pick(&ids) } else { String::new() });
-        let (submit, run, result) = (
-            1_772_442_000 + 30 * dice.below(300),
-            dice.pick(&[0, 45, 300, 700, 2_000]),
-            dice.pick(&["success", "success", "failure"]),
-        );
-        tasks += &format!("{id},{submit},{run},{needed},{instances},{},{result},{other}\n", dice.below(3));
-        ids.push(id);
-    }
-    let mut pool = format!("slots = {slots}\ninterval = \"5m\"\ntask_retention = \"20m\"\n");
-    let optional = [
-        "boot_time = 0",
-        "fill = \"pack\"",
-        "quota = 3",
-        "preemption_rate = 3",
-        "start_failure_share = 0.2",
-        "idle_timeout = 420",
-        "boot_timeout = 400",
-        "vm_retention = \"30m\"",
-        "max_task_retry_count = 2",
-        "unschedulable = \"count\"",
-        "sample_gaps = [\"20m..50m\"]",
-    ];
-    optional.iter().filter(|_| dice.one_in(2)).for_each(|setting| pool += &format!("{setting}\n"));
-    let targets = [
-        "min(6, $PendingTasks)",
-        "$ActiveTasks / 2",
-        "rand() * 5",
-        "0",
-        "avg($PendingTasks.GetSample(TimeInterval_Minute * 4))",
-    ];
-    let option = dice.pick(&[
-        "requeue",
-        "terminate",
-        "taskcompletion",
-        "retaineddata",
-        "rand() < 0.5 ? requeue : taskcompletion",
-    ]);
-    let formula = format!(
-        "$TargetDedicatedNodes = {}; $TargetLowPriorityNodes = {}; $NodeDeallocationOption = {option}",
-        dice.pick(&targets),
-        dice.pick(&targets)
-    );
-    Desk::new().with("tasks.csv", tasks).with("pool.toml", pool).with("formula", formula)
-}
+use crate::random_run::runs;
+use crate::support::{Desk, assert_near, each, for_all};
 
 #[test]
 fn the_event_log_adds_up_to_the_summary_and_passes_its_own_audit() {
-    let mut removals = 0;
-    for seed in 0..150 {
-        let mut dice = Dice::new(seed);
-        let slots = dice.pick(&[1, 4]);
-        let desk = desk(&mut dice, slots);
+    let removals = Cell::new(0);
+    for_all(150, runs(), |run| {
+        let (slots, seed) = (run.slots, run.seed);
+        let desk = Desk::new()
+            .with("tasks.csv", run.tasks_csv())
+            .with("pool.toml", run.pool_toml())
+            .with("formula", &run.formula);
         let line = format!(
             "simulate formula --tasks tasks.csv --pool pool.toml --seed {seed} --duration 6h --events events.csv \
              --timeline timeline.csv"
@@ -136,14 +87,14 @@ fn the_event_log_adds_up_to_the_summary_and_passes_its_own_audit() {
                 .map(|key| tasks[key].as_u64().unwrap())
                 .iter()
                 .sum::<u64>(),
-            40
+            run.tasks.len() as u64
         );
 
         if log.lines().count() > 1 {
             let audit = desk.json("audit --events events.csv --pool pool.toml");
             assert!(each(&audit["events"], "rule").iter().all(|rule| rule.is_string()), "seed {seed}");
-            removals += audit["events"].as_array().unwrap().len();
+            removals.set(removals.get() + audit["events"].as_array().unwrap().len());
         }
-    }
-    assert!(removals > 3_000);
+    });
+    assert!(removals.get() > 3_000);
 }

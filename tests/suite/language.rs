@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use poolcast::{ErrorCode, Formula, History, Metric, Pool, Targets, lint};
 
-use crate::support::{Dice, after, files_under, read, start};
+use crate::support::{after, files_under, for_all, one_of, read, start};
 
 fn run_case(case: &str) {
     let field = |prefix: &str| case.lines().find_map(|line| line.strip_prefix(prefix));
@@ -106,9 +106,8 @@ fn no_text_panics_and_every_error_has_a_place() {
                              $TargetDedicated $NodeDeallocationOption requeue"
         .split(' ')
         .collect();
-    for seed in 0..20_000 {
-        let mut dice = Dice::new(seed);
-        let text: String = (0..dice.below(12)).map(|_| dice.pick(&pieces)).collect();
+    for_all(20_000, proptest::collection::vec(one_of(&pieces), 0..12), |pieces| {
+        let text = pieces.concat();
         let errors = lint::check(&text, &Pool::default());
         assert!(
             errors.iter().all(|error| (1..=text.split('\n').count()).contains(&error.line) && error.column >= 1),
@@ -117,7 +116,7 @@ fn no_text_panics_and_every_error_has_a_place() {
         if matches!(evaluate(&text), Err(ErrorCode::Syntax | ErrorCode::TooLong)) {
             assert!(errors.iter().any(|error| error.severity == lint::Severity::Error), "{text}");
         }
-    }
+    });
 }
 
 #[test]

@@ -7,7 +7,10 @@ use poolcast::audit::EventKind;
 use poolcast::sim::{Simulation, Summary};
 use poolcast::{Fill, Formula, Needs, Pool, Task, TaskResult, Workload};
 
-use crate::support::{Desk, Dice, after, assert_near, minutes, start};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::support::{Desk, after, assert_near, minutes, start};
 
 fn pool(change: impl FnOnce(&mut Pool)) -> Pool {
     let mut pool = Pool::default();
@@ -283,10 +286,11 @@ fn a_fixed_pool_waits_as_erlang_c_says() {
     let queueing = term(servers) / (1.0 - load / f64::from(servers));
     let expected = queueing / ((0..servers).map(term).sum::<f64>() + queueing) * service / (f64::from(servers) - load);
     let mean_wait = |seed| {
-        let (mut dice, mut at) = (Dice::new(seed), start());
+        let (mut chance, mut at) = (Xoshiro256PlusPlus::seed_from_u64(seed), start());
+        let mut exponential = |mean: f64| Duration::from_secs_f64(-mean * (1.0 - chance.random::<f64>()).ln());
         let mut next = |id: u32| {
-            at += Duration::from_secs_f64(dice.exponential(service / load));
-            Task::new(id.to_string(), at).with_run_time(Duration::from_secs_f64(dice.exponential(service)))
+            at += exponential(service / load);
+            Task::new(id.to_string(), at).with_run_time(exponential(service))
         };
         let workload = Workload::new((0..20_000).map(&mut next).collect()).unwrap();
         let summary = Simulation::new(&workload, pool(|pool| pool.boot_time = Duration::ZERO))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::support::Dice;
+use super::dice::Dice;
 
 pub(super) const METRICS: [&str; 2] = ["$ActiveTasks", "$MemoryBytes"];
 
