@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the tables of docs/performance.md. Needs Linux, a C compiler, make, and `pip install simpy`."""
+"""Prints the tables of docs/performance.md. Needs Linux, git, a C compiler, make and `pip install simpy`."""
 
 import json
 import math
@@ -9,14 +9,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 POOLCAST = ROOT / "target/release/poolcast"
+FIRST_RELEASE = "18bca10"
 FORMULA = HERE / "pending.formula"
+MILLION = 1_000_000
 EPOCH = 1_767_571_200
 ROUNDS = 9
 
@@ -30,13 +32,13 @@ class Timing:
     output: str
 
 
-def run_once(command: Command) -> Timing:
+def run_once(command: Command, expected_status: int = 0) -> Timing:
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
+        if os.waitstatus_to_exitcode(status) != expected_status:
             sys.exit(f"this failed: {' '.join(map(str, command))}")
         output.seek(0)
         return Timing(seconds, usage.ru_maxrss * 1024, output.read(100_000))
@@ -60,6 +62,13 @@ def tasks(count: int, mean_gap: float, slots: list[int]) -> Iterator[str]:
     for number in range(count):
         yield f"task-{number},{submit:.3f},{chance.expovariate(1 / 120):.3f},{chance.choice(slots)}"
         submit += chance.expovariate(1 / mean_gap)
+
+
+def alike_tasks(count: int, column: str, value: Callable[[int], object]) -> Iterator[str]:
+    """Tasks of a minute, one each 10 s, that differ only in one more column."""
+    yield f"id,submit,duration,{column}"
+    for number in range(count):
+        yield f"task-{number},{EPOCH + 10 * number},60,{value(number)}"
 
 
 def samples(count: int) -> Iterator[str]:
@@ -90,10 +99,10 @@ def evaluations(nanoseconds: dict[str, float]) -> None:
     for name in [name.removesuffix(" 10") for name in nanoseconds if name.endswith(" 10")]:
         print(f"| {name} | {nanoseconds[f'{name} 10']:,.0f} ns | {nanoseconds[f'{name} 120']:,.0f} ns |")
     print("\n| Work | Measured | Target | |\n|---|---|---|---|")
-    for window in (10, 120):
+    for window, target in [(10, 2), (120, 6)]:
         peer = min(("LuaJIT", "fasteval", "cel", "rhai"), key=lambda name: nanoseconds[f"{name} {window}"])
         factor = nanoseconds[f"{peer} {window}"] / nanoseconds[f"poolcast {window}"]
-        row(f"One evaluation, {window} samples", f"{factor:.1f}× as fast as {peer}", "2×", factor >= 2)
+        row(f"One evaluation, {window} samples", f"{factor:.1f}× as fast as {peer}", f"{target}×", factor >= target)
 
 
 def against_simpy(workload: Path, simulation_seconds: float) -> None:
@@ -107,52 +116,114 @@ def against_simpy(workload: Path, simulation_seconds: float) -> None:
         row(f"100,000 tasks, {part}", measured, f"{target}×", other / own >= target)
 
 
-def scaling(work: str, small: Command, large: Command, task_count: int = 0) -> None:
+def scaling(work: str, small: Command, large: Command) -> Timing:
     tenth, whole = measure(small, large)
     factor = whole.seconds / tenth.seconds
     row(work, f"{spoken(whole.seconds)}, {factor:.1f}× the time of a tenth", "at most 13×", factor <= 13)
-    if task_count:
-        each = whole.peak_bytes / task_count
-        row("Its peak memory", f"{each:.0f} bytes a task", "at most 300", each <= 300)
+    return whole
 
 
-def all_scaling(scratch: Path) -> None:
+def memory(work: str, run: Timing, task_count: int = MILLION) -> None:
+    each = run.peak_bytes / task_count
+    row(work, f"{each:.0f} bytes a task", "at most 300", each <= 300)
+
+
+def against_release(work: str, release: Path, arguments: Command) -> None:
+    ours, theirs = measure([POOLCAST, *arguments], [release, *arguments])
+    if ours.output != theirs.output:
+        sys.exit(f"the first release prints something else for: {work}")
+    factor = theirs.seconds / ours.seconds
+    measured = f"{spoken(ours.seconds)} against {spoken(theirs.seconds)}: {factor:.1f}×"
+    row(f"{work}, against `{FIRST_RELEASE}`", measured, "2.3×", factor >= 2.3)
+
+
+def million_tasks(scratch: Path, release: Path) -> None:
     deep: Command = ["--slots", "16", "-e", FORMULA.read_text().replace("min(20,", "min(5000,")]
-    for name, gap, slots, more in [("steady", 10.0, [1], [FORMULA]), ("deep queue on 5,000 nodes", 0.001, [1, 2, 4, 8, 16], deep)]:
-        files = [write(scratch / f"{count}.csv", tasks(count, gap, slots)) for count in (100_000, 1_000_000)]
-        small, large = ([POOLCAST, "simulate", *more, "--interval", "5m", "--tasks", file] for file in files)
-        scaling(f"1,000,000 tasks, {name}", small, large, 1_000_000)
-    files = [write(scratch / f"{count}.csv", samples(count)) for count in (105_120, 1_051_200)]
-    small, large = ([POOLCAST, "replay", FORMULA, "--interval", "5m", "--samples", file] for file in files)
-    scaling("`replay` of a year", small, large)
+    cases: list[tuple[str, float, list[int], Command]] = [
+        ("steady", 10.0, [1], [FORMULA]),
+        ("deep queue on 5,000 nodes", 0.001, [1, 2, 4, 8, 16], deep),
+    ]
+    for name, gap, slots, more in cases:
+        small, large = (write(scratch / f"{count}.csv", tasks(count, gap, slots)) for count in (100_000, MILLION))
+        simulate: Command = ["simulate", *more, "--interval", "5m", "--tasks"]
+        whole = scaling(f"1,000,000 tasks, {name}", [POOLCAST, *simulate, small], [POOLCAST, *simulate, large])
+        against_release("The same", release, [*simulate, large])
+        memory("Its peak memory", whole)
+
+
+def distinct_tasks(scratch: Path) -> None:
+    def own_memory(count: int) -> Path:
+        return write(scratch / "memory.csv", alike_tasks(count, "memory", lambda number: 2**30 + number))
+
+    chain = write(scratch / "chain.csv", alike_tasks(MILLION, "dependsOn", lambda n: f"task-{n - 1}" if n else ""))
+    simulate: Command = [POOLCAST, "simulate", FORMULA, "--node-memory", "16GB", "--tasks"]
+    memory("Memory, 1,000,000 tasks in a chain", run_once([*simulate, chain]))
+    memory("Memory, each with its own memory need", run_once([*simulate, own_memory(MILLION)]))
+    why: Command = [POOLCAST, "why", "--node-memory", "1GB", "--slots", "4", "--tasks", own_memory(4 * MILLION)]
+    run = run_once(["prlimit", f"--as={4 * 2**30}", *why], expected_status=1)
+    memory("Memory, `why` on 4,000,000 such tasks that fit nowhere, under a 4 GB cap", run, 4 * MILLION)
+    why[3] = "16GB"
+    memory("Memory, the same where they fit", run_once(["prlimit", f"--as={4 * 2**30}", *why]), 4 * MILLION)
+
+    pool = write(scratch / "pool.toml", ["inter_node_communication = true"])
+    simulate = [POOLCAST, "simulate", FORMULA, "--pool", pool, "--tasks"]
+    small, large = (
+        write(scratch / f"{count}.csv", alike_tasks(count, "instances", lambda number: number + 1))
+        for count in (10_000, 100_000)
+    )
+    scaling("100,000 tasks, each with another `instances`", [*simulate, small], [*simulate, large])
+
+
+def other_commands(scratch: Path) -> None:
+    small, large = (write(scratch / f"{count}.csv", samples(count)) for count in (105_120, 1_051_200))
+    replay: Command = [POOLCAST, "replay", FORMULA, "--interval", "5m", "--samples"]
+    scaling("`replay` of a year", [*replay, small], [*replay, large])
     sizes = [f"array{cpus},V{cpus},{cpus},{8 * cpus}gb,1000000,g" for cpus in (2, 8, 16, 44)]
     buckets = write(scratch / "buckets.csv", ["nodearray,vm_size,ncpus,mem,available_count,placement_group", *sizes])
-    files = [write(scratch / f"{count}.txt", jobs(count)) for count in (10_000, 100_000)]
-    small, large = ([POOLCAST, "why", "--pool", buckets, "--tasks", file] for file in files)
-    scaling("`why` on 100,000 jobs", small, large)
+    small, large = (write(scratch / f"{count}.txt", jobs(count)) for count in (10_000, 100_000))
+    why: Command = [POOLCAST, "why", "--pool", buckets, "--tasks"]
+    scaling("`why` on 100,000 jobs", [*why, small], [*why, large])
 
 
-def cores(workload: Path) -> None:
+def tuning(workload: Path, release: Path) -> None:
     formula = "cap = 20;" + FORMULA.read_text().replace("min(20,", "min(cap,")
-    tune: Command = [POOLCAST, "tune", "-e", formula, "--tasks", workload, "--vary", "cap=15..134", "--format", "json"]
-    one, two = measure(*(["env", f"RAYON_NUM_THREADS={threads}", *tune] for threads in (1, 2)))
+    tune: Command = ["tune", "-e", formula, "--tasks", workload, "--vary", "cap=15..134", "--format", "json"]
+    against_release("`tune` of 120 candidates on 100,000 tasks", release, tune)
+    one, two = measure(*(["env", f"RAYON_NUM_THREADS={threads}", POOLCAST, *tune] for threads in (1, 2)))
     if one.output != two.output:
         sys.exit("the number of threads changed the answer")
     factor = one.seconds / two.seconds
     row("`tune` on 2 cores", f"{spoken(two.seconds)} against {spoken(one.seconds)} on 1: {factor:.2f}×", "1.7×", factor >= 1.7)
 
 
+def build(crate: Path) -> None:
+    subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", crate / "target"], cwd=crate, check=True)
+
+
+def build_first_release() -> Path:
+    crate = HERE / "target" / FIRST_RELEASE
+    if not crate.exists():
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, check=True, capture_output=True)
+        crate.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", crate], input=archive.stdout, check=True)
+    build(crate)
+    return crate / "target/release/poolcast"
+
+
 def main() -> None:
-    for crate in (ROOT, HERE):
-        subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", crate / "target"], cwd=crate, check=True)
+    build(ROOT)
+    build(HERE)
+    release = build_first_release()
     with tempfile.TemporaryDirectory() as directory:
         workload = write(Path(directory) / "tasks.csv", tasks(100_000, 10.0, [1]))
         lines = run_once([HERE / "target/release/peers", workload]).output.splitlines()
         nanoseconds = {name: float(value) for name, value in (line.split("\t") for line in lines)}
         evaluations(nanoseconds)
         against_simpy(workload, nanoseconds["simulation"] / 1e9)
-        all_scaling(Path(directory))
-        cores(workload)
+        million_tasks(Path(directory), release)
+        tuning(workload, release)
+        distinct_tasks(Path(directory))
+        other_commands(Path(directory))
 
 
 if __name__ == "__main__":
