@@ -46,6 +46,8 @@
 #![forbid(unsafe_code)]
 #![warn(clippy::match_bool)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+// Some types of the lower floors are public only through `ops` and the engine.
+#![cfg_attr(not(feature = "ops"), allow(unreachable_pub))]
 
 pub mod audit;
 mod autoscaler;

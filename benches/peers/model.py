@@ -22,8 +22,8 @@ Task = tuple[int, int]
 @dataclass(slots=True, eq=False)
 class Node:
     number: int
-    requested: int
-    idle_since: int = 0
+    requested: float
+    idle_since: float = 0
     is_draining: bool = False
 
 
@@ -35,7 +35,9 @@ class Pool:
         self.counted: list[Node] = []
         self.idle: dict[int, Node] = {}
         self.unfinished = len(tasks)
-        self.pending = self.requests = self.billed = self.waited = 0
+        self.pending = self.requests = 0
+        self.billed: float = 0
+        self.waited: float = 0
         self.env.process(self.submit(tasks))
         self.env.process(self.autoscale())
 
@@ -96,7 +98,7 @@ class Pool:
                     self.billed += self.env.now - node.requested
             del self.counted[target:]
 
-    def removal_order(self, node: Node) -> tuple[int, int, int]:
+    def removal_order(self, node: Node) -> tuple[int, float, int]:
         return (0, node.idle_since, -node.number) if node.number in self.idle else (1, 0, -node.number)
 
     def run(self) -> None:

@@ -40,6 +40,7 @@ pub enum EventKind {
 
 impl EventKind {
     /// In the order of a node's life.
+    #[cfg(feature = "input")]
     pub(crate) const ALL: [EventKind; 10] = {
         use EventKind::*;
         [Requested, Restarted, SetupFailed, Ready, TaskStarted, TaskFinished, Draining, Preempted, Deallocated, Deleted]

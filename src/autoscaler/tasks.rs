@@ -14,7 +14,6 @@ impl<I: Id> Autoscaler<I> {
     ///
     /// One that no node could run is accepted, and left out of the metrics unless the pool says
     /// to count it. Use [`vet`](Self::vet) to refuse it instead.
-
     pub fn task_queued(&mut self, at: DateTime<Utc>, task: I, needs: &Needs) -> Result<(), AutoscalerError> {
         if self.tracker()?.tasks.contains_key(&task) {
             return Err(AutoscalerError::Repeated(task.to_string()));

@@ -15,11 +15,13 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 }
 
 /// `; did you mean …?`, or nothing when no candidate is close.
+#[cfg(any(feature = "engine", feature = "input", feature = "lint"))]
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// The same, or else every candidate.
+#[cfg(any(feature = "engine", feature = "input"))]
 pub(crate) fn suggestion_or_list(word: &str, candidates: &[&str], plural: &str) -> String {
     let hint = suggestion(word, candidates.iter().copied());
     if hint.is_empty() { format!("; the {plural} are {}", candidates.join(", ")) } else { hint }
@@ -49,6 +51,7 @@ pub(crate) fn grouped(count: impl TryInto<u64>) -> String {
 }
 
 /// Two decimals, or as many as it takes for a small amount not to read as zero.
+#[cfg(feature = "engine")]
 pub(crate) fn amount(value: f64) -> String {
     let is_tiny = value != 0.0 && value.abs() < 0.01;
     let decimals = if is_tiny { (1.0 - value.abs().log10().floor()).min(9.0) as usize } else { 2 };
@@ -66,6 +69,7 @@ pub(crate) fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: u
 }
 
 /// `task a`, or `3 tasks (a, b, c)`. Of long ids one is enough.
+#[cfg(feature = "ops")]
 pub(crate) fn named(ids: &[&str], noun: &str) -> String {
     match ids {
         [only] => format!("{noun} {}", excerpt(only)),

@@ -133,6 +133,7 @@ impl FormulaError {
         self.problem.help.as_deref()
     }
 
+    #[cfg(feature = "lint")]
     pub(crate) fn problem(&self) -> &Problem {
         &self.problem
     }

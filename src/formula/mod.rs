@@ -5,6 +5,8 @@ mod compile;
 pub(crate) mod diagnostic;
 mod eval;
 mod program;
+#[cfg(any(feature = "engine", feature = "input", feature = "lint"))]
+#[cfg_attr(not(feature = "ops"), allow(dead_code, reason = "`input` makes a source, `lint` reads it, `tune` edits it"))]
 pub(crate) mod source;
 pub(crate) mod syntax;
 mod targets;
@@ -15,12 +17,13 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use diagnostic::{ErrorCode, FormulaError};
-pub(crate) use eval::{Detail, ExplainedStatement, results_of_failure};
+pub(crate) use eval::results_of_failure;
+#[cfg(feature = "ops")]
+pub(crate) use eval::{Detail, ExplainedStatement};
 pub use eval::{Evaluator, Outcome};
 pub use targets::{DeallocationOption, Targets};
 pub use value::Value;
 
-use crate::base::time::Instant;
 use crate::metrics::{Metric, Reach};
 use compile::Mode;
 use program::Program;
@@ -59,6 +62,7 @@ impl Formula {
     }
 
     /// The same formula, compiled unfolded so that its runs can be explained.
+    #[cfg(feature = "ops")]
     pub(crate) fn traced(&self) -> Formula {
         Formula { program: Arc::new(compile::compile(self.tree().clone(), Mode::Traced)) }
     }
@@ -70,11 +74,6 @@ impl Formula {
     /// Each metric that the formula reads, and how far back.
     pub(crate) fn reads(&self) -> &[(Metric, Reach)] {
         &self.program.reads
-    }
-
-    /// The dates that the formula spells out.
-    pub(crate) fn fixed_dates(&self) -> Vec<Instant> {
-        self.tree().fixed_dates()
     }
 }
 

@@ -51,6 +51,7 @@ impl Targets {
         }
     }
 
+    #[cfg(any(feature = "engine", feature = "lint"))]
     pub(crate) fn total(self) -> u64 {
         u64::from(self.dedicated) + u64::from(self.low_priority)
     }

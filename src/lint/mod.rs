@@ -52,6 +52,7 @@ impl fmt::Display for Severity {
 /// One thing that is wrong with a formula, or worth knowing of it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[cfg_attr(not(feature = "ops"), expect(dead_code, reason = "only a report shows the span and the witnesses"))]
 pub struct Diagnostic {
     /// The rule's name, such as `unguarded-sample`.
     pub rule: &'static str,
@@ -98,6 +99,7 @@ pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
 }
 
 /// A rule and its page of the manual.
+#[cfg_attr(not(feature = "ops"), expect(dead_code, reason = "only a report shows the page"))]
 pub(crate) struct Rule {
     pub(crate) name: &'static str,
     pub(crate) severity: Severity,
@@ -109,6 +111,7 @@ pub(crate) struct Rule {
     check: fn(&Subject<'_>) -> Vec<Violation>,
 }
 
+#[cfg(feature = "ops")]
 pub(crate) fn all_rules() -> impl Iterator<Item = &'static Rule> {
     errors::ALL.iter().chain(rules::ALL.iter().copied())
 }

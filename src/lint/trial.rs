@@ -101,6 +101,7 @@ impl fmt::Display for Claim {
 
 /// All that an evaluation needs, and what it then comes to.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "ops"), expect(dead_code, reason = "only a report shows it"))]
 pub(crate) struct Witness {
     /// Only for a formula that reads the clock.
     pub(crate) at: Option<Instant>,
@@ -133,7 +134,7 @@ impl<'a> Trial<'a> {
     pub(super) fn moments(&self) -> Vec<Scene> {
         let near_dates = self
             .subject
-            .formula
+            .tree
             .fixed_dates()
             .into_iter()
             .take(3)

@@ -119,6 +119,7 @@ impl Metric {
         Self::spellings().find(|&(known, _)| known == name).map(|(_, metric)| metric)
     }
 
+    #[cfg(feature = "input")]
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         Self::ALL.iter().map(|metric| metric.name())
     }
@@ -129,6 +130,7 @@ impl Metric {
         Self::ALL.iter().map(|&metric| (metric.name(), metric)).chain(aliases)
     }
 
+    #[cfg(feature = "lint")]
     pub(crate) fn counts_tasks(self) -> bool {
         self <= Self::UnschedulableTasks
     }

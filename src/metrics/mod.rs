@@ -2,12 +2,15 @@
 
 use crate::base::time::{Length, SECOND};
 
+#[cfg(any(feature = "input", feature = "lint"))]
 mod given;
 mod history;
 mod metric;
 mod series;
 
+#[cfg(feature = "lint")]
 pub(crate) use given::FULL_HISTORY;
+#[cfg(any(feature = "input", feature = "lint"))]
 pub use given::Given;
 pub use history::{History, SampleError};
 pub use metric::Metric;

@@ -2,7 +2,8 @@
 
 use super::error::Error;
 use crate::base::time::Length;
-use crate::input::samples::probe;
+use crate::formula::builtins::interval_expression;
+use crate::input::samples::probe::PREFIX;
 use crate::metrics::{FULL_HISTORY, Metric, PERIOD};
 
 const METRICS: [Metric; 10] = [
@@ -23,5 +24,7 @@ pub fn run(duration: Length) -> Result<String, Error> {
     if !(PERIOD..=FULL_HISTORY).contains(&duration) {
         return Err(Error::usage("`--duration` must be from 30 seconds to 7 days"));
     }
-    Ok(probe::formula(&METRICS, duration))
+    // It assigns no target, and demands no share of samples, so it cannot fail on a young pool.
+    let reads = METRICS.map(|metric| format!("{PREFIX}{} = {metric}.GetSample(window, 0);\n", metric.name()));
+    Ok(format!("window = {};\n{}", interval_expression(duration), reads.concat()))
 }

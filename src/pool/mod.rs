@@ -22,18 +22,24 @@ pub use change::Change;
 pub use conflict::Conflict;
 pub(crate) use counts::{Phase, TaskCounts, Weight};
 pub use demand::Demand;
-pub(crate) use dependencies::MAX_DEPENDENCIES;
+#[cfg(feature = "engine")]
 pub use dependencies::TaskId;
 pub use explain::Fit;
 pub(crate) use fit::FitTest;
-pub(crate) use needs::{CPUS, Chunk, GPUS, MEMORY, Origin, Pbs, UNGROUPED, resource_name};
+pub(crate) use needs::{CPUS, Chunk};
 pub use needs::{Needs, Quantity, Requirement};
-pub(crate) use needs_cache::{NeedsCache, REMEMBERED};
+pub(crate) use needs_cache::NeedsCache;
 pub(crate) use settings::MAX_RETRIES;
 pub use settings::{Fill, Pool, SettingError, Timers, Unschedulable};
 pub use shape::Bucket;
 #[cfg(feature = "ops")]
 pub(crate) use shape::Shape;
 pub use task::{Task, TaskResult};
-pub(crate) use workload::MAX_TASKS;
 pub use workload::{Workload, WorkloadError};
+#[cfg(feature = "input")]
+pub(crate) use {
+    dependencies::MAX_DEPENDENCIES,
+    needs::{GPUS, MEMORY, Origin, Pbs, UNGROUPED, resource_name},
+    needs_cache::REMEMBERED,
+    workload::MAX_TASKS,
+};

@@ -91,6 +91,7 @@ impl fmt::Display for Quantity {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "input"), expect(dead_code, reason = "only a PBS job has most of these"))]
 pub(crate) enum Origin {
     /// The task's own field or column.
     Task,

@@ -3,6 +3,7 @@
 #[cfg(feature = "engine")]
 use std::ops::Range;
 
+#[cfg(feature = "engine")]
 use super::settings::Fill;
 use super::settings::{Pool, Timers};
 use crate::base::PerKind;

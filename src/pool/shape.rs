@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CPUS, Pool, Quantity, UNGROUPED, resource_name};
+use super::needs::{CPUS, Quantity, UNGROUPED, resource_name};
+use super::settings::Pool;
+#[cfg(feature = "ops")]
 use crate::base::words::excerpt;
 
 /// A CycleCloud bucket: a node array, a VM size, and one placement group or none.
@@ -73,6 +75,7 @@ impl Shape {
     }
 
     /// Such as `execute (Standard_F2s_v2, 512 available)`.
+    #[cfg(feature = "ops")]
     pub(crate) fn label(&self) -> String {
         if !self.is_bucket {
             return "the pool's nodes".to_owned();

@@ -163,6 +163,7 @@ impl Task {
 
     /// Sets what a record says of the task's run. Any two of the three give the third.
     #[inline]
+    #[cfg(feature = "input")]
     pub(crate) fn set_record(
         &mut self,
         start: Option<Instant>,
@@ -195,6 +196,7 @@ impl Task {
     }
 
     /// Whether it was still queued when the record was made.
+    #[cfg(feature = "ops")]
     pub(crate) fn is_waiting(&self) -> bool {
         self.start().is_none() && self.end().is_none() && !self.is_held
     }
@@ -203,12 +205,14 @@ impl Task {
         self.extras.as_ref().map_or(&[], |extras| &extras.depends_on)
     }
 
+    #[cfg(feature = "ops")]
     pub(crate) fn retain_dependencies(&mut self, keep: impl FnMut(&mut CompactString) -> bool) {
         if let Some(extras) = &mut self.extras {
             extras.depends_on.retain(keep);
         }
     }
 
+    #[cfg(feature = "engine")]
     pub(crate) fn retention(&self) -> Option<Duration> {
         self.extras.as_ref()?.retention
     }

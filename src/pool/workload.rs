@@ -2,8 +2,12 @@
 
 use chrono::{DateTime, Utc};
 
-use super::dependencies::{Dependencies, Tangle, TaskId};
-use super::task::{Task, TaskResult};
+#[cfg(feature = "engine")]
+use super::dependencies::TaskId;
+use super::dependencies::{Dependencies, Tangle};
+use super::task::Task;
+#[cfg(feature = "ops")]
+use super::task::TaskResult;
 use crate::base::keyed::Key;
 use crate::base::time::{Instant, Length, MAX_SPAN, YEAR};
 use crate::base::words::{excerpt, grouped};
@@ -46,6 +50,7 @@ fn circle(ids: &[String]) -> String {
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     tasks: Vec<Task>,
+    #[cfg_attr(not(feature = "engine"), expect(dead_code, reason = "they are still resolved, to refuse a circle"))]
     dependencies: Dependencies,
 }
 

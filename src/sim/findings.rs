@@ -245,7 +245,8 @@ impl Ended<'_> {
 }
 
 fn time_mismatch(plan: &Plan, formula: &Formula) -> Option<String> {
-    let date = formula.fixed_dates().into_iter().find(|&date| date > plan.earliest_end || date < plan.start - DAY)?;
+    let date =
+        formula.tree().fixed_dates().into_iter().find(|&date| date > plan.earliest_end || date < plan.start - DAY)?;
     let distance = if date < plan.start {
         format!("{} before", (plan.start - date))
     } else {

@@ -25,6 +25,7 @@ use std::time::Duration;
 
 pub(crate) use ranking::{Objective, Veto};
 pub use space::Setting;
+#[cfg(feature = "ops")]
 pub(crate) use space::constants;
 
 use crate::base::parallel;
@@ -206,6 +207,7 @@ impl<'a> Tuner<'a> {
 
 impl Candidate {
     /// `source` with this candidate's values.
+    #[cfg(feature = "ops")]
     pub(crate) fn applied_to(&self, source: &Source) -> Result<Source, String> {
         space::with_values(source, &self.values)
     }

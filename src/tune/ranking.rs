@@ -38,6 +38,7 @@ impl Objective {
         }
     }
 
+    #[cfg(feature = "ops")]
     pub(crate) fn name(self) -> &'static str {
         if self == Objective::Cost { "cost" } else { "node-hours" }
     }
@@ -66,6 +67,7 @@ impl Veto {
         vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
     }
 
+    #[cfg(feature = "ops")]
     pub(crate) fn phrase(self) -> &'static str {
         match self {
             Veto::LeavesWork => "left runnable tasks unfinished",

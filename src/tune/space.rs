@@ -8,7 +8,9 @@ use crate::base::time::Length;
 use crate::base::words::{excerpt, grouped};
 use crate::formula::builtins::interval_expression;
 use crate::formula::source::Source;
-use crate::formula::types::{Constant, Kind, Place, Tree};
+use crate::formula::types::{Constant, Tree};
+#[cfg(feature = "ops")]
+use crate::formula::types::{Kind, Place};
 use crate::pool::Pool;
 
 /// A value for one of a formula's constants.
@@ -55,6 +57,7 @@ fn current_value(source: &Source, tree: &Tree, name: &str) -> Result<Option<Sett
 }
 
 /// The names that can be varied: filled placeholders, and variables first assigned a plain constant.
+#[cfg(feature = "ops")]
 pub(crate) fn constants(source: &Source) -> Vec<(String, Setting)> {
     let tree = Tree::analyse(source.text());
     let filled = source.filled().iter().map(|(name, _)| name.as_str());

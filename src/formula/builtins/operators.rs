@@ -29,6 +29,7 @@ impl Comparison {
     }
 
     /// The comparison that says the same with its operands swapped.
+    #[cfg(feature = "lint")]
     pub(crate) fn mirrored(self) -> Self {
         match self {
             Self::Less => Self::Greater,
@@ -40,6 +41,7 @@ impl Comparison {
     }
 
     /// The opposite comparison, between numbers.
+    #[cfg(feature = "lint")]
     pub(crate) fn negated(self) -> Self {
         match self {
             Self::Less => Self::GreaterOrEqual,

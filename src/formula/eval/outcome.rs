@@ -48,6 +48,7 @@ impl<'a> Outcome<'a> {
     }
 
     /// A target before it is truncated.
+    #[cfg(feature = "lint")]
     pub(crate) fn exact_target(&self, kind: NodeKind) -> f64 {
         self.machine.registers.double(self.completion.exit.targets[kind])
     }

@@ -8,7 +8,7 @@ mod checker;
 mod names;
 mod operators;
 
-use super::builtins::{Field, Function, Method, dates};
+use super::builtins::{Field, Function, Method};
 use super::diagnostic::{Problem, Span};
 use super::syntax;
 use super::syntax::{Arithmetic, Comparison, ExprId, Logic};
@@ -169,6 +169,7 @@ impl Tree {
         self.assignments().rfind(|(id, assigned, _)| *id < end && *assigned == place).map(|(id, _, value)| (id, value))
     }
 
+    #[cfg(feature = "lint")]
     pub(crate) fn last_assignment(&self, place: &Place) -> Option<(ExprId, ExprId)> {
         self.assignment_before(place, self.nodes.len())
     }
@@ -192,10 +193,11 @@ impl Tree {
         found
     }
 
+    #[cfg(any(feature = "engine", feature = "lint"))]
     pub(crate) fn fixed_dates(&self) -> Vec<Instant> {
         let calls = self.nodes.iter().filter(|node| node.kind == Kind::Call(Function::Time));
         let strings = calls.flat_map(|call| &call.operands).flat_map(|&id| self.possible_strings(id));
-        let mut found: Vec<Instant> = strings.filter_map(|(_, text)| dates::parse(text)).collect();
+        let mut found: Vec<Instant> = strings.filter_map(|(_, text)| super::builtins::dates::parse(text)).collect();
         found.sort_unstable();
         found.dedup();
         found

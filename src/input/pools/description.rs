@@ -86,6 +86,7 @@ fn choice<T>(text: &str, choices: [(&str, T); 2], otherwise: &'static str) -> Re
 }
 
 impl Description {
+    #[cfg(feature = "ops")]
     pub(crate) fn is_stated(&self, key: &str) -> bool {
         self.stated.contains(key)
     }

@@ -11,6 +11,7 @@ use crate::metrics::History;
 pub(crate) struct SampleFile {
     pub(crate) history: History,
     /// The times of the oldest and the newest row.
+    #[cfg_attr(not(feature = "ops"), expect(dead_code))]
     pub(crate) span: (Instant, Instant),
     pub(crate) notes: Vec<String>,
 }

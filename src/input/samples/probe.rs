@@ -1,20 +1,16 @@
-//! The formula that makes Azure return a pool's samples, and the reply to it.
+//! Azure's reply to the formula that makes it return a pool's samples.
 
 use super::SampleFile;
+
 use crate::base::time::Length;
 use crate::base::words::{excerpt, listed};
-use crate::formula::builtins::interval_expression;
+
 use crate::input::json::{Document, Json};
 use crate::input::{InputError, values};
 use crate::metrics::{Given, History, Metric, PERIOD};
 
-const PREFIX: &str = "samples";
-
-/// It assigns no target, and demands no share of samples, so it cannot fail on a young pool.
-pub(crate) fn formula(metrics: &[Metric], window: Length) -> String {
-    let reads = metrics.iter().map(|metric| format!("{PREFIX}{} = {metric}.GetSample(window, 0);\n", metric.name()));
-    format!("window = {};\n{}", interval_expression(window), reads.collect::<String>())
-}
+/// Before the metric's name, in that of the variable that holds its samples.
+pub(crate) const PREFIX: &str = "samples";
 
 pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     let document = Document::new(text);
