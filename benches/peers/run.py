@@ -206,6 +206,9 @@ def build_first_release() -> Path:
         archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, check=True, capture_output=True)
         crate.mkdir(parents=True)
         subprocess.run(["tar", "-x", "-C", crate], input=archive.stdout, check=True)
+        # Cargo would otherwise take it for a member of the workspace around it.
+        with (crate / "Cargo.toml").open("a") as manifest:
+            manifest.write("\n[workspace]\n")
     build(crate)
     return crate / "target/release/poolcast"
 
