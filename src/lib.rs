@@ -78,7 +78,7 @@ pub mod tune;
 pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step};
 pub use base::NodeKind;
 pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, Outcome, Targets, Value};
-pub use metrics::{History, Metric, SampleError};
+pub use metrics::{CustomMetric, History, Metric, MetricNameError, SampleError};
 pub use pool::{
     Bucket, Change, Conflict, Demand, Fill, Fit, Needs, Pool, Quantity, Requirement, SettingError, Task, TaskResult,
     Timers, Unschedulable, Workload, WorkloadError,

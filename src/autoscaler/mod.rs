@@ -130,7 +130,7 @@ impl<I: Id> Autoscaler<I> {
             return Err(AutoscalerError::BadMetric(metric));
         }
         self.advance(at);
-        self.scaler.sampler.levels[metric] = Some(value);
+        self.scaler.sampler.set_level(metric.into(), value);
         Ok(())
     }
 

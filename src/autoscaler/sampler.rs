@@ -1,9 +1,11 @@
 //! Takes a sample every 30 seconds, and forgets those that no formula can need.
 
+use std::collections::BTreeMap;
+
 use super::census::Census;
 use crate::base::time::{DAY, Instant, Length, MAX_SPAN};
 use crate::formula::Formula;
-use crate::metrics::{History, Metric, PERIOD, PerMetric, Reach};
+use crate::metrics::{AnyMetric, History, Metric, PERIOD, Reach};
 
 /// How much history a replacement formula can count on.
 const RETENTION: Length = DAY;
@@ -21,7 +23,7 @@ pub enum Keep {
 /// How much of one metric is kept.
 #[derive(Clone, Copy, Debug)]
 struct Kept {
-    metric: Metric,
+    metric: AnyMetric,
     /// Back from the newest sample, the delay included.
     span: Length,
     /// So many samples, however old.
@@ -34,7 +36,7 @@ pub(super) struct Sampler {
     pub(super) next: Instant,
     pub(super) is_on: bool,
     /// Values that the manager has set, which win over derived ones.
-    pub(super) levels: PerMetric<Option<f64>>,
+    levels: BTreeMap<AnyMetric, f64>,
     slots_per_node: f64,
     keep: Keep,
     kept: Vec<Kept>,
@@ -46,7 +48,7 @@ impl Sampler {
             history: History::new(),
             next: now + PERIOD,
             is_on: true,
-            levels: PerMetric::default(),
+            levels: BTreeMap::new(),
             slots_per_node: slots_per_node.into(),
             keep,
             kept: Vec::new(),
@@ -55,7 +57,7 @@ impl Sampler {
 
     pub(super) fn keep_for(&mut self, formula: &Formula, delay: Length) {
         self.forget_old_samples();
-        let kept = |metric: Metric, reach: Reach| Kept { metric, span: reach.span() + delay, newest: reach.newest };
+        let kept = |metric: AnyMetric, reach: Reach| Kept { metric, span: reach.span() + delay, newest: reach.newest };
         self.kept = match self.keep {
             Keep::Everything => {
                 let (mut back, mut newest) = (RETENTION, 1);
@@ -64,11 +66,23 @@ impl Sampler {
                     newest = newest.max(reach.newest);
                 }
                 let reach = Reach { back, newest: newest.min((back / PERIOD) as usize), is_open: false };
-                Metric::ALL.iter().map(|&metric| kept(metric, reach)).collect()
+                let custom = self.levels.keys().copied().filter(|metric| matches!(metric, AnyMetric::Custom(_)));
+                AnyMetric::all(&[]).chain(custom).map(|metric| kept(metric, reach)).collect()
             }
             #[cfg(feature = "engine")]
             Keep::WhatIsRead => formula.reads().iter().map(|&(metric, reach)| kept(metric, reach)).collect(),
         };
+    }
+
+    pub(super) fn levels(&self) -> &BTreeMap<AnyMetric, f64> {
+        &self.levels
+    }
+
+    /// For a sampler that keeps everything, and so keeps as much of a new metric as of the others.
+    pub(super) fn set_level(&mut self, metric: AnyMetric, value: f64) {
+        if self.levels.insert(metric, value).is_none() && matches!(metric, AnyMetric::Custom(_)) {
+            self.kept.push(Kept { metric, ..self.kept[0] });
+        }
     }
 
     /// Takes every sample that is due by `time`, all of the same state.
@@ -100,16 +114,17 @@ impl Sampler {
 
     /// Node counts are read as they are now, not as last sampled.
     pub(super) fn note_present_values(&mut self, census: Option<&Census>) {
-        for kept in self.kept.iter().filter(|kept| kept.metric.describes_nodes()) {
+        for kept in self.kept.iter().filter(|kept| kept.metric.is(Metric::describes_nodes)) {
             self.history.series_mut(kept.metric).present = self.value(kept.metric, census);
         }
     }
 
     #[inline]
-    fn value(&self, metric: Metric, census: Option<&Census>) -> Option<f64> {
-        if let Some(level) = self.levels[metric] {
+    pub(super) fn value(&self, metric: AnyMetric, census: Option<&Census>) -> Option<f64> {
+        if let Some(&level) = self.levels.get(&metric) {
             return Some(level);
         }
+        let AnyMetric::BuiltIn(metric) = metric else { return None };
         if metric == Metric::TaskSlotsPerNode {
             return Some(self.slots_per_node);
         }
@@ -117,6 +132,6 @@ impl Sampler {
             return census.value(metric);
         }
         let &(_, queued, running) = Metric::SUMS.iter().find(|sum| sum.0 == metric)?;
-        Some(self.levels[queued]? + self.levels[running]?).filter(|sum| sum.is_finite())
+        Some(self.levels.get(&queued.into())? + self.levels.get(&running.into())?).filter(|sum| sum.is_finite())
     }
 }

@@ -98,7 +98,8 @@ impl<I: Id> Autoscaler<I> {
         let finished = |phase: Phase| {
             fleet.map_or((0, 0), |fleet| (fleet.census.tasks.tasks[phase], fleet.census.tasks.slots[phase]))
         };
-        let level = |metric: &Metric| Some((metric.name().to_owned(), sampler.levels[*metric]?.to_string()));
+        let level =
+            |metric: &Metric| Some((metric.name().to_owned(), sampler.levels().get(&(*metric).into())?.to_string()));
         let samples = |metric: &Metric| {
             let series = sampler.history.series(*metric);
             series.first_time().map(|_| (metric.name().to_owned(), series.save()))
@@ -166,7 +167,7 @@ impl<I: Id> Autoscaler<I> {
         let metric = |name: &str| Metric::from_name(name).ok_or_else(|| format!("`{name}` is no metric"));
         for (name, value) in saved.levels {
             let value = value.parse().ok().filter(|value: &f64| value.is_finite());
-            sampler.levels[metric(&name)?] = Some(value.ok_or("a metric's value is no number")?);
+            sampler.set_level(metric(&name)?.into(), value.ok_or("a metric's value is no number")?);
         }
         for (name, series) in saved.samples {
             *sampler.history.series_mut(metric(&name)?) =

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum, value_parser};
 
 use super::files::{DATA_LIMIT, Disk, SETTINGS_LIMIT};
+use crate::metrics::CustomMetric;
 use crate::ops::{
     FormulaInput, Instant, Length, PoolOptions, RecordingOptions, SimulationOptions, StatedMetric, TaskInput, parse,
 };
@@ -169,6 +170,9 @@ pub(super) struct RecordingArgs {
     /// A steady value; V,V,V is exactly those samples, the last one now, and an empty item is missing
     #[arg(long = "metric", value_name = "NAME=V", value_parser = parse::metric)]
     metrics: Vec<StatedMetric>,
+    /// Declare a metric of your own, which Azure would not know; repeatable
+    #[arg(long = "custom-metric", value_name = "NAME")]
+    custom_metrics: Vec<CustomMetric>,
     /// Move the recording so that it begins then
     #[arg(long, value_name = "TIME", value_parser = parse::time)]
     start: Option<Instant>,
@@ -181,6 +185,7 @@ impl RecordingArgs {
         RecordingOptions {
             samples: self.samples.as_ref().map(|path| disk.input(path, DATA_LIMIT)),
             metrics: self.metrics.clone(),
+            custom_metrics: self.custom_metrics.clone(),
             tasks: self.tasks.read(disk),
             start: self.start,
             seed: self.tasks.seed,

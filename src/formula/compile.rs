@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::DeallocationOption;
 use super::builtins::{self, Aggregate, Function, Method, dates};
-use super::program::{self, Address, Argument, Exit, List, Milestone, Op, Program, Register, TrailingWindow, Word};
+use super::program::{
+    self, Address, Argument, Exit, List, Milestone, Op, Program, Register, SeriesId, TrailingWindow, Word,
+};
 use super::syntax::{Arithmetic, ExprId, Logic};
 use super::types::{Constant, Kind, Place, Tree, Type};
 use crate::base::PerKind;
-use crate::metrics::{Metric, PERIOD, Reach};
+use crate::base::keyed::Key;
+use crate::metrics::{AnyMetric, Metric, PERIOD, Reach};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -21,6 +24,7 @@ pub(super) fn compile(tree: Tree, mode: Mode) -> Program {
     let program = Program {
         words: words(&tree),
         reads: reads(&tree),
+        custom: Vec::new(),
         registers: vec![0; usize::from(program::FIRST_NODE) + tree.nodes.len()],
         value_registers: Vec::with_capacity(tree.nodes.len()),
         ops: Vec::new(),
@@ -58,7 +62,7 @@ fn words(tree: &Tree) -> Vec<Word> {
     texts.into_iter().map(word).collect()
 }
 
-fn reads(tree: &Tree) -> Vec<(Metric, Reach)> {
+fn reads(tree: &Tree) -> Vec<(AnyMetric, Reach)> {
     let mut reads = BTreeMap::new();
     for (id, node) in tree.nodes.iter().enumerate() {
         let (Kind::Metric(metric) | Kind::Method(_, metric)) = node.kind else { continue };
@@ -268,7 +272,9 @@ impl Compiler {
                 _ => Op::CheckOption { from: left },
             },
             Kind::Literal | Kind::Inert | Kind::Variable | Kind::ExistingTarget(_) | Kind::Assign(_) => return None,
-            Kind::Metric(metric) => Op::Present { metric, to },
+            Kind::Metric(metric) => {
+                Op::Present { metric: self.series_id(metric), is_delayed: !metric.is(Metric::describes_nodes), to }
+            }
             Kind::Negate if types == [Type::Double] => Op::Negate { to, from: left },
             Kind::Negate => Op::NegateInterval { to, from: left },
             Kind::Not => Op::Truth { negated: true, to, from: left },
@@ -296,12 +302,29 @@ impl Compiler {
             Kind::Comparison(operator) => Op::CompareIntegers { operator, to, left, right },
             Kind::Field(field) => Op::Field { field, to, from: left },
             Kind::Call(function) => return self.call(id, function, &types, [to, left, right]),
-            Kind::Method(method, metric) => return self.method(id, method, metric, [to, left]),
+            Kind::Method(method, metric) => {
+                let metric = self.series_id(metric);
+                return self.method(id, method, metric, [to, left]);
+            }
         })
     }
 
+    fn series_id(&mut self, metric: AnyMetric) -> SeriesId {
+        let custom = &mut self.program.custom;
+        let position = match metric {
+            AnyMetric::BuiltIn(metric) => metric.index(),
+            AnyMetric::Custom(metric) => {
+                if !custom.contains(&metric) {
+                    custom.push(metric);
+                }
+                Metric::COUNT + custom.iter().take_while(|&&other| other != metric).count()
+            }
+        };
+        SeriesId(position as u16)
+    }
+
     /// The entry for a node's window, if that is a trailing one.
-    fn trailing_window(&mut self, id: ExprId, metric: Metric) -> Option<TrailingWindow> {
+    fn trailing_window(&mut self, id: ExprId, metric: SeriesId) -> Option<TrailingWindow> {
         let window = self.tree().window(id)?;
         let length = self.tree().interval(window.first)?;
         let (None, Ok(expected @ 1..)) = (window.second, u32::try_from(length / PERIOD)) else { return None };
@@ -315,7 +338,7 @@ impl Compiler {
         windows.last().copied()
     }
 
-    fn method(&mut self, id: ExprId, method: Method, metric: Metric, [to, first]: [Register; 2]) -> Option<Op> {
+    fn method(&mut self, id: ExprId, method: Method, metric: SeriesId, [to, first]: [Register; 2]) -> Option<Op> {
         let (window, trailing) = (self.tree().window(id), self.trailing_window(id, metric));
         Some(match method {
             Method::GetSample => {
@@ -325,7 +348,7 @@ impl Compiler {
                     return Some(Op::Window { metric, to, extent: self.program.extent(window), demand });
                 };
                 self.program.value_registers[id] = samples;
-                Op::Demand { metric, samples, percent, demand }
+                Op::Demand { samples, percent, demand }
             }
             Method::GetSamplePercent => {
                 let Some(TrailingWindow { percent, .. }) = trailing else {

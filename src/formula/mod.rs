@@ -18,13 +18,11 @@ use std::sync::Arc;
 
 pub use diagnostic::{ErrorCode, FormulaError};
 pub(crate) use eval::results_of_failure;
-#[cfg(feature = "ops")]
-pub(crate) use eval::{Detail, ExplainedStatement};
 pub use eval::{Evaluator, Outcome};
 pub use targets::{DeallocationOption, Targets};
 pub use value::Value;
 
-use crate::metrics::{Metric, Reach};
+use crate::metrics::{AnyMetric, CustomMetric, Reach};
 use compile::Mode;
 use program::Program;
 use types::Tree;
@@ -41,7 +39,22 @@ impl Formula {
     /// Only syntax and size are errors here. As on Azure, a wrong name or type fails an
     /// evaluation that reaches it.
     pub fn compile(text: &str) -> Result<Formula, FormulaError> {
-        Self::from_tree(Tree::analyse(text), Mode::Fast)
+        Self::compile_with(text, &[])
+    }
+
+    /// The same for a formula that may also read these metrics of your own. Any other name is still unknown.
+    pub fn compile_with(text: &str, metrics: &[CustomMetric]) -> Result<Formula, FormulaError> {
+        Self::from_tree(Tree::analyse(text, metrics), Mode::Fast)
+    }
+
+    /// The first wrong name, type or date, which would fail an evaluation that reached it.
+    ///
+    /// Ask before a formula goes in front of a pool: one that always fails keeps the pool at its size.
+    pub fn vet(&self) -> Result<(), FormulaError> {
+        match self.tree().problems.iter().min_by_key(|problem| problem.span.start) {
+            Some(problem) => Err(FormulaError::new(problem.clone(), self.text())),
+            None => Ok(()),
+        }
     }
 
     /// Scratch space for evaluating this formula, to keep and reuse.
@@ -62,7 +75,6 @@ impl Formula {
     }
 
     /// The same formula, compiled unfolded so that its runs can be explained.
-    #[cfg(feature = "ops")]
     pub(crate) fn traced(&self) -> Formula {
         Formula { program: Arc::new(compile::compile(self.tree().clone(), Mode::Traced)) }
     }
@@ -72,7 +84,7 @@ impl Formula {
     }
 
     /// Each metric that the formula reads, and how far back.
-    pub(crate) fn reads(&self) -> &[(Metric, Reach)] {
+    pub(crate) fn reads(&self) -> &[(AnyMetric, Reach)] {
         &self.program.reads
     }
 }

@@ -6,11 +6,15 @@ use super::syntax::{Arithmetic, Comparison, ExprId};
 use super::types::{Tree, Type, Window};
 use crate::base::PerKind;
 use crate::base::time::{Instant, Length};
-use crate::metrics::{Metric, Reach};
+use crate::metrics::{AnyMetric, CustomMetric, Reach};
 
 /// The size limit keeps the number of nodes, and of instructions, within 16 bits.
 pub(super) type Register = u16;
 pub(super) type Address = u16;
+
+/// A built-in metric's position among all of them. After those come the positions in `Program::custom`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct SeriesId(pub(super) u16);
 
 /// The registers before those of the nodes.
 pub(super) const EXISTING_TARGETS: PerKind<Register> = PerKind::new([0, 1]);
@@ -52,7 +56,7 @@ pub(super) type Extent = [Bound; 2];
 /// so each is found just once, before the first instruction.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TrailingWindow {
-    pub(super) metric: Metric,
+    pub(super) metric: SeriesId,
     pub(super) length: Length,
     /// The number of samples that it should hold.
     pub(super) expected: u32,
@@ -145,22 +149,22 @@ pub(super) enum Op {
     /// `val`.
     Element { to: Register, vector: Register, index: Register },
 
-    /// A metric without a method.
-    Present { metric: Metric, to: Register },
+    /// A metric without a method. One that describes nodes is not delayed.
+    Present { metric: SeriesId, is_delayed: bool, to: Register },
     /// `GetSample` of a number of samples.
-    Newest { metric: Metric, to: Register, count: Register },
+    Newest { metric: SeriesId, to: Register, count: Register },
     /// `min` or `max` of a double and `GetSample(1)`, which is how formulas read the newest sample.
-    Latest { metric: Metric, is_max: bool, to: Register, first: Register },
+    Latest { metric: SeriesId, is_max: bool, to: Register, first: Register },
     /// `GetSample` of a trailing window, which fails below the demanded percentage.
-    Demand { metric: Metric, samples: Register, percent: Register, demand: Register },
+    Demand { samples: Register, percent: Register, demand: Register },
     /// The same for any other window.
-    Window { metric: Metric, to: Register, extent: Extent, demand: Register },
+    Window { metric: SeriesId, to: Register, extent: Extent, demand: Register },
     /// `GetSamplePercent` of such a window.
-    Percent { metric: Metric, to: Register, extent: Extent },
+    Percent { metric: SeriesId, to: Register, extent: Extent },
     /// `Count`.
-    Count { metric: Metric, to: Register },
+    Count { metric: SeriesId, to: Register },
     /// `HistoryBeginTime`.
-    FirstTime { metric: Metric, to: Register },
+    FirstTime { metric: SeriesId, to: Register },
 
     /// Notes a step of the run, for its explanation.
     Trace(Milestone),
@@ -193,7 +197,9 @@ pub(super) struct Program {
     /// The registers before a run, constants in place.
     pub(super) registers: Vec<u64>,
     pub(super) words: Vec<Word>,
-    pub(super) reads: Vec<(Metric, Reach)>,
+    pub(super) reads: Vec<(AnyMetric, Reach)>,
+    /// The metrics of the user's own among those.
+    pub(super) custom: Vec<CustomMetric>,
 }
 
 impl Program {

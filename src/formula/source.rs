@@ -128,6 +128,14 @@ impl Source {
         position(&self.host, self.formula.origin(span).start)
     }
 
+    /// The line by which a statement is best known: that of its file, unless the file keeps the whole formula on one
+    /// line, as JSON does.
+    pub(crate) fn line_of_statement(&self, span: &Span) -> usize {
+        let (text, end) = (self.text(), self.text().len());
+        let is_flattened = self.locate(&(0..0)).0 == self.locate(&(end..end)).0 && text.trim_end().contains('\n');
+        if is_flattened { position(text, span.start).0 } else { self.locate(span).0 }
+    }
+
     pub(crate) fn is_sealed(&self, span: &Span) -> bool {
         let start = self.formula.origin(span).start;
         self.formula.sealed.iter().any(|sealed| sealed.contains(&start))

@@ -3,10 +3,14 @@
 use std::fmt;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Serialize, Serializer};
 
 use crate::base::time::{Instant, Length, SECOND};
 
 /// The value of a variable after an evaluation.
+///
+/// A double serialises as a number and a vector as a list of them, which JSON makes `null` unless they are finite.
+/// The others serialise as they print.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -25,6 +29,16 @@ pub enum Value {
 impl Value {
     pub(crate) fn interval(length: Length) -> Value {
         Value::Interval(TimeDelta::seconds(length / SECOND) + TimeDelta::nanoseconds((length % SECOND).ticks() * 100))
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Value::Double(value) => value.serialize(serializer),
+            Value::Vector(values) => values.serialize(serializer),
+            Value::String(_) | Value::Timestamp(_) | Value::Interval(_) => serializer.collect_str(self),
+        }
     }
 }
 

@@ -81,7 +81,7 @@ pub fn read_tasks(text: &str, pool: &Pool) -> Result<Parsed<Vec<Task>>, InputErr
 
 /// Reads our samples CSV, or Azure's reply to the `poolcast probe` formula.
 pub fn read_samples(text: &str) -> Result<Parsed<History>, InputError> {
-    samples::read(text).map(|file| Parsed { value: file.history, notes: file.notes })
+    samples::read(text, &[]).map(|file| Parsed { value: file.history, notes: file.notes })
 }
 
 /// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, CycleCloud's

@@ -12,7 +12,7 @@ use crate::base::PerKind;
 use crate::formula::builtins::{Aggregate, Field, Function, Method};
 use crate::formula::syntax::{Arithmetic, Comparison, ExprId, Logic};
 use crate::formula::types::{Kind, Tree, Type};
-use crate::metrics::Metric;
+use crate::metrics::{AnyMetric, Metric};
 
 const MAX_DEPTH: usize = 40;
 const MAX_CASES: usize = 16;
@@ -138,7 +138,8 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn metric(&self, metric: Metric) -> Range {
+    fn metric(&self, metric: AnyMetric) -> Range {
+        let AnyMetric::BuiltIn(metric) = metric else { return Range::real(f64::NEG_INFINITY, f64::INFINITY) };
         let [dedicated, spot] = *self.most_nodes.values();
         match metric {
             Metric::TaskSlotsPerNode => Range::whole(1.0, 256.0),

@@ -24,7 +24,7 @@ use crate::formula::diagnostic::Span;
 use crate::formula::source::Source;
 use crate::formula::syntax::ExprId;
 use crate::formula::types::{Kind, Place, Tree};
-use crate::metrics::Metric;
+use crate::metrics::{AnyMetric, CustomMetric};
 use crate::pool::Pool;
 
 /// How much a diagnostic matters.
@@ -75,11 +75,16 @@ pub struct Diagnostic {
 ///
 /// Of `pool`, the slots and the sample delay matter.
 pub fn check(formula: &str, pool: &Pool) -> Vec<Diagnostic> {
-    check_source(&Source::plain(formula), pool)
+    check_with(formula, pool, &[])
 }
 
-pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
-    let findings: Vec<(&Rule, Violation)> = match Formula::compile(source.text()) {
+/// The same for a formula that may also read these metrics of your own.
+pub fn check_with(formula: &str, pool: &Pool, metrics: &[CustomMetric]) -> Vec<Diagnostic> {
+    check_source(&Source::plain(formula), pool, metrics)
+}
+
+pub(crate) fn check_source(source: &Source, pool: &Pool, declared: &[CustomMetric]) -> Vec<Diagnostic> {
+    let findings: Vec<(&Rule, Violation)> = match Formula::compile_with(source.text(), declared) {
         Ok(formula) if formula.tree().problems.is_empty() => {
             let (subject, allowed) =
                 (Subject { source, formula: &formula, tree: formula.tree(), pool }, allow::allowed(source.text()));
@@ -87,7 +92,7 @@ pub(crate) fn check_source(source: &Source, pool: &Pool) -> Vec<Diagnostic> {
             active.flat_map(|&rule| (rule.check)(&subject).into_iter().map(move |finding| (rule, finding))).collect()
         }
         Ok(formula) => errors::of(formula.tree(), source),
-        Err(_) => errors::of(&Tree::analyse(source.text()), source),
+        Err(_) => errors::of(&Tree::analyse(source.text(), declared), source),
     };
     let diagnostic = |(rule, Violation { span, message, help, witnesses }): (&Rule, Violation)| {
         let (line, column) = source.locate(&span);
@@ -138,7 +143,7 @@ impl Subject<'_> {
     }
 
     /// Each read of a metric, with or without a method.
-    fn reads(&self) -> impl Iterator<Item = (ExprId, Metric)> {
+    fn reads(&self) -> impl Iterator<Item = (ExprId, AnyMetric)> {
         self.ids().filter_map(|id| match self.tree.nodes[id].kind {
             Kind::Metric(metric) | Kind::Method(_, metric) => Some((id, metric)),
             _ => None,

@@ -9,7 +9,7 @@ use crate::formula::builtins::Function;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::Kind;
 use crate::formula::{DeallocationOption, ErrorCode, Evaluator, FormulaError, Targets};
-use crate::metrics::{Given, History, Metric};
+use crate::metrics::{AnyMetric, Given, History, Metric};
 
 /// Monday 2026-03-02, 10:00 UTC.
 const WORKING_HOUR: Instant = Instant::from_unix_seconds(1_772_445_600);
@@ -37,7 +37,7 @@ pub(super) struct Scene {
     pub(super) at: Instant,
     pub(super) queued: u32,
     pub(super) running: u32,
-    /// The value of the finished-task and resource metrics, but for the processor's.
+    /// The value of the finished-task, resource and custom metrics, but for the processor's.
     pub(super) others: u32,
     pub(super) nodes: Targets,
     pub(super) existing: Targets,
@@ -105,7 +105,7 @@ impl fmt::Display for Claim {
 pub(crate) struct Witness {
     /// Only for a formula that reads the clock.
     pub(crate) at: Option<Instant>,
-    pub(crate) metrics: Vec<(Metric, Given)>,
+    pub(crate) metrics: Vec<(AnyMetric, Given)>,
     /// The pool's targets before the run. One that is not here is 0.
     pub(crate) existing: Vec<(NodeKind, u32)>,
     pub(crate) claim: Claim,
@@ -150,10 +150,23 @@ impl<'a> Trial<'a> {
         self.moments().into_iter().flat_map(|moment| lengths.map(|tasks| moment.with_tasks(tasks, 0))).collect()
     }
 
-    fn given(&self, scene: &Scene, metric: Metric) -> Given {
-        let (slots, nodes) = (f64::from(self.subject.pool.slots), scene.nodes.total() as f64);
+    fn given(&self, scene: &Scene, metric: AnyMetric) -> Given {
         let value = match metric {
-            Metric::TaskSlotsPerNode => return Given::Steady(slots),
+            AnyMetric::BuiltIn(metric) => self.value(scene, metric),
+            AnyMetric::Custom(_) => scene.others.into(),
+        };
+        match scene.samples {
+            Samples::Partial { present, missing } if metric != Metric::TaskSlotsPerNode => {
+                Given::Samples([vec![Some(value); present], vec![None; missing]].concat())
+            }
+            _ => Given::Steady(value),
+        }
+    }
+
+    fn value(&self, scene: &Scene, metric: Metric) -> f64 {
+        let (slots, nodes) = (f64::from(self.subject.pool.slots), scene.nodes.total() as f64);
+        match metric {
+            Metric::TaskSlotsPerNode => slots,
             Metric::ActiveTasks | Metric::ActiveTaskSlots => scene.queued.into(),
             Metric::RunningTasks | Metric::RunningTaskSlots => scene.running.into(),
             Metric::PendingTasks | Metric::PendingTaskSlots => (scene.queued + scene.running).into(),
@@ -166,12 +179,6 @@ impl<'a> Trial<'a> {
                     * self.subject.pool.cpu_percent_scale
             }
             _ => scene.others.into(),
-        };
-        match scene.samples {
-            Samples::Full => Given::Steady(value),
-            Samples::Partial { present, missing } => {
-                Given::Samples([vec![Some(value); present], vec![None; missing]].concat())
-            }
         }
     }
 

@@ -1,8 +1,10 @@
 //! The samples of every metric.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 
-use super::{Metric, PerMetric, Series};
+use super::{AnyMetric, CustomMetric, Metric, PerMetric, Series};
 use crate::base::time::{Instant, Length};
 
 /// The samples that a formula is evaluated against.
@@ -10,7 +12,8 @@ use crate::base::time::{Instant, Length};
 /// Formulas expect one sample every 30 seconds: a window with fewer counts as incomplete.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    series: Box<PerMetric<Series>>,
+    built_in: Box<PerMetric<Series>>,
+    custom: BTreeMap<CustomMetric, Series>,
 }
 
 /// Why a sample was refused. The history is unchanged.
@@ -23,6 +26,9 @@ pub enum SampleError {
     /// The metric already has another value at that time.
     #[error("`{0}` already has another value at {1}")]
     Conflict(Metric, DateTime<Utc>),
+    /// Either of those, for a metric of your own.
+    #[error("a sample of `{0}` must be a finite number, and its only one at {1}")]
+    Custom(CustomMetric, DateTime<Utc>),
 }
 
 impl History {
@@ -36,8 +42,16 @@ impl History {
         if !value.is_finite() {
             return Err(SampleError::NotFinite(metric));
         }
-        if !self.series[metric].insert(time.into(), value) {
+        if !self.built_in[metric].insert(time.into(), value) {
             return Err(SampleError::Conflict(metric, time));
+        }
+        Ok(())
+    }
+
+    /// The same for a metric of your own.
+    pub fn record_custom(&mut self, metric: CustomMetric, time: DateTime<Utc>, value: f64) -> Result<(), SampleError> {
+        if !value.is_finite() || !self.series_mut(metric).insert(time.into(), value) {
+            return Err(SampleError::Custom(metric, time));
         }
         Ok(())
     }
@@ -45,17 +59,37 @@ impl History {
     /// Frees the samples older than `time`, keeping the newest of each metric.
     /// `Count()` and `HistoryBeginTime()` still include them.
     pub fn forget_before(&mut self, time: DateTime<Utc>) {
-        for &metric in Metric::ALL {
-            self.series[metric].forget_through(Instant::from(time) - Length::TICK, 1);
+        for metric in self.metrics() {
+            self.series_mut(metric).forget_through(Instant::from(time) - Length::TICK, 1);
         }
     }
 
-    #[inline]
-    pub(crate) fn series(&self, metric: Metric) -> &Series {
-        &self.series[metric]
+    /// Those that have ever had a sample.
+    pub(crate) fn metrics(&self) -> Vec<AnyMetric> {
+        let custom: Vec<CustomMetric> = self.custom.keys().copied().collect();
+        AnyMetric::all(&custom).filter(|&metric| self.series(metric).first_time().is_some()).collect()
     }
 
-    pub(crate) fn series_mut(&mut self, metric: Metric) -> &mut Series {
-        &mut self.series[metric]
+    #[inline]
+    pub(crate) fn series(&self, metric: impl Into<AnyMetric>) -> &Series {
+        static NO_SAMPLES: Series = Series::new();
+        match metric.into() {
+            AnyMetric::BuiltIn(metric) => &self.built_in[metric],
+            AnyMetric::Custom(metric) => self.custom.get(&metric).unwrap_or(&NO_SAMPLES),
+        }
+    }
+
+    /// In the order of `Metric::ALL`.
+    #[inline]
+    pub(crate) fn built_in_series(&self) -> &[Series] {
+        self.built_in.values()
+    }
+
+    #[inline]
+    pub(crate) fn series_mut(&mut self, metric: impl Into<AnyMetric>) -> &mut Series {
+        match metric.into() {
+            AnyMetric::BuiltIn(metric) => &mut self.built_in[metric],
+            AnyMetric::Custom(metric) => self.custom.entry(metric).or_default(),
+        }
     }
 }

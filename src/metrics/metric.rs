@@ -119,11 +119,6 @@ impl Metric {
         Self::spellings().find(|&(known, _)| known == name).map(|(_, metric)| metric)
     }
 
-    #[cfg(feature = "input")]
-    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        Self::ALL.iter().map(|metric| metric.name())
-    }
-
     fn spellings() -> impl Iterator<Item = (&'static str, Metric)> {
         let aliases =
             [("CurrentDedicated", Self::CurrentDedicatedNodes), ("CurrentLowPriority", Self::CurrentLowPriorityNodes)];

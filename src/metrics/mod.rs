@@ -2,12 +2,15 @@
 
 use crate::base::time::{Length, SECOND};
 
+mod custom;
 #[cfg(any(feature = "input", feature = "lint"))]
 mod given;
 mod history;
 mod metric;
 mod series;
 
+pub(crate) use custom::AnyMetric;
+pub use custom::{CustomMetric, MetricNameError};
 #[cfg(feature = "lint")]
 pub(crate) use given::FULL_HISTORY;
 #[cfg(any(feature = "input", feature = "lint"))]

@@ -55,6 +55,20 @@ pub(crate) struct Series {
 }
 
 impl Series {
+    pub(crate) const fn new() -> Self {
+        Self {
+            times: Vec::new(),
+            values: Vec::new(),
+            totals: Vec::new(),
+            whole_from: 0,
+            grid_from: 0,
+            head: 0,
+            freed: 0,
+            first_time: None,
+            present: None,
+        }
+    }
+
     /// Adds a sample later than all others.
     #[inline]
     pub(crate) fn push(&mut self, time: Instant, value: f64) {
@@ -97,6 +111,10 @@ impl Series {
 
     /// False if another value stands at that time.
     pub(crate) fn insert(&mut self, time: Instant, value: f64) -> bool {
+        if self.head > 0 && time <= self.times[self.head - 1] {
+            // It would stand after forgotten samples that are later than it is.
+            self.free_forgotten();
+        }
         let position = self.end_at(time);
         if position > 0 && self.times[position - 1] == time {
             return self.values[position - 1] == value;
@@ -115,13 +133,44 @@ impl Series {
     pub(crate) fn forget_through(&mut self, time: Instant, keep: usize) {
         self.head = self.end_at(time).saturating_sub(keep).max(self.head);
         if self.head > 256 && self.head > self.times.len() / 2 {
-            self.times.drain(..self.head);
-            self.values.drain(..self.head);
-            self.totals.drain(..self.head);
-            self.whole_from = self.whole_from.saturating_sub(self.head);
-            self.grid_from = self.grid_from.saturating_sub(self.head);
-            self.freed += self.head as u64;
-            self.head = 0;
+            self.free_forgotten();
+        }
+    }
+
+    fn free_forgotten(&mut self) {
+        self.times.drain(..self.head);
+        self.values.drain(..self.head);
+        self.totals.drain(..self.head);
+        self.whole_from = self.whole_from.saturating_sub(self.head);
+        self.grid_from = self.grid_from.saturating_sub(self.head);
+        self.freed += self.head as u64;
+        self.head = 0;
+    }
+
+    /// Makes this the newest sample. Those at or after its time, of which there is seldom more than one, go.
+    pub(crate) fn set_newest(&mut self, time: Instant, value: f64) {
+        if self.times.last() != Some(&time) || self.values.last() != Some(&value) {
+            self.remove_after(time - Length::TICK);
+            self.push(time, value);
+        }
+    }
+
+    /// Takes back the samples after `time`, which then do not count either.
+    pub(crate) fn remove_after(&mut self, time: Instant) {
+        if let Some(&oldest) = self.times.get(self.head)
+            && oldest > time
+        {
+            // Those that were forgotten can only be taken to have come one period apart.
+            self.free_forgotten();
+            self.freed = self.freed.saturating_sub(((oldest - time - Length::TICK) / PERIOD) as u64);
+        }
+        let end = self.end_at(time);
+        self.times.truncate(end);
+        self.values.truncate(end);
+        self.totals.truncate(end);
+        self.grid_from = self.grid_from.min(end);
+        if self.first_time > Some(time) {
+            (self.first_time, self.freed) = (None, 0);
         }
     }
 

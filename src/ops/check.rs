@@ -10,11 +10,13 @@ use crate::base::NodeKind;
 use crate::base::words::{excerpt, suggestion_or_list};
 use crate::input::spec::PoolSpec;
 use crate::lint::{self, Diagnostic, Rule, Severity};
+use crate::metrics::CustomMetric;
 
 #[derive(Clone, Debug, Default)]
 pub struct CheckRequest {
     pub formulas: Vec<FormulaInput>,
     pub pool: PoolOptions,
+    pub custom_metrics: Vec<CustomMetric>,
 }
 
 #[derive(Debug, Default)]
@@ -54,7 +56,7 @@ impl CheckResponse {
 }
 
 pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResponse, Error> {
-    let CheckRequest { formulas: inputs, pool: options } = request;
+    let CheckRequest { formulas: inputs, pool: options, custom_metrics } = request;
     formulas::require_some(&inputs)?;
     let pool_files = options.read_files(context.files)?;
     let (mut response, mut loaded, mut selectors) = (CheckResponse::default(), Vec::new(), Vec::new());
@@ -88,7 +90,7 @@ pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResp
         return Err(Error::usage("no formula was found to check"));
     }
     for (formula, selector) in loaded.iter().zip(selectors) {
-        let diagnostics = diagnose(formula, &pool_files, &options, context)?;
+        let diagnostics = diagnose(formula, &custom_metrics, &pool_files, &options, context)?;
         response.formulas.push(CheckedFormula { formula: formula.named_source(), selector, diagnostics });
     }
     Ok(CheckResponse { notes: context.take_notes(), ..response })
@@ -126,12 +128,13 @@ fn selector(path: Option<&Path>, formula: &LoadedFormula, is_one_of_several: boo
 
 fn diagnose(
     formula: &LoadedFormula,
+    declared: &[CustomMetric],
     pool_files: &[PoolFile],
     options: &PoolOptions,
     context: &mut Context<'_>,
 ) -> Result<Vec<Diagnostic>, Error> {
     let description = options.describe([&formula.host].into_iter().chain(pool_files), context)?;
-    let mut diagnostics = lint::check_source(&formula.source, &description.pool);
+    let mut diagnostics = lint::check_source(&formula.source, &description.pool, declared);
     // A target that a witness leaves out is 0, which must be said where `eval` would take the file's.
     for witness in diagnostics.iter_mut().flat_map(|diagnostic| &mut diagnostic.witnesses) {
         for kind in NodeKind::BOTH {

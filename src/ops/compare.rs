@@ -32,7 +32,7 @@ pub fn run(request: CompareRequest, context: &mut Context<'_>) -> Result<Compare
     }
     let (loaded, description) = formulas::load(&request.formulas, &request.pool, context)?;
     note_differing_pools(&loaded, context);
-    let formulas: Vec<Formula> = loaded.iter().map(LoadedFormula::compile).collect::<Result<_, _>>()?;
+    let formulas: Vec<Formula> = loaded.iter().map(|formula| formula.compile(&[])).collect::<Result<_, _>>()?;
     let experiment = Experiment::load(request.simulation, &formulas, description, context)?;
 
     let (named, monitor): (Vec<_>, _) = (distinct_names(&loaded).into_iter().zip(formulas).collect(), context.monitor);

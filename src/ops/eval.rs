@@ -1,5 +1,7 @@
 //! One evaluation, as Azure would answer it.
 
+use std::collections::BTreeMap;
+
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput, NamedSource};
@@ -7,7 +9,7 @@ use super::load::misfits::Misfit;
 use super::load::pools::PoolOptions;
 use super::load::recording::{self, RecordingOptions};
 use crate::base::time::Instant;
-use crate::formula::{ExplainedStatement, Formula, FormulaError, Targets, results_of_failure};
+use crate::formula::{Formula, FormulaError, Targets, Value, results_of_failure};
 
 #[derive(Clone, Debug, Default)]
 pub struct EvalRequest {
@@ -29,7 +31,8 @@ pub struct EvalResponse {
     /// Azure's results string.
     pub results: String,
     pub error: Option<FormulaError>,
-    pub(crate) explanation: Option<Vec<ExplainedStatement>>,
+    pub variables: BTreeMap<String, Value>,
+    pub explanation: Option<String>,
     pub misfits: Vec<Misfit>,
     pub notes: Vec<Note>,
 }
@@ -38,6 +41,7 @@ pub struct EvalResponse {
 pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalResponse, Error> {
     let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
     let RecordingOptions { start, seed, .. } = request.recording;
+    let formula = Formula::compile_with(loaded.source.text(), &request.recording.custom_metrics);
     let (recording, _) = request.recording.load(&mut description, context)?;
     let at = request.at.or(recording.span().map(|(_, newest)| newest)).or(start).unwrap_or(request.now);
     let mut response = EvalResponse {
@@ -46,20 +50,26 @@ pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalRespon
         targets: description.targets,
         results: results_of_failure(description.targets),
         error: None,
-        explanation: request.wants_explanation.then(Vec::new),
+        variables: BTreeMap::new(),
+        explanation: request.wants_explanation.then(String::new),
         misfits: recording::misfits_until(at, &recording, context),
         notes: Vec::new(),
     };
-    match Formula::compile(loaded.source.text()) {
+    match formula {
         Ok(formula) => {
-            let formula = if request.wants_explanation { formula.traced() } else { formula };
             let mut replay = recording::begin(formula.evaluator().seed(seed), &recording, at, at, context)?;
             match replay.evaluate(at, description.targets) {
-                Ok(outcome) => (response.targets, response.results) = (outcome.targets(), outcome.to_string()),
+                Ok(outcome) => {
+                    (response.targets, response.results) = (outcome.targets(), outcome.to_string());
+                    response.variables = outcome.variables();
+                }
                 Err(error) => response.error = Some(error),
             }
-            if request.wants_explanation {
-                response.explanation = replay.last_run(at).map(|(evaluator, history)| evaluator.explanation(history));
+            if request.wants_explanation
+                && let Some((evaluator, history)) = replay.last_run(at)
+            {
+                let line_of = |span: &_| loaded.source.line_of_statement(span);
+                response.explanation = Some(evaluator.explain_run(0, history, at, description.targets, &line_of));
             }
             recording::warn_of_empty_aggregate(&replay, at, &loaded, context);
         }

@@ -4,9 +4,9 @@ use super::load::recording::StatedMetric;
 use super::vary;
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
-use crate::base::words::{excerpt, folded, suggestion};
+use crate::base::words::{excerpt, folded};
 use crate::input::values;
-use crate::metrics::{Given, Metric};
+use crate::metrics::Given;
 use crate::tune::Setting;
 
 pub fn time(text: &str) -> Result<Instant, String> {
@@ -49,18 +49,15 @@ pub fn metric(text: &str) -> Result<StatedMetric, String> {
         let nodes = values::whole::<i32>(number(&value)?).ok().and_then(|nodes| u32::try_from(nodes).ok());
         return Ok(StatedMetric::Target(kind, nodes.ok_or("an existing target is a whole number of nodes")?));
     }
-    let Some(metric) = Metric::from_name(&name) else {
-        let known = Metric::names().chain(NodeKind::BOTH.map(NodeKind::target_name));
-        return Err(format!("`{}` is no metric{}", excerpt(&name), suggestion(&name, known)));
-    };
+
     if !value.is_empty() && !value.contains(',') {
-        return Ok(StatedMetric::Samples(metric, Given::Steady(number(&value)?)));
+        return Ok(StatedMetric::Samples(name, Given::Steady(number(&value)?)));
     }
     let mut samples = Vec::new();
     for item in value.split(',') {
         samples.push(if item.trim().is_empty() { None } else { Some(number(item)?) });
     }
-    Ok(StatedMetric::Samples(metric, Given::Samples(samples)))
+    Ok(StatedMetric::Samples(name, Given::Samples(samples)))
 }
 
 /// `NAME=1..50` or `NAME=2,4,8`.

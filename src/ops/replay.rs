@@ -65,7 +65,7 @@ pub fn run(
     mut on_step: impl FnMut(&ReplayStep<'_>),
 ) -> Result<ReplayResponse, Error> {
     let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
-    let formula = loaded.compile()?;
+    let formula = loaded.compile(&request.recording.custom_metrics)?;
     let RecordingOptions { start, seed, .. } = request.recording;
     let (recording, origin) = request.recording.load(&mut description, context)?;
     let (first, anchor) = recorded_span(&recording, start, request.duration, request.now)?;

@@ -28,7 +28,7 @@ pub fn run(
     observer: &mut impl Observer,
 ) -> Result<SimulateResponse, Error> {
     let (loaded, description) = formulas::load_one(&request.formulas, &request.pool, context)?;
-    let formula = loaded.compile()?;
+    let formula = loaded.compile(&[])?;
     let experiment = Experiment::load(request.simulation, std::slice::from_ref(&formula), description, context)?;
     let run = experiment.run(loaded.name(), &formula, context.monitor, observer)?;
     Ok(SimulateResponse { run, setup: experiment.setup, notes: context.take_notes() })

@@ -190,7 +190,7 @@ fn warn_of_model(formulas: &[Formula], pool: &Pool, context: &mut Context<'_>) {
         if metric == Metric::CpuPercent {
             let scale = pool.cpu_percent_scale;
             context.note(format!("`{metric}` is modelled as the share of slots in use, from 0 to {scale}"));
-        } else if metric.measures_resources() {
+        } else if metric.is(Metric::measures_resources) {
             context.warn(format!("the formula reads `{metric}`, of which a simulation has no samples"));
         }
     }

@@ -126,7 +126,7 @@ fn contenders(tuning: &Tuning) -> Vec<(&'static str, &Candidate)> {
 
 pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneResponse, Error> {
     let (loaded, description) = formulas::load_one(&request.formulas, &request.pool, context)?;
-    let formula = loaded.compile()?;
+    let formula = loaded.compile(&[])?;
     if request.axes.is_empty() {
         return Ok(TuneResponse::Constants(constants(&loaded, &request.simulation, context)));
     }

@@ -10,13 +10,13 @@ pub(crate) use recording::{Recording, RecordingError};
 
 use crate::base::time::{Instant, Length};
 use crate::formula::{Evaluator, FormulaError, Outcome, Targets};
-use crate::metrics::{History, Metric, PERIOD, Reach};
+use crate::metrics::{AnyMetric, History, Metric, PERIOD, Reach};
 use feed::Feed;
 
 /// Evaluates a formula at rising times, copying in only as much of a recording as it can read.
 pub(crate) struct Replay {
     evaluator: Evaluator,
-    feeds: Vec<(Metric, Reach, Feed)>,
+    feeds: Vec<(AnyMetric, Reach, Feed)>,
     delay: Length,
     default_slots: Option<f64>,
     /// Counts are sampled back from each evaluation, so each offset from the 30 s grid has a
@@ -44,7 +44,7 @@ impl Replay {
     }
 
     /// The metrics that the formula reads and the recording lacks.
-    pub(crate) fn missing_metrics(&self) -> Vec<Metric> {
+    pub(crate) fn missing_metrics(&self) -> Vec<AnyMetric> {
         let read = self.evaluator.formula().reads().iter().map(|(metric, _)| *metric);
         read.filter(|metric| !self.feeds.iter().any(|(fed, ..)| fed == metric)).collect()
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::feed::{Feed, Steps};
 use super::task_steps::{self, Move};
 use crate::base::time::{Instant, Length, MAX_SPAN};
-use crate::metrics::{FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series};
+use crate::metrics::{AnyMetric, FULL_HISTORY, Given, History, Metric, PERIOD, Reach, Series};
 use crate::pool::{Pool, Workload};
 
 #[derive(Debug, thiserror::Error)]
@@ -16,7 +16,7 @@ pub(crate) struct RecordingError(pub(crate) Instant, pub(crate) Instant);
 /// The sources of samples, the first of which to have a metric wins.
 #[derive(Default)]
 pub(crate) struct Recording {
-    pub(crate) given: BTreeMap<Metric, Given>,
+    pub(crate) given: BTreeMap<AnyMetric, Given>,
     pub(crate) samples: History,
     /// The times of the oldest and the newest row of samples.
     pub(crate) samples_span: Option<(Instant, Instant)>,
@@ -60,7 +60,7 @@ impl Recording {
 
     /// Moves everything that was recorded by the same amount.
     pub(crate) fn shift(&mut self, by: Length) {
-        for &metric in Metric::ALL {
+        for metric in self.samples.metrics() {
             let recorded = std::mem::take(self.samples.series_mut(metric));
             for (time, value) in recorded.samples() {
                 self.samples.series_mut(metric).push(time + by, value);
@@ -82,7 +82,7 @@ impl Recording {
         anchor: Instant,
     ) -> Option<Vec<(Instant, f64)>> {
         let mut series = Series::default();
-        Feeds { recording: self, first, anchor, moves: OnceCell::new() }.choose(metric)?.fill(
+        Feeds { recording: self, first, anchor, moves: OnceCell::new() }.choose(metric.into())?.fill(
             &mut series,
             Some(first - PERIOD),
             last,
@@ -97,16 +97,16 @@ impl Recording {
     /// Whether stated or recorded samples stand in for a task metric that the task list would give.
     pub(crate) fn overrides_tasks(&self) -> bool {
         Metric::ALL.iter().any(|&metric| {
-            metric.counts_tasks() && self.source(metric).is_some_and(|source| source < Provenance::Tasks)
+            metric.counts_tasks() && self.source(metric.into()).is_some_and(|source| source < Provenance::Tasks)
         })
     }
 
     pub(super) fn feeds(
         &self,
-        reads: &[(Metric, Reach)],
+        reads: &[(AnyMetric, Reach)],
         first: Instant,
         anchor: Instant,
-    ) -> Result<Vec<(Metric, Reach, Feed)>, RecordingError> {
+    ) -> Result<Vec<(AnyMetric, Reach, Feed)>, RecordingError> {
         let feeds = Feeds { recording: self, first, anchor, moves: OnceCell::new() };
         let mut found = Vec::new();
         for &(metric, reach) in reads {
@@ -121,12 +121,12 @@ impl Recording {
         Ok(found)
     }
 
-    fn source(&self, metric: Metric) -> Option<Provenance> {
+    fn source(&self, metric: AnyMetric) -> Option<Provenance> {
         let sources = [
             (Provenance::Given, self.given.contains_key(&metric)),
             (Provenance::Samples, self.samples.series(metric).first_time().is_some()),
-            (Provenance::Tasks, self.tasks.is_some() && metric.counts_tasks()),
-            (Provenance::Description, self.described.contains_key(&metric)),
+            (Provenance::Tasks, self.tasks.is_some() && metric.is(Metric::counts_tasks)),
+            (Provenance::Description, metric.is(|metric| self.described.contains_key(&metric))),
         ];
         sources.into_iter().find(|(_, has)| *has).map(|(source, _)| source)
     }
@@ -134,9 +134,10 @@ impl Recording {
 
 impl Feeds<'_> {
     /// A sum is derived from its parts when one of them comes from a source that outranks its own.
-    fn choose(&self, metric: Metric) -> Option<Feed> {
+    fn choose(&self, metric: AnyMetric) -> Option<Feed> {
         let own = self.recording.source(metric);
-        if let Some(&(_, queued, running)) = Metric::SUMS.iter().find(|sum| sum.0 == metric)
+        if let Some(sum) = Metric::SUMS.iter().find(|sum| metric == sum.0)
+            && let [queued, running] = [sum.1, sum.2].map(AnyMetric::from)
             && let Some((first, second)) = self.recording.source(queued).zip(self.recording.source(running))
             && own.is_none_or(|own| first.min(second) < own)
         {
@@ -145,7 +146,7 @@ impl Feeds<'_> {
         self.feed(metric, own?)
     }
 
-    fn feed(&self, metric: Metric, source: Provenance) -> Option<Feed> {
+    fn feed(&self, metric: AnyMetric, source: Provenance) -> Option<Feed> {
         let recording = self.recording;
         let steady = |value: f64| Feed::Steps(Steps::steady(self.first - FULL_HISTORY, value));
         Some(match source {
@@ -155,13 +156,13 @@ impl Feeds<'_> {
             },
             Provenance::Samples => Feed::Samples(recording.samples.series(metric).clone()),
             Provenance::Tasks => {
-                let tasks = recording.tasks.as_ref()?;
+                let (Some(tasks), AnyMetric::BuiltIn(metric)) = (&recording.tasks, metric) else { return None };
                 let first_task = tasks.tasks().first().map_or(self.first, |task| task.submit);
                 let origin = recording.created.unwrap_or(first_task.min(self.first) - FULL_HISTORY);
                 let moves = self.moves.get_or_init(|| task_steps::moves(tasks, &recording.pool));
                 Feed::Steps(task_steps::steps(moves, &recording.pool, metric, origin))
             }
-            Provenance::Description => steady(recording.described[&metric]),
+            Provenance::Description => steady(*recording.described.iter().find(|(known, _)| metric == **known)?.1),
         })
     }
 }

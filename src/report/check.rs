@@ -8,6 +8,7 @@ use super::table::ResultTable;
 use super::wording::wrapped;
 use crate::base::words::counted;
 use crate::lint::{self, Diagnostic, Rule, Severity, Witness};
+use crate::metrics::AnyMetric;
 use crate::ops::check::{CheckResponse, CheckedFormula, RulePages};
 
 /// The `eval` that shows what a witness claims.
@@ -31,6 +32,9 @@ fn command(CheckedFormula { formula, selector, .. }: &CheckedFormula, witness: &
         add("--at", at.rfc3339());
     }
     for (metric, given) in &witness.metrics {
+        if let AnyMetric::Custom(metric) = metric {
+            add("--custom-metric", metric.name().to_owned());
+        }
         add("--metric", format!("{}={given}", metric.name()));
     }
     for (kind, nodes) in &witness.existing {

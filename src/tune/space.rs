@@ -59,7 +59,7 @@ fn current_value(source: &Source, tree: &Tree, name: &str) -> Result<Option<Sett
 /// The names that can be varied: filled placeholders, and variables first assigned a plain constant.
 #[cfg(feature = "ops")]
 pub(crate) fn constants(source: &Source) -> Vec<(String, Setting)> {
-    let tree = Tree::analyse(source.text());
+    let tree = Tree::analyse(source.text(), &[]);
     let filled = source.filled().iter().map(|(name, _)| name.as_str());
     let assigned = tree.assignments().filter_map(|(id, place, value)| {
         let span = &tree.nodes[value].span;
@@ -117,7 +117,7 @@ impl Space {
         if !(1..=MAX_CANDIDATES).contains(&budget) {
             return refuse(format!("the budget must be from 1 to {limit} candidates"));
         }
-        let tree = Tree::analyse(source.text());
+        let tree = Tree::analyse(source.text(), &[]);
         let mut space = Space {
             axes: axes.to_vec(),
             baseline: Vec::new(),

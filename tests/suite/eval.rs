@@ -26,7 +26,10 @@ fn a_failure_has_azures_shape_and_keeps_the_targets() {
     let results = "$TargetDedicatedNodes=3;$TargetLowPriorityNodes=0;$NodeDeallocationOption=requeue";
     assert_eq!(
         Desk::new().json(line),
-        json!({ "timestamp": "2026-03-02T09:00:00.000Z", "results": results, "error": error, "unschedulable": [] })
+        json!({
+            "timestamp": "2026-03-02T09:00:00.000Z", "results": results, "error": error, "unschedulable": [],
+            "targets": { "dedicated": 3, "low_priority": 0 }, "variables": {},
+        })
     );
     Desk::new()
         .with("f", "a = 1;\nb = $PendingTask;")

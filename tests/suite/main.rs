@@ -4,6 +4,7 @@ mod audit;
 mod autoscaler;
 mod check;
 mod counts;
+mod custom_metrics;
 mod engine;
 mod eval;
 mod examples;

@@ -5,6 +5,7 @@ use crate::cli::arguments::{FormulaArgs, PoolArgs};
 use crate::cli::console::Console;
 use crate::cli::files::Disk;
 use crate::lint::Severity;
+use crate::metrics::CustomMetric;
 use crate::ops::check::{self, CheckRequest};
 use crate::ops::{Context, Error};
 use crate::report;
@@ -27,6 +28,9 @@ pub(crate) struct CheckArgs {
     /// Exit with 1 on warnings too
     #[arg(long, value_name = "WHAT", value_parser = ["warnings"])]
     deny: Option<String>,
+    /// Declare a metric of your own, which Azure would not know; repeatable
+    #[arg(long = "custom-metric", value_name = "NAME")]
+    custom_metrics: Vec<CustomMetric>,
     /// Describe a rule, or all of them, and check nothing
     #[arg(long, value_name = "RULE|all")]
     explain: Option<String>,
@@ -43,7 +47,8 @@ impl CheckArgs {
             console.print(&report::check::rule_pages(&check::explain(name)?));
             return Ok(true);
         }
-        let request = CheckRequest { pool: self.pool.read(disk), formulas: self.formulas.read(disk) };
+        let (pool, formulas) = (self.pool.read(disk), self.formulas.read(disk));
+        let request = CheckRequest { pool, formulas, custom_metrics: self.custom_metrics.clone() };
         let response = check::run(request, &mut Context::new(disk, console))?;
         match self.format {
             CheckFormat::Text => console.print_styled(&report::check::text(&response)),

@@ -4,7 +4,8 @@
 use super::machine::Machine;
 use super::outcome::value;
 use super::window::Interval;
-use crate::base::time::Instant;
+use crate::base::time::{EARLIEST, LATEST};
+use crate::base::words::{counted, excerpt, grouped};
 use crate::formula::Value;
 use crate::formula::diagnostic::Span;
 use crate::formula::program::{Milestone, NOW, Program};
@@ -12,78 +13,68 @@ use crate::formula::syntax::ExprId;
 use crate::formula::types::{Kind, Place};
 use crate::metrics::History;
 
-pub(crate) struct ExplainedStatement {
-    pub(crate) span: Span,
-    pub(crate) text: String,
-    pub(crate) details: Vec<Detail>,
-    /// `None` when the run stopped or failed in this statement.
-    pub(crate) value: Option<Value>,
-    /// The value went to an alias, and the long name wins.
-    pub(crate) is_overruled: bool,
-}
-
-pub(crate) enum Detail {
-    Branch { condition: String, holds: bool, taken: String },
-    Window { call: String, after: Instant, through: Instant, present: usize, expected: u64 },
-    Newest { call: String, present: usize, asked: f64 },
-}
-
-pub(super) fn explain(program: &Program, machine: &Machine, history: &History) -> Vec<ExplainedStatement> {
+pub(super) fn explain(
+    program: &Program,
+    machine: &Machine,
+    history: &History,
+    has_failed: bool,
+    line_of: &dyn Fn(&Span) -> usize,
+) -> String {
     let tree = &program.tree;
     let mut steps = machine.trace.iter().map(|&(step, address)| (step, program.origins[address]));
-    let mut explained = Vec::new();
+    let mut text = String::new();
     for &root in &tree.statements {
-        let mut statement = ExplainedStatement {
-            span: tree.nodes[root].span.clone(),
-            text: tree.quote(root),
-            details: Vec::new(),
-            value: None,
-            is_overruled: tree.nodes[root].kind == Kind::Assign(Place::Nowhere),
+        text += &format!("line {}: {}\n", line_of(&tree.nodes[root].span), tree.quote(root));
+        let result = loop {
+            let detail = match steps.next() {
+                Some((Milestone::Condition, id)) => branch(program, machine, id),
+                Some((Milestone::Samples, id)) => samples(program, machine, history, id),
+                Some((Milestone::Statement, id)) => break value(program, machine, history, id),
+                None => return text + &format!("    the run {} here\n", if has_failed { "fails" } else { "stops" }),
+            };
+            text.extend(detail.map(|detail| format!("    {detail}\n")));
         };
-        for (step, id) in steps.by_ref() {
-            match step {
-                Milestone::Condition => statement.details.extend(branch(program, machine, id)),
-                Milestone::Samples => statement.details.extend(samples(program, machine, history, id)),
-                Milestone::Statement => {
-                    statement.value = Some(value(program, machine, history, id));
-                    break;
-                }
-            }
-        }
-        let is_last = statement.value.is_none();
-        explained.push(statement);
-        if is_last {
-            break;
-        }
+        let is_overruled = tree.nodes[root].kind == Kind::Assign(Place::Nowhere);
+        let aside = if is_overruled { ", but the target's long name is assigned and wins" } else { "" };
+        text += &format!("    = {}{aside}\n", shortened(&result));
     }
-    explained
+    text
 }
 
-fn branch(program: &Program, machine: &Machine, condition: ExprId) -> Option<Detail> {
+fn branch(program: &Program, machine: &Machine, condition: ExprId) -> Option<String> {
     let tree = &program.tree;
     let holds = machine.registers.double(program.value_registers[condition]) != 0.0;
     let taken = tree.nodes[tree.nodes[condition].parent?].operands[if holds { 1 } else { 2 }];
-    Some(Detail::Branch { condition: tree.quote(condition), holds, taken: tree.quote(taken) })
+    let [condition, taken] = [condition, taken].map(|id| excerpt(&tree.quote(id)));
+    Some(format!("`{condition}` is {holds}, so the branch taken is `{taken}`"))
 }
 
-fn samples(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Option<Detail> {
-    let (tree, call) = (&program.tree, program.tree.quote(id));
+fn samples(program: &Program, machine: &Machine, history: &History, id: ExprId) -> Option<String> {
+    let (tree, call) = (&program.tree, excerpt(&program.tree.quote(id)));
     let Kind::Method(_, metric) = tree.nodes[id].kind else { return None };
-    let visible = machine.registers.instant(NOW) - machine.delay;
+    let (series, visible) = (history.series(metric), machine.registers.instant(NOW) - machine.delay);
     let Some(window) = tree.window(id) else {
         let asked = machine.registers.double(program.value_registers[tree.nodes[id].operands[0]]).trunc();
-        return Some(Detail::Newest {
-            call,
-            present: history.series(metric).newest(asked as usize, visible).len(),
-            asked,
-        });
+        let present = counted(series.newest(asked as usize, visible).len(), "sample");
+        return Some(format!("`{call}`: {present} present of the {} asked for", Value::Double(asked)));
     };
     let window = Interval::new(&machine.registers, program.extent(window));
-    Some(Detail::Window {
-        call,
-        after: window.after,
-        through: window.through,
-        present: window.samples(history.series(metric), visible).len(),
-        expected: window.expected(),
-    })
+    let [after, through] = [window.after, window.through].map(|bound| bound.clamp(EARLIEST, LATEST));
+    Some(format!(
+        "`{call}`: {} of {} present, after {after} through {through}",
+        grouped(window.samples(series, visible).len()),
+        counted(window.expected(), "expected sample")
+    ))
+}
+
+fn shortened(value: &Value) -> String {
+    match value {
+        Value::Vector(values) if values.len() > 24 => {
+            let [first, last] =
+                [&values[..6], &values[values.len() - 6..]].map(|part| Value::Vector(part.to_vec()).to_string());
+            let count = counted(values.len(), "element");
+            format!("{},…,{} ({count})", first.trim_end_matches(']'), last.trim_start_matches('['))
+        }
+        _ => value.to_string(),
+    }
 }

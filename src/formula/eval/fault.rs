@@ -6,9 +6,8 @@ use crate::formula::builtins::dates::bad_time;
 use crate::formula::diagnostic::{Problem, ProblemKind};
 use crate::formula::program::Program;
 use crate::formula::syntax::ExprId;
-use crate::formula::types::{Place, Tree, bad_count, bad_option, bad_percentile};
+use crate::formula::types::{Kind, Place, Tree, bad_count, bad_option, bad_percentile};
 use crate::formula::{FormulaError, Value};
-use crate::metrics::Metric;
 
 pub(super) const MAX_ELEMENTS_MADE: usize = 10_000_000;
 /// Without this a short formula could go over one huge vector thousands of times.
@@ -19,7 +18,7 @@ pub(super) enum Fault {
     /// The run reached a mistake that the type check had found.
     Problem(usize),
     /// A window holds a lower percentage of its samples than it demands.
-    TooFewSamples { metric: Metric, wanted: f64, received: f64 },
+    TooFewSamples { wanted: f64, received: f64 },
     /// The run ended at this node with a target that is no number of nodes.
     BadTarget { kind: NodeKind, value: f64, end: ExprId },
     /// This word is no time.
@@ -49,7 +48,7 @@ impl Fault {
         let bad_value = |message: String| Problem::new(ProblemKind::BadValue, span.clone(), message);
         let problem = match self {
             Fault::Problem(index) => tree.problems[index].clone(),
-            Fault::TooFewSamples { metric, wanted, received } => too_few_samples(tree, id, metric, wanted, received),
+            Fault::TooFewSamples { wanted, received } => too_few_samples(tree, id, wanted, received),
             Fault::BadTarget { kind, value, end } => bad_target(tree, kind, value, end),
             Fault::BadTime(word) => bad_time(&program.words[word].text, operand(0)),
             Fault::BadOption(word) => bad_option(&program.words[word].text, operand(0)),
@@ -76,7 +75,11 @@ impl Fault {
     }
 }
 
-fn too_few_samples(tree: &Tree, id: ExprId, metric: Metric, wanted: f64, received: f64) -> Problem {
+fn too_few_samples(tree: &Tree, id: ExprId, wanted: f64, received: f64) -> Problem {
+    let metric = match tree.nodes[id].kind {
+        Kind::Method(_, metric) => metric.to_string(),
+        _ => tree.quote(id),
+    };
     let bounds = tree.window(id).into_iter().flat_map(|window| [Some(window.first), window.second]).flatten();
     let bounds = excerpt(&bounds.map(|bound| tree.quote(bound)).collect::<Vec<_>>().join(", "));
     let (whole_wanted, received) = (wanted.trunc(), received.trunc());

@@ -4,6 +4,7 @@ use std::slice::Iter;
 
 use super::fault::Fault;
 use super::registers::{Registers, Vector};
+use super::sources::Sources;
 use super::vectors::{Inputs, Vectors};
 use super::window;
 use crate::base::NodeKind;
@@ -57,6 +58,7 @@ impl Machine {
         now: Instant,
         existing: Targets,
     ) -> Result<Completion<'p>, (Fault, usize)> {
+        let history = Sources { history, program };
         self.registers.set_ticks(NOW, now.ticks());
         for kind in NodeKind::BOTH {
             self.registers.set_double(EXISTING_TARGETS[kind], existing.of(kind).into());
@@ -82,7 +84,7 @@ impl Machine {
     fn execute<'p>(
         &mut self,
         program: &'p Program,
-        history: &History,
+        history: Sources<'_>,
         visible: Instant,
         ahead: &mut Iter<'p, Op>,
     ) -> Result<&'p Exit, Fault> {
@@ -183,10 +185,9 @@ impl Machine {
                     r.set_double(to, vectors.element(r.vector(vector), r.double(index), history)?);
                 }
 
-                Op::Present { metric, to } => {
+                Op::Present { metric, is_delayed, to } => {
                     let series = history.series(metric);
-                    let newest =
-                        || series.newest_value(if metric.describes_nodes() { r.instant(NOW) } else { visible });
+                    let newest = || series.newest_value(if is_delayed { visible } else { r.instant(NOW) });
                     r.set_double(to, series.present.or_else(newest).unwrap_or(0.0));
                 }
                 Op::Newest { metric, to, count } => {
@@ -206,12 +207,12 @@ impl Machine {
                     }
                     None => r.copy(to, first),
                 },
-                Op::Demand { metric, samples, percent, demand } => {
-                    vectors.demand(metric, r.vector(samples).len(), r.double(percent), r.double(demand))?;
+                Op::Demand { samples, percent, demand } => {
+                    vectors.demand(r.vector(samples).len(), r.double(percent), r.double(demand))?;
                 }
                 Op::Window { metric, to, extent, demand } => {
                     let (samples, percent) = window::locate(r, extent, history.series(metric), visible);
-                    vectors.demand(metric, samples.len(), percent, r.double(demand))?;
+                    vectors.demand(samples.len(), percent, r.double(demand))?;
                     r.set_vector(to, Vector::of_samples(metric, samples));
                 }
                 Op::Percent { metric, to, extent } => {

@@ -1,12 +1,12 @@
 //! Running a compiled formula, and reading its results.
 
-#[cfg(feature = "ops")]
 mod explain;
 mod fault;
 
 mod machine;
 mod outcome;
 mod registers;
+mod sources;
 mod vectors;
 mod window;
 
@@ -14,13 +14,10 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-#[cfg(feature = "ops")]
-pub(crate) use explain::{Detail, ExplainedStatement};
 pub use outcome::Outcome;
 pub(crate) use outcome::results_of_failure;
 
-#[cfg(feature = "lint")]
-use super::diagnostic::Span;
+use super::diagnostic::{Span, position};
 use super::{Formula, FormulaError, Targets};
 use crate::base::time::{Instant, Length};
 use crate::metrics::History;
@@ -63,6 +60,28 @@ impl Evaluator {
         existing: Targets,
     ) -> Result<Outcome<'a>, FormulaError> {
         self.run(history, Instant::from(now), existing)
+    }
+
+    /// What the next `evaluate` would do with these arguments, as `poolcast eval --explain` prints it: each
+    /// statement's value, the branches taken, and the samples in each window. The text is for people.
+    pub fn explain(&self, history: &History, now: DateTime<Utc>, existing: Targets) -> String {
+        let line_of = |span: &Span| position(self.formula.text(), span.start).0;
+        self.explain_run(self.machine.runs, history, now.into(), existing, &line_of)
+    }
+
+    /// The same for the run that follows so many others, with the caller's numbers for lines.
+    pub(crate) fn explain_run(
+        &self,
+        runs: u64,
+        history: &History,
+        now: Instant,
+        existing: Targets,
+        line_of: &dyn Fn(&Span) -> usize,
+    ) -> String {
+        let mut traced = self.formula.traced().evaluator().seed(self.machine.seed).after_runs(runs);
+        traced.machine.delay = self.machine.delay;
+        let has_failed = traced.run(history, now, existing).is_err();
+        explain::explain(&traced.formula.program, &traced.machine, history, has_failed, line_of)
     }
 
     #[inline]
@@ -117,11 +136,5 @@ impl Evaluator {
     #[cfg(feature = "lint")]
     pub(crate) fn elements_handled(&self) -> usize {
         self.machine.vectors.made + self.machine.vectors.read
-    }
-
-    /// What the last run did. Empty unless the formula is `traced`.
-    #[cfg(feature = "ops")]
-    pub(crate) fn explanation(&self, history: &History) -> Vec<ExplainedStatement> {
-        explain::explain(&self.formula.program, &self.machine, history)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::machine::{Completion, Machine};
+use super::sources::Sources;
 use crate::base::NodeKind;
 use crate::formula::program::Program;
 use crate::formula::syntax::ExprId;
@@ -47,6 +48,12 @@ impl<'a> Outcome<'a> {
         self.assigned().get(name).map(|&id| value(self.program, self.machine, self.history, id))
     }
 
+    /// Each of the formula's own variables, with its last value.
+    pub fn variables(&self) -> BTreeMap<String, Value> {
+        let named = |(name, id): (&str, ExprId)| (name.to_owned(), value(self.program, self.machine, self.history, id));
+        self.assigned().into_iter().map(named).collect()
+    }
+
     /// A target before it is truncated.
     #[cfg(feature = "lint")]
     pub(crate) fn exact_target(&self, kind: NodeKind) -> f64 {
@@ -67,7 +74,9 @@ pub(super) fn value(program: &Program, machine: &Machine, history: &History, id:
     let (registers, register) = (&machine.registers, program.value_registers[id]);
     match program.tree.nodes[id].ty {
         Type::Double | Type::Never => Value::Double(registers.double(register)),
-        Type::Vector => Value::Vector(machine.vectors.values(registers.vector(register), history).to_vec()),
+        Type::Vector => {
+            Value::Vector(machine.vectors.values(registers.vector(register), Sources { history, program }).to_vec())
+        }
         Type::String => Value::String(program.words[registers.word(register)].text.clone()),
         Type::Timestamp => Value::Timestamp(registers.instant(register).date_time()),
         Type::Interval => Value::interval(registers.length(register)),
@@ -87,8 +96,8 @@ pub(crate) fn results_of_failure(existing: Targets) -> String {
 impl fmt::Display for Outcome<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&service_variables(self.targets(), self.deallocation_option()))?;
-        for (name, id) in self.assigned() {
-            write!(f, ";{name}={}", value(self.program, self.machine, self.history, id))?;
+        for (name, value) in self.variables() {
+            write!(f, ";{name}={value}")?;
         }
         Ok(())
     }

@@ -2,22 +2,21 @@
 
 use std::ops::Range;
 
-use crate::base::keyed::Key;
 use crate::base::time::{Instant, Length};
-use crate::formula::program::Register;
-use crate::metrics::Metric;
+use crate::formula::program::{Register, SeriesId};
 
-/// Where a vector lies: 8 bits of source, 24 of length, 32 of start.
+/// Where a vector lies: 12 bits of source, 24 of length, 28 of start.
 #[derive(Clone, Copy)]
 pub(super) struct Vector(u64);
 
 impl Vector {
-    const COMPUTED: u64 = 0xff;
+    /// A formula is too short to read this many metrics.
+    const COMPUTED: u64 = 0xfff;
     const LONGEST: usize = 0xff_ffff;
 
     #[inline]
-    pub(super) fn of_samples(metric: Metric, range: Range<usize>) -> Self {
-        Self::new(metric.index() as u64, range)
+    pub(super) fn of_samples(metric: SeriesId, range: Range<usize>) -> Self {
+        Self::new(metric.0.into(), range)
     }
 
     pub(super) fn computed(range: Range<usize>) -> Self {
@@ -28,23 +27,24 @@ impl Vector {
     fn new(source: u64, range: Range<usize>) -> Self {
         // A vector of the longest length is past the limit on elements, so no run gets to read it.
         let length = (range.end - range.start).min(Self::LONGEST) as u64;
-        Self(source << 56 | length << 32 | range.start as u64)
+        Self(source << 52 | length << 28 | range.start as u64)
     }
 
     /// `None` for a computed vector.
     #[inline]
-    pub(super) fn metric(self) -> Option<Metric> {
-        Metric::ALL.get((self.0 >> 56) as usize).copied()
+    pub(super) fn metric(self) -> Option<SeriesId> {
+        let source = self.0 >> 52;
+        (source != Self::COMPUTED).then_some(SeriesId(source as u16))
     }
 
     #[inline]
     pub(super) fn len(self) -> usize {
-        (self.0 >> 32) as usize & Self::LONGEST
+        (self.0 >> 28) as usize & Self::LONGEST
     }
 
     #[inline]
     pub(super) fn range(self) -> Range<usize> {
-        let start = self.0 as u32 as usize;
+        let start = (self.0 & 0xfff_ffff) as usize;
         start..start + self.len()
     }
 }

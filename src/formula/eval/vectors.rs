@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::fault::{Fault, MAX_ELEMENTS_MADE, MAX_ELEMENTS_READ};
 use super::registers::{Registers, Vector};
+use super::sources::Sources;
 use crate::formula::builtins::{Aggregate, Unary, functions};
 use crate::formula::program::Argument;
 use crate::formula::syntax::Arithmetic;
-use crate::metrics::{History, Metric};
 
 /// The computed vectors of a run, and how much work on vectors it has done.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub(super) struct Vectors {
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
     pub(super) registers: &'a Registers,
-    pub(super) history: &'a History,
+    pub(super) history: Sources<'a>,
     pub(super) address: usize,
 }
 
@@ -39,7 +39,7 @@ impl Vectors {
         (self.made, self.read, self.first_empty) = (0, 0, None);
     }
 
-    pub(super) fn values<'a>(&'a self, vector: Vector, history: &'a History) -> &'a [f64] {
+    pub(super) fn values<'a>(&'a self, vector: Vector, history: Sources<'a>) -> &'a [f64] {
         &vector.metric().map_or(&self.elements[..], |metric| history.series(metric).values())[vector.range()]
     }
 
@@ -57,9 +57,9 @@ impl Vectors {
 
     /// Admits a window of `count` samples, which is `received` percent of those expected.
     #[inline]
-    pub(super) fn demand(&mut self, metric: Metric, count: usize, received: f64, wanted: f64) -> Result<(), Fault> {
+    pub(super) fn demand(&mut self, count: usize, received: f64, wanted: f64) -> Result<(), Fault> {
         let counted = self.count_made(count);
-        if received < wanted { Err(Fault::TooFewSamples { metric, wanted, received }) } else { counted }
+        if received < wanted { Err(Fault::TooFewSamples { wanted, received }) } else { counted }
     }
 
     fn aggregate_of_nothing(&mut self, address: usize) -> f64 {
@@ -93,7 +93,7 @@ impl Vectors {
 
     /// An aggregate that a series gives without going over every sample. `None` if this is not one.
     #[inline(always)]
-    pub(super) fn shortcut(&mut self, function: Aggregate, vector: Vector, history: &History) -> Option<f64> {
+    pub(super) fn shortcut(&mut self, function: Aggregate, vector: Vector, history: Sources<'_>) -> Option<f64> {
         if vector.len() == 0 || self.read + vector.len() > MAX_ELEMENTS_READ {
             return None;
         }
@@ -183,7 +183,7 @@ impl Vectors {
     }
 
     #[inline(never)]
-    pub(super) fn element(&self, vector: Vector, index: f64, history: &History) -> Result<f64, Fault> {
+    pub(super) fn element(&self, vector: Vector, index: f64, history: Sources<'_>) -> Result<f64, Fault> {
         functions::element(self.values(vector, history), index).ok_or(Fault::BadIndex(index, vector.len()))
     }
 }

@@ -6,6 +6,7 @@ use super::{Constant, Kind, Tree, Type, TypedExpr};
 use crate::base::PerKind;
 use crate::formula::diagnostic::{Problem, Span};
 use crate::formula::syntax::{ExprId, Expression, Form, Infix, Syntax};
+use crate::metrics::CustomMetric;
 
 /// What checking one expression finds.
 pub(super) struct Typed {
@@ -44,7 +45,7 @@ pub(super) struct Checker<'a> {
     pub(super) assigned: Vec<&'a str>,
 }
 
-pub(super) fn check(text: &str, syntax: Syntax) -> Tree {
+pub(super) fn check(text: &str, syntax: Syntax, declared: &[CustomMetric]) -> Tree {
     let assigned_name = |expression: &Expression| match &expression.form {
         Form::Assign { name, .. } => Some(&text[name.clone()]),
         _ => None,
@@ -56,6 +57,7 @@ pub(super) fn check(text: &str, syntax: Syntax) -> Tree {
         has_long_name: PerKind::default(),
         tree: Tree {
             text: text.to_owned(),
+            declared: declared.to_vec(),
             nodes: Vec::with_capacity(syntax.nodes.len()),
             statements: syntax.statements,
             problems: syntax.problems,

@@ -14,7 +14,7 @@ use super::syntax;
 use super::syntax::{Arithmetic, Comparison, ExprId, Logic};
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
-use crate::metrics::Metric;
+use crate::metrics::{AnyMetric, CustomMetric};
 
 pub(crate) use super::builtins::Type;
 pub(crate) use calls::{bad_count, bad_percentile};
@@ -46,7 +46,7 @@ pub(crate) enum Kind {
     /// The read of a variable; its one operand is the value last assigned.
     Variable,
     ExistingTarget(NodeKind),
-    Metric(Metric),
+    Metric(AnyMetric),
     Negate,
     Not,
     Arithmetic(Arithmetic),
@@ -55,7 +55,7 @@ pub(crate) enum Kind {
     Conditional,
     Field(Field),
     Call(Function),
-    Method(Method, Metric),
+    Method(Method, AnyMetric),
     Assign(Place),
 }
 
@@ -84,6 +84,8 @@ pub(crate) struct Window {
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
     pub(crate) text: String,
+    /// The metrics of the user's own that it may read.
+    pub(crate) declared: Vec<CustomMetric>,
     /// Operands stand before their operators, in the order in which they run.
     pub(crate) nodes: Vec<TypedExpr>,
     pub(crate) statements: Vec<ExprId>,
@@ -91,8 +93,8 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub(crate) fn analyse(text: &str) -> Tree {
-        checker::check(text, syntax::parse(text))
+    pub(crate) fn analyse(text: &str, declared: &[CustomMetric]) -> Tree {
+        checker::check(text, syntax::parse(text), declared)
     }
 
     pub(crate) fn spelling(&self, id: ExprId) -> &str {

@@ -9,7 +9,7 @@ use crate::formula::DeallocationOption;
 use crate::formula::builtins::{self, Builtin, FUNCTIONS, INTERVALS};
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 use crate::formula::syntax::ExprId;
-use crate::metrics::Metric;
+use crate::metrics::{AnyMetric, Metric};
 
 /// Every spelling of the two targets.
 fn target_names() -> impl Iterator<Item = (&'static str, NodeKind)> {
@@ -54,7 +54,7 @@ impl Checker<'_> {
         if let Some(kind) = target(name) {
             return Ok(Typed::new(Kind::ExistingTarget(kind), Type::Double));
         }
-        if let Some(metric) = Metric::from_variable(name) {
+        if let Some(metric) = AnyMetric::from_variable(name, &self.tree.declared) {
             return Ok(Typed::new(Kind::Metric(metric), Type::Double));
         }
         if name == DeallocationOption::VARIABLE {
@@ -73,7 +73,7 @@ impl Checker<'_> {
         if let Some(Builtin { usage, .. }) = builtins::find(FUNCTIONS, name) {
             return format!("it is a function: call it as `{usage}`");
         }
-        let metrics: Vec<String> = Metric::ALL.iter().map(Metric::to_string).collect();
+        let metrics: Vec<String> = AnyMetric::all(&self.tree.declared).map(|metric| metric.to_string()).collect();
         let known = (self.scope.keys().copied())
             .chain(metrics.iter().map(String::as_str))
             .chain(NodeKind::BOTH.map(NodeKind::target_variable))
@@ -89,8 +89,9 @@ impl Checker<'_> {
 
     pub(super) fn assign(&mut self, span: Span, value: ExprId) -> Checked {
         let name = &self.text[span.clone()];
-        let is_read_only =
-            constant(name).is_some() || Metric::from_variable(name).is_some_and(|metric| !metric.is_extension());
+        // Azure lets a formula assign the names of our extensions, so we do too.
+        let metric = AnyMetric::from_variable(name, &self.tree.declared);
+        let is_read_only = constant(name).is_some() || metric.is_some_and(|metric| !metric.is(Metric::is_extension));
         let (key, place) = match target(name) {
             Some(kind) if name != kind.target_variable() && self.has_long_name[kind] => (name, Place::Nowhere),
             Some(kind) => {

@@ -1,11 +1,13 @@
 //! Our samples CSV: a time, and one column for each metric.
 
+use std::collections::BTreeMap;
+
 use super::SampleFile;
 use super::grid::Grid;
 use crate::base::time::{Instant, MAX_SPAN};
 use crate::input::InputError;
 use crate::input::table::{Column, Table};
-use crate::metrics::{History, Metric, PerMetric};
+use crate::metrics::{AnyMetric, CustomMetric, History};
 
 const TIME: [&str; 4] = ["time", "timestamp", "datetime", "date"];
 
@@ -16,9 +18,10 @@ struct Cell {
     line: usize,
 }
 
-pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
+pub(super) fn read(text: &str, declared: &[CustomMetric]) -> Result<SampleFile, InputError> {
     let has_time = |keys: &[String]| keys.iter().any(|key| TIME.contains(&key.as_str()));
-    let table = Table::find(text, |keys| has_time(keys) && keys.iter().any(|key| Metric::from_name(key).is_some()));
+    let is_metric = |key: &String| AnyMetric::from_name(key, declared).is_some();
+    let table = Table::find(text, |keys| has_time(keys) && keys.iter().any(is_metric));
     let table = table.or_else(|| Table::find(text, has_time));
     let table = table.ok_or_else(|| {
         InputError::new(
@@ -26,24 +29,36 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
         )
     })?;
     let time = table.column(&TIME);
-    let metrics: Vec<(usize, Metric)> =
-        table.keys.iter().enumerate().filter_map(|(column, key)| Some((column, Metric::from_name(key)?))).collect();
-    let used: Vec<Column> = metrics.iter().map(|&(column, _)| Some(column)).chain([time]).collect();
+    // A metric may have several columns, whose values must then agree.
+    let mut metrics: BTreeMap<AnyMetric, (Vec<Column>, Vec<Cell>)> = BTreeMap::new();
+    let mut used = vec![time];
+    for (column, (name, key)) in table.header.iter().zip(&table.keys).enumerate() {
+        if Some(column) != time
+            && let Some(metric) = AnyMetric::from_name(name, declared).or(AnyMetric::from_name(key, declared))
+        {
+            metrics.entry(metric).or_default().0.push(Some(column));
+            used.push(Some(column));
+        }
+    }
     table.refuse_repeated_columns(&[time])?;
-    let mut notes = table.notes_on_unused(&used, "metric", &Metric::names().collect::<Vec<_>>());
+    let known: Vec<AnyMetric> = AnyMetric::all(declared).collect();
+    let mut notes = table.notes_on_unused(&used, "metric", &known.iter().map(AnyMetric::name).collect::<Vec<_>>());
     if metrics.is_empty() {
         let first = notes.first().map(|note| format!(": {note}")).unwrap_or_default();
         return Err(InputError::at(table.header_line, format!("no column is a metric, such as `PendingTasks`{first}")));
     }
 
     let mut rows: Vec<(Instant, usize)> = Vec::new();
-    let mut cells: PerMetric<Vec<Cell>> = PerMetric::default();
+
     table.each_row(|row| {
         row.refuse_extra_cells()?;
         let time = row.time(time)?.ok_or_else(|| row.error("this row has no time"))?;
-        rows.push((time, row.line()));
-        for &(column, metric) in &metrics {
-            cells[metric].extend(row.number(Some(column))?.map(|value| Cell { time, value, line: row.line() }));
+        let line = row.line();
+        rows.push((time, line));
+        for (columns, cells) in metrics.values_mut() {
+            for &column in columns.iter() {
+                cells.extend(row.number(column)?.map(|value| Cell { time, value, line }));
+            }
         }
         Ok(())
     })?;
@@ -55,8 +70,8 @@ pub(super) fn read(text: &str) -> Result<SampleFile, InputError> {
     let grid = Grid::new(rows.into_iter().map(|row| row.0).collect());
     grid.refuse_too_many(metrics.len())?;
     let mut history = History::new();
-    for &metric in Metric::ALL {
-        grid.fill(history.series_mut(metric), in_order(metric, std::mem::take(&mut cells[metric]))?);
+    for (metric, (_, cells)) in metrics {
+        grid.fill(history.series_mut(metric), in_order(metric, cells)?);
     }
     notes.extend(grid.note());
     Ok(SampleFile { history, span, notes })
@@ -76,7 +91,7 @@ fn span(rows: &[(Instant, usize)]) -> Option<Result<(Instant, Instant), InputErr
     Some(Err(InputError::at(stray.1, message)))
 }
 
-fn in_order(metric: Metric, mut cells: Vec<Cell>) -> Result<impl Iterator<Item = (Instant, f64)>, InputError> {
+fn in_order(metric: AnyMetric, mut cells: Vec<Cell>) -> Result<impl Iterator<Item = (Instant, f64)>, InputError> {
     cells.sort_by_key(|cell| cell.time);
     if let Some([first, second]) =
         cells.array_windows().find(|[first, second]| first.time == second.time && first.value != second.value)

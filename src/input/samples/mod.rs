@@ -6,7 +6,7 @@ pub(crate) mod probe;
 
 use super::{InputError, json, require_content};
 use crate::base::time::Instant;
-use crate::metrics::History;
+use crate::metrics::{CustomMetric, History};
 
 pub(crate) struct SampleFile {
     pub(crate) history: History,
@@ -16,7 +16,7 @@ pub(crate) struct SampleFile {
     pub(crate) notes: Vec<String>,
 }
 
-pub(crate) fn read(text: &str) -> Result<SampleFile, InputError> {
+pub(crate) fn read(text: &str, declared: &[CustomMetric]) -> Result<SampleFile, InputError> {
     require_content(text)?;
-    if json::is_json(text) { probe::read(text) } else { csv::read(text) }
+    if json::is_json(text) { probe::read(text) } else { csv::read(text, declared) }
 }

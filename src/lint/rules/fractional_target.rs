@@ -58,7 +58,7 @@ fn without_rounding_down(subject: &Subject<'_>) -> Option<Formula> {
             text.replace_range(name..name + 5, "     ");
         }
     }
-    Formula::compile(&text)
+    Formula::compile_with(&text, &subject.tree.declared)
         .ok()
         .filter(|formula| formula.text() != subject.tree.text && formula.tree().problems.is_empty())
 }

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
 
 fn check(subject: &Subject<'_>) -> Vec<Violation> {
     let Some((read, metric)) =
-        subject.reads().find(|(_, metric)| matches!(metric, Metric::ActiveTasks | Metric::ActiveTaskSlots))
+        subject.reads().find(|(_, metric)| *metric == Metric::ActiveTasks || *metric == Metric::ActiveTaskSlots)
     else {
         return Vec::new();
     };

@@ -13,9 +13,12 @@ enum Change {
         count: i64,
         value: f64,
     },
-    /// A sample so many seconds before the newest, unless that is before something forgotten.
+    /// A sample so many seconds before the newest.
     Insert {
         age: i64,
+        value: f64,
+    },
+    SetNewest {
         value: f64,
     },
     Forget {
@@ -29,8 +32,9 @@ fn change() -> impl Strategy<Value = Change> {
     let (gap, count) = (prop_oneof![3 => Just(30_i64), 1 => 1..200_i64], prop_oneof![4 => 1..4_i64, 1 => Just(150)]);
     prop_oneof![
         5 => (gap, count, value()).prop_map(|(gap, count, value)| Change::Append { gap, count, value }),
-        1 => (0..300_i64, value()).prop_map(|(age, value)| Change::Insert { age, value }),
-        1 => (0..2_000_i64, 0..4_usize).prop_map(|(age, keep)| Change::Forget { age, keep }),
+        1 => (0..900_i64, value()).prop_map(|(age, value)| Change::Insert { age, value }),
+        1 => value().prop_map(|value| Change::SetNewest { value }),
+        1 => (0..2_000_i64, 1..4_usize).prop_map(|(age, keep)| Change::Forget { age, keep }),
     ]
 }
 
@@ -45,7 +49,7 @@ proptest! {
     #[test]
     fn it_answers_as_a_list_of_its_samples_does(steps in prop::collection::vec((change(), -60..900_i64, 0..900_i64), 0..40)) {
         let (mut series, mut list) = (Series::default(), Vec::<(i64, f64)>::new());
-        let (mut newest, mut forgotten, mut forgotten_through) = (0, 0, i64::MIN);
+        let (mut newest, mut forgotten) = (0, 0);
         for (change, age, length) in steps {
             match change {
                 Change::Append { gap, count, value } => {
@@ -54,19 +58,23 @@ proptest! {
                     series.extend_grid(at(first), at(newest), at(first), |_| value);
                     list.extend((0..count).map(|index| (first + 30 * index, value)));
                 }
-                Change::Insert { age, value } if newest - age > forgotten_through => {
+                Change::Insert { age, value } => {
                     let position = list.binary_search_by_key(&(newest - age), |sample| sample.0);
                     prop_assert_eq!(series.insert(at(newest - age), value), position.is_err() || list[position.unwrap()].1 == value);
                     if let Err(position) = position {
                         list.insert(position, (newest - age, value));
                     }
                 }
-                Change::Insert { .. } => {}
+                Change::SetNewest { value } => {
+                    series.set_newest(at(newest), value);
+                    list.pop_if(|sample| sample.0 == newest);
+                    list.push((newest, value));
+                }
                 Change::Forget { age, keep } => {
                     series.forget_through(at(newest - age), keep);
                     let old = list.iter().filter(|sample| sample.0 <= newest - age).count();
                     forgotten += list.drain(..old.saturating_sub(keep)).count();
-                    forgotten_through = forgotten_through.max(newest - age);
+
                 }
             }
 

@@ -8,6 +8,7 @@ use crate::formula::source::Source;
 use crate::formula::{Formula, FormulaError};
 use crate::input::pools::{self, Description};
 use crate::input::spec::PoolSpec;
+use crate::metrics::CustomMetric;
 use crate::ops::context::{Context, Files};
 use crate::ops::error::{Error, FormulaFailure};
 
@@ -87,8 +88,9 @@ impl LoadedFormula {
         FormulaFailure { formula: self.named_source(), error }
     }
 
-    pub(in crate::ops) fn compile(&self) -> Result<Formula, Error> {
-        Formula::compile(self.source.text()).map_err(|error| Error::Formula(Box::new(self.failure(error))))
+    pub(in crate::ops) fn compile(&self, declared: &[CustomMetric]) -> Result<Formula, Error> {
+        Formula::compile_with(self.source.text(), declared)
+            .map_err(|error| Error::Formula(Box::new(self.failure(error))))
     }
 
     /// The given values that apply to it.

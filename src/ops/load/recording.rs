@@ -6,11 +6,11 @@ use super::misfits::{self, Misfit};
 use super::tasks::TaskInput;
 use crate::base::NodeKind;
 use crate::base::time::Instant;
-use crate::base::words::{counted, excerpt, listed};
+use crate::base::words::{counted, excerpt, listed, suggestion};
 use crate::formula::Evaluator;
 use crate::input::pools::Description;
 use crate::input::samples;
-use crate::metrics::{Given, Metric};
+use crate::metrics::{AnyMetric, CustomMetric, Given, Metric};
 use crate::ops::context::Context;
 use crate::ops::error::Error;
 use crate::pool::Workload;
@@ -18,7 +18,8 @@ use crate::replay::{Recording, RecordingError, Replay};
 
 #[derive(Clone, Debug)]
 pub enum StatedMetric {
-    Samples(Metric, Given),
+    /// The name as it was typed.
+    Samples(String, Given),
     /// The pool's target before the first evaluation.
     Target(NodeKind, u32),
 }
@@ -27,6 +28,7 @@ pub enum StatedMetric {
 pub struct RecordingOptions {
     pub samples: Option<Input>,
     pub metrics: Vec<StatedMetric>,
+    pub custom_metrics: Vec<CustomMetric>,
     pub tasks: Option<TaskInput>,
     /// Moves the recording so that it begins then.
     pub start: Option<Instant>,
@@ -45,17 +47,19 @@ impl RecordingOptions {
         for stated in self.metrics {
             match stated {
                 StatedMetric::Target(kind, nodes) => *description.targets.of_mut(kind) = nodes,
-                StatedMetric::Samples(metric, given) => recording.given.extend([(metric, given)]),
+                StatedMetric::Samples(name, given) => {
+                    recording.given.insert(metric_named(&name, &self.custom_metrics)?, given);
+                }
             }
         }
-        if let Some(Given::Steady(slots)) = recording.given.get(&Metric::TaskSlotsPerNode)
+        if let Some(Given::Steady(slots)) = recording.given.get(&Metric::TaskSlotsPerNode.into())
             && !description.is_stated("slots")
         {
             let stated = description.set("slots", &slots.to_string());
             stated.map_err(|cause| Error::usage(format!("`TaskSlotsPerNode` {cause}")))?;
         }
         if let Some(input) = self.samples {
-            let file = input.parse(samples::read)?;
+            let file = input.parse(|text| samples::read(text, &self.custom_metrics))?;
             for note in file.notes {
                 context.note(format!("{}: {note}", input.name));
             }
@@ -84,6 +88,18 @@ impl RecordingOptions {
         }
         Ok((recording, if origins.is_empty() { "stated metrics".to_owned() } else { origins.join(" and ") }))
     }
+}
+
+fn metric_named(name: &str, declared: &[CustomMetric]) -> Result<AnyMetric, Error> {
+    AnyMetric::from_name(name, declared).ok_or_else(|| {
+        let metrics: Vec<AnyMetric> = AnyMetric::all(declared).collect();
+        let mut hint =
+            suggestion(name, metrics.iter().map(AnyMetric::name).chain(NodeKind::BOTH.map(NodeKind::target_name)));
+        if hint.is_empty() {
+            hint = "; `eval`, `replay` and `check` take one of your own with `--custom-metric`".to_owned();
+        }
+        Error::usage(format!("--metric: `{}` is no metric{hint}", excerpt(name)))
+    })
 }
 
 fn note_unstarted(workload: &Workload, context: &mut Context<'_>) {
@@ -121,7 +137,7 @@ pub(in crate::ops) fn begin(
 ) -> Result<Replay, Error> {
     let replay = Replay::new(evaluator, recording, first, anchor).map_err(too_long)?;
     let mut missing = replay.missing_metrics();
-    if missing.contains(&Metric::TaskSlotsPerNode) {
+    if missing.contains(&Metric::TaskSlotsPerNode.into()) {
         context.warn("the formula reads `$TaskSlotsPerNode`, which nothing states, so it is 1; pass `--slots N`");
         missing.retain(|&metric| metric != Metric::TaskSlotsPerNode);
     }
