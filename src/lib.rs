@@ -75,7 +75,10 @@ pub mod sim;
 #[cfg(feature = "engine")]
 pub mod tune;
 
-pub use autoscaler::{Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, Order, Reason, Step};
+pub use autoscaler::{
+    Action, Adopted, Autoscaler, AutoscalerError, Evaluation, Id, NodeState, NodeStatus, Notice, Obstacle, OpenRequest,
+    Order, Reason, Snapshot, Status, Step, TaskState,
+};
 pub use base::NodeKind;
 pub use formula::{DeallocationOption, ErrorCode, Evaluator, Formula, FormulaError, Outcome, Targets, Value};
 pub use metrics::{CustomMetric, History, Metric, MetricNameError, SampleError};

@@ -34,6 +34,8 @@ pub(super) struct Standing {
     /// Otherwise `since` is only the start of the log, and the stage may be older.
     pub(super) is_exact: bool,
     pub(super) tasks: u64,
+    /// Its setup failed, in this stage.
+    pub(super) has_failed: bool,
 }
 
 impl Standing {
@@ -75,6 +77,9 @@ pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers:
         (NodeStage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
         (stage, _) if stage != NodeStage::Stopped && timers.idle_timeout.is_none() => {
             (Verdict::Explained("scale_down"), "with no idle timeout, the pool may shrink at any time".to_owned())
+        }
+        (NodeStage::Booting, None) if standing.has_failed => {
+            (Verdict::Explained("scale_down"), "it had failed to start, and there is no boot timeout".to_owned())
         }
         (stage, Some(_)) if !standing.is_exact => {
             return unknown(&format!("the log does not show since when it was {}", stage.word()));

@@ -18,7 +18,8 @@ pub(super) struct Life<'a> {
 
 impl<'a> Life<'a> {
     pub(super) fn new(node: &'a str, pool: &'a Pool, log_start: Instant, audit: &'a mut Audit) -> Self {
-        let standing = Standing { stage: NodeStage::Unseen, since: log_start, is_exact: false, tasks: 0 };
+        let standing =
+            Standing { stage: NodeStage::Unseen, since: log_start, is_exact: false, tasks: 0, has_failed: false };
         Self { node, pool, audit, standing, began_unseen: false, skips_a_step: false }
     }
 
@@ -60,6 +61,7 @@ impl<'a> Life<'a> {
         let (stage, tasks) = match kind {
             // These tell the stage of an unseen node, but restart no timer.
             EventKind::SetupFailed | EventKind::Draining => {
+                self.standing.has_failed |= kind == EventKind::SetupFailed;
                 if stage == NodeStage::Unseen {
                     self.standing.stage = if kind == EventKind::Draining { NodeStage::Up } else { NodeStage::Booting };
                 }
@@ -82,7 +84,7 @@ impl<'a> Life<'a> {
         }
         // A repeated `deallocated` does not restart the retention.
         if stage != self.standing.stage || stage != NodeStage::Stopped {
-            self.standing = Standing { stage, since: now, is_exact: true, tasks };
+            self.standing = Standing { stage, since: now, is_exact: true, tasks, has_failed: false };
         }
     }
 

@@ -1,5 +1,6 @@
 //! What an autoscaler tells its manager to do, and why.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -8,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::NodeKind;
 use crate::base::time::Length;
-use crate::formula::{DeallocationOption, FormulaError, Targets};
+use crate::formula::{DeallocationOption, FormulaError, Targets, Value};
 
 /// What one `poll` did.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Step<I = String> {
     /// The evaluation, if one was due.
@@ -22,20 +23,32 @@ pub struct Step<I = String> {
     pub next_call: DateTime<Utc>,
 }
 
-/// One run of the formula.
-#[derive(Clone, Debug, PartialEq)]
+/// One run of the formula. Two are equal if their targets, results and errors are.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
+    /// When it ran.
+    pub time: DateTime<Utc>,
     /// The targets from now on. After a failure they are the ones from before.
     pub targets: Targets,
     /// Azure's results string, with every variable of the formula.
     pub results: String,
     /// Why it failed, if it did.
     pub error: Option<FormulaError>,
+    /// The formula's own variables. A failed run has none.
+    pub variables: BTreeMap<String, Value>,
+    /// Each statement's value, the branches taken and the samples found, as `poolcast eval --explain` prints them.
+    pub explanation: String,
+}
+
+impl PartialEq for Evaluation {
+    fn eq(&self, other: &Self) -> bool {
+        (self.targets, &self.results, &self.error) == (other.targets, &other.results, &other.error)
+    }
 }
 
 /// An order and its reason.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Action<I = String> {
     /// What to do.
@@ -45,12 +58,14 @@ pub struct Action<I = String> {
 }
 
 /// Something for the manager to do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Order<I = String> {
-    /// Request this many new nodes. Answer with `node_requested` for each, or `request_refused`.
+    /// Request this many new nodes. Each is answered by showing in a snapshot, by `node_requested` or by
+    /// `request_refused`.
     AddNodes(NodeKind, u32),
-    /// Start this deallocated node again, and report `node_ready` when it is up.
+    /// Start this deallocated node again.
     RestartNode(I),
     /// Give this node no new task. A later order removes it.
     DrainNode(I),
@@ -76,6 +91,9 @@ pub enum Reason {
         target: u32,
         /// The nodes that counted toward it.
         nodes: u32,
+        /// The quota, if it allows fewer nodes than are missing.
+        #[serde(default)]
+        quota: Option<u32>,
     },
     /// The pool is above its target.
     #[non_exhaustive]
@@ -93,10 +111,12 @@ pub enum Reason {
     BootTimeout(Duration),
     /// The node has been deallocated for this long.
     Retention(Duration),
+    /// The node has been unhealthy, or drained by someone else, and has run no task for this long.
+    OutOfService(Duration),
 }
 
 impl Reason {
-    /// The rule's name: `scale_up`, `scale_down`, `idle_timeout`, `boot_timeout` or `retention`.
+    /// The rule's name: `scale_up`, `scale_down`, `idle_timeout`, `boot_timeout`, `retention` or `out_of_service`.
     pub fn rule(&self) -> &'static str {
         match self {
             Reason::ScaleUp { .. } => "scale_up",
@@ -104,6 +124,7 @@ impl Reason {
             Reason::IdleTimeout(_) => "idle_timeout",
             Reason::BootTimeout(_) => "boot_timeout",
             Reason::Retention(_) => "retention",
+            Reason::OutOfService(_) => "out_of_service",
         }
     }
 }
@@ -112,13 +133,17 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spoken = |length: &Duration| Length::from(*length).to_string();
         match self {
-            Reason::ScaleUp { target, nodes } => write!(f, "the target is {target} and the pool had {nodes}"),
+            Reason::ScaleUp { target, nodes, quota } => {
+                write!(f, "the target is {target} and the pool had {nodes}")?;
+                quota.map_or(Ok(()), |quota| write!(f, ", but the quota is {quota}"))
+            }
             Reason::ScaleDown { target, nodes, option } => {
                 write!(f, "the target is {target} and the pool had {nodes} ({option})")
             }
             Reason::IdleTimeout(timeout) => write!(f, "above the target and idle for at least {}", spoken(timeout)),
             Reason::BootTimeout(timeout) => write!(f, "not ready within {}", spoken(timeout)),
             Reason::Retention(retention) => write!(f, "deallocated for {}", spoken(retention)),
+            Reason::OutOfService(timeout) => write!(f, "out of service and idle for {}", spoken(timeout)),
         }
     }
 }

@@ -9,7 +9,7 @@ pub(crate) struct Census {
     pub(super) tasks: TaskCounts,
     /// Every node that is not deallocated.
     pub(super) current: PerKind<u32>,
-    /// Those of them that are not draining.
+    /// Those of them that are neither leaving nor out of service.
     pub(super) counted: PerKind<u32>,
     pub(super) preempted: u32,
     pub(super) usable: u32,

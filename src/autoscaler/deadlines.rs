@@ -3,20 +3,30 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::node::{Node, NodeKey, NodeState};
-use crate::base::time::{Instant, Length};
+use super::node::{Node, NodeKey, NodePhase};
+use crate::base::time::{EARLIEST, Instant, Length, MINUTE};
 use crate::base::{NodeKind, PerKind};
 use crate::pool::Timers;
+
+/// How long an idle node that is out of service has to come back.
+pub(super) const OUT_OF_SERVICE_TIMEOUT: Length = MINUTE.times(10);
 
 #[derive(Clone, Debug)]
 pub(super) struct Deadlines {
     idle_timeout: Option<Length>,
     boot_timeout: Option<Length>,
     retention: Option<Length>,
-    /// Nodes that go when their time is up, whatever the target is. Among equals the oldest leads.
+    /// Nodes that get an order when their time is up, whatever the target is. Among equals the oldest leads.
     timers: BTreeMap<(Instant, u64), NodeKey>,
-    /// Only with an idle timeout: when each idle node may be removed. Among equals the newest leads.
-    idle: PerKind<BTreeMap<(Instant, Reverse<u64>), NodeKey>>,
+    /// Only with an idle timeout: from when each node may go if the pool is above its target. Among equals the
+    /// newest leads.
+    spare: PerKind<BTreeMap<(Instant, Reverse<u64>), NodeKey>>,
+}
+
+/// Which of the two lists a node is on, and under what time.
+enum Deadline {
+    Timer(Instant),
+    Spare(Instant),
 }
 
 impl Deadlines {
@@ -26,51 +36,54 @@ impl Deadlines {
             boot_timeout: timers.boot_timeout.map(Length::from),
             retention: timers.retention.map(Length::from),
             timers: BTreeMap::new(),
-            idle: PerKind::default(),
+            spare: PerKind::default(),
         }
     }
 
     /// Whether the start or end of a task can change this node's deadline.
     #[inline]
     pub(super) fn follows_tasks<I>(&self, node: &Node<I>) -> bool {
-        self.idle_timeout.is_some() || !node.is_ready()
+        if node.is_ready() { self.idle_timeout.is_some() } else { !matches!(node.phase, NodePhase::Closing { .. }) }
     }
 
-    fn of<I>(&self, node: &Node<I>) -> Option<Instant> {
-        if !node.placements.is_empty() {
-            return None;
-        }
-        match node.state {
-            NodeState::Booting | NodeState::SetupFailed => Some(node.since + self.boot_timeout?),
-            NodeState::Ready => Some(node.since + self.idle_timeout?),
-            NodeState::Draining { keeps_data, .. } => {
+    fn of<I>(&self, node: &Node<I>) -> Option<Deadline> {
+        use Deadline::{Spare, Timer};
+        Some(match node.phase {
+            NodePhase::Closing { due, .. } => Timer(due),
+            _ if !node.placements.is_empty() => return None,
+            // Nothing else would ever remove it, and it should go before any node that works.
+            NodePhase::SetupFailed if self.boot_timeout.is_none() && self.idle_timeout.is_some() => Spare(EARLIEST),
+            NodePhase::Booting | NodePhase::SetupFailed => Timer(node.since + self.boot_timeout?),
+            NodePhase::Ready => Spare(node.since + self.idle_timeout?),
+            NodePhase::Draining { keeps_data, .. } => {
                 let idle_enough = node.since + self.idle_timeout.unwrap_or_default();
-                Some(if keeps_data { idle_enough.max(node.data_until) } else { idle_enough })
+                Timer(if keeps_data { idle_enough.max(node.data_until) } else { idle_enough })
             }
-            NodeState::Preempted => None,
-            NodeState::Deallocated => Some(node.since + self.retention.unwrap_or_default()),
-        }
+            NodePhase::Preempted => return None,
+            NodePhase::Deallocated => Timer(node.since + self.retention.unwrap_or_default()),
+            NodePhase::OutOfService(_) => Timer(node.since + OUT_OF_SERVICE_TIMEOUT),
+            NodePhase::Discarded { .. } => Timer(node.since),
+            NodePhase::Removing { due, .. } => Timer(due),
+        })
     }
 
     #[inline(never)]
     pub(super) fn insert<I>(&mut self, key: NodeKey, node: &Node<I>) {
-        let Some(deadline) = self.of(node) else { return };
-        if node.is_ready() {
-            self.idle[node.kind].insert((deadline, Reverse(node.serial)), key);
-        } else {
-            self.timers.insert((deadline, node.serial), key);
-        }
+        match self.of(node) {
+            Some(Deadline::Timer(time)) => self.timers.insert((time, node.serial), key),
+            Some(Deadline::Spare(time)) => self.spare[node.kind].insert((time, Reverse(node.serial)), key),
+            None => None,
+        };
     }
 
     /// `node` must be as it was when it was inserted.
     #[inline(never)]
     pub(super) fn remove<I>(&mut self, node: &Node<I>) {
-        let Some(deadline) = self.of(node) else { return };
-        if node.is_ready() {
-            self.idle[node.kind].remove(&(deadline, Reverse(node.serial)));
-        } else {
-            self.timers.remove(&(deadline, node.serial));
-        }
+        match self.of(node) {
+            Some(Deadline::Timer(time)) => self.timers.remove(&(time, node.serial)),
+            Some(Deadline::Spare(time)) => self.spare[node.kind].remove(&(time, Reverse(node.serial))),
+            None => None,
+        };
     }
 
     #[inline]
@@ -78,9 +91,9 @@ impl Deadlines {
         self.timers.first_key_value().map(|(order, key)| (order.0, *key))
     }
 
-    /// The node that has been idle longest, and when its idle timeout ends.
+    /// The node that is the first that may go, and from when.
     #[inline]
-    pub(super) fn longest_idle(&self, kind: NodeKind) -> Option<(Instant, NodeKey)> {
-        self.idle[kind].first_key_value().map(|(order, key)| (order.0, *key))
+    pub(super) fn first_spare(&self, kind: NodeKind) -> Option<(Instant, NodeKey)> {
+        self.spare[kind].first_key_value().map(|(order, key)| (order.0, *key))
     }
 }

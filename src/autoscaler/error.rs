@@ -22,14 +22,14 @@ pub enum AutoscalerError {
     /// This task or node has already been reported so.
     #[error("this has already been reported of `{0}`")]
     Repeated(String),
-    /// The event cannot happen to this task or node as it stands; the text says why.
+    /// The event cannot happen to this task, node or metric as it stands; the text says why.
     #[error("`{0}` {1}")]
     WrongState(String, &'static str),
     /// More nodes were refused than are waiting for an answer.
     #[error("more {0} nodes were refused than were asked for")]
     NotRequested(NodeKind),
     /// `poll` was given a time before this one, which an earlier call had reached.
-    #[error("the clock ran backwards: it had already reached {0}")]
+    #[error("the clock ran backwards: it had already reached {0}; if that time was a mistake, call `rewind`")]
     ClockRanBackwards(DateTime<Utc>),
     /// A counting autoscaler was told of a task or node.
     #[error("this autoscaler takes counts, not tasks and nodes")]

@@ -2,11 +2,10 @@
 //!
 //! It trusts its owner. `Autoscaler` checks a manager's events before they get here.
 
-use serde::{Deserialize, Serialize};
-
 use super::census::Census;
 use super::deadlines::Deadlines;
-use super::node::{Node, NodeKey, NodeState, PlacementKey};
+use super::node::{Node, NodeKey, NodePhase, PlacementKey};
+use super::requests::Requests;
 use crate::base::keyed::Arena;
 use crate::base::time::Instant;
 use crate::base::{NodeKind, PerKind};
@@ -35,13 +34,6 @@ pub(crate) struct Placement<I> {
     pub(crate) nodes: NodeKeys,
 }
 
-/// Nodes of one kind that were asked for and have no id yet.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Requests {
-    pub(super) waiting: u32,
-    pub(super) since: Instant,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Fleet<I> {
     nodes: Arena<NodeKey, Node<I>>,
@@ -51,6 +43,8 @@ pub(crate) struct Fleet<I> {
     pub(crate) rules: NodeRules,
     pub(super) deadlines: Deadlines,
     pub(super) requests: PerKind<Requests>,
+    /// Whether every drain and removal waits for the owner's word.
+    pub(super) confirms_removals: bool,
 }
 
 impl<I: Ord> Fleet<I> {
@@ -63,7 +57,20 @@ impl<I: Ord> Fleet<I> {
             rules: pool.node_rules(),
             deadlines: Deadlines::new(pool.timers),
             requests: PerKind::default(),
+            confirms_removals: false,
         }
+    }
+
+    /// The timers that are running keep their start.
+    pub(super) fn set_rules(&mut self, rules: NodeRules) {
+        (self.rules, self.deadlines) = (rules, Deadlines::new(rules.timers));
+        for (key, node) in self.nodes.iter() {
+            self.deadlines.insert(key, node);
+        }
+    }
+
+    pub(super) fn has_node(&self, key: NodeKey) -> bool {
+        self.nodes.contains(key)
     }
 
     #[inline]
@@ -74,6 +81,12 @@ impl<I: Ord> Fleet<I> {
     /// In no particular order.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeKey, &Node<I>)> {
         self.nodes.iter()
+    }
+
+    pub(super) fn nodes_by_age(&self) -> Vec<(NodeKey, &Node<I>)> {
+        let mut nodes: Vec<_> = self.nodes.iter().collect();
+        nodes.sort_unstable_by_key(|(_, node)| node.serial);
+        nodes
     }
 
     pub(super) fn placement(&self, key: PlacementKey) -> &Placement<I> {
@@ -87,20 +100,21 @@ impl<I: Ord> Fleet<I> {
         keys
     }
 
-    pub(super) fn add_node(&mut self, id: I, kind: NodeKind, state: NodeState, now: Instant) -> NodeKey {
+    pub(super) fn add_node(&mut self, id: I, kind: NodeKind, phase: NodePhase, now: Instant) -> NodeKey {
         let (serial, placements) = (self.next_serial, Vec::new());
         self.next_serial += 1;
         let key =
-            self.nodes.insert(Node { id, kind, state, used_slots: 0, serial, since: now, data_until: now, placements });
+            self.nodes.insert(Node { id, kind, phase, used_slots: 0, serial, since: now, data_until: now, placements });
         self.count(key, 1);
         self.deadlines.insert(key, &self.nodes[key]);
         key
     }
 
     /// A booting node, which answers one open request if there is any.
+    #[cfg(feature = "engine")]
     pub(crate) fn add_requested_node(&mut self, id: I, kind: NodeKind, now: Instant) -> NodeKey {
-        self.requests[kind].waiting = self.requests[kind].waiting.saturating_sub(1);
-        self.add_node(id, kind, NodeState::Booting, now)
+        self.requests[kind].grant_one();
+        self.add_node(id, kind, NodePhase::Booting, now)
     }
 
     /// Changes anything but a node's tasks.
@@ -112,26 +126,32 @@ impl<I: Ord> Fleet<I> {
         self.deadlines.insert(key, &self.nodes[key]);
     }
 
-    /// Puts a node in a state, and starts that state's timer.
-    pub(crate) fn enter(&mut self, key: NodeKey, state: NodeState, now: Instant) {
+    /// Puts a node in a phase, and starts that phase's timer.
+    pub(crate) fn enter(&mut self, key: NodeKey, phase: NodePhase, now: Instant) {
         self.update(key, |node| {
-            node.state = state;
+            node.phase = phase;
             // The boot timeout of a failed node still runs from its request.
-            if state != NodeState::SetupFailed {
+            if phase != NodePhase::SetupFailed {
                 node.since = now;
             }
         });
     }
 
+    /// Puts a node in a phase, and leaves its timer running.
+    pub(super) fn set_phase(&mut self, key: NodeKey, phase: NodePhase) {
+        self.update(key, |node| node.phase = phase);
+    }
+
     /// Takes a spot node away for now. Returns its tasks, which count as queued again.
     pub(crate) fn preempt(&mut self, key: NodeKey, now: Instant) -> Vec<Placement<I>> {
         let requeued = self.requeue_tasks_on(key, now);
-        let state = match self.nodes[key].state {
+        let phase = match self.nodes[key].phase.drained() {
             // It was on its way out, and with its tasks and data gone it has nothing to wait for.
-            NodeState::Draining { reason, .. } => NodeState::Draining { reason, keeps_data: false },
-            _ => NodeState::Preempted,
+            NodePhase::Draining { reason, .. } => NodePhase::Draining { reason, keeps_data: false },
+            leaving if leaving.is_leaving() => leaving,
+            _ => NodePhase::Preempted,
         };
-        self.enter(key, state, now);
+        self.enter(key, phase, now);
         requeued
     }
 
@@ -139,21 +159,21 @@ impl<I: Ord> Fleet<I> {
         self.placements_on(node).into_iter().map(|key| self.stop_task(key, Some(Phase::Queued), now, now)).collect()
     }
 
-    /// Removes a node that runs no task, and returns its id.
-    pub(super) fn remove_node(&mut self, key: NodeKey) -> I {
+    /// Removes a node that runs no task.
+    pub(super) fn remove_node(&mut self, key: NodeKey) {
         self.count(key, -1);
         self.deadlines.remove(&self.nodes[key]);
-        self.nodes.remove(key).id
+        self.nodes.remove(key);
     }
 
     fn count(&mut self, key: NodeKey, sign: i32) {
         let (node, census) = (&self.nodes[key], &mut self.census);
         let add = |count: &mut u32, holds: bool| *count = count.wrapping_add_signed(sign * i32::from(holds));
-        add(&mut census.current[node.kind], !matches!(node.state, NodeState::Deallocated));
-        add(&mut census.counted[node.kind], node.state.counts_toward_target());
-        add(&mut census.preempted, matches!(node.state, NodeState::Preempted));
+        add(&mut census.current[node.kind], !node.phase.is_stopped());
+        add(&mut census.counted[node.kind], node.phase.counts_toward_target());
+        add(&mut census.preempted, matches!(node.phase, NodePhase::Preempted));
         add(&mut census.usable, node.is_ready());
-        add(&mut census.up, node.state.is_up());
+        add(&mut census.up, node.phase.is_up());
     }
 
     /// Queued tasks are only counted. Their order is the owner's business.

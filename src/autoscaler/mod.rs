@@ -11,22 +11,32 @@ pub(crate) mod fleet;
 pub(crate) mod node;
 mod nodes;
 pub(crate) mod policy;
+mod requests;
 pub(crate) mod sampler;
 mod saved;
 pub(crate) mod scaler;
+mod settings;
+mod snapshot;
+mod status;
 mod tasks;
 mod tracker;
+
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
 pub use action::{Action, Evaluation, Order, Reason, Step};
 pub use error::AutoscalerError;
+pub use node::NodeState;
 pub use nodes::Adopted;
+pub use snapshot::{Notice, Snapshot, TaskState};
+pub use status::{NodeStatus, Obstacle, OpenRequest, Status};
 pub use tracker::Id;
 
-use crate::base::time::Instant;
+use crate::base::time::{Instant, Length};
+use crate::base::words::line_of;
+use crate::formula::diagnostic::Span;
 use crate::formula::{Formula, FormulaError, Outcome, Targets, results_of_failure};
-use crate::metrics::Metric;
 use crate::pool::{Conflict, FitTest, Needs, Pool};
 use sampler::Keep;
 use scaler::Scaler;
@@ -34,9 +44,11 @@ use tracker::Tracker;
 
 /// Decides how many nodes a pool should have, and which should go.
 ///
-/// It does no I/O and reads no clock. Tell it what happens to tasks and nodes, call
-/// [`poll`](Self::poll) by [`next_call`](Self::next_call), and carry out the actions that come
-/// back. An event dated before the latest time that it has seen applies at that time.
+/// It does no I/O and reads no clock. Give it snapshots of the pool with [`sync`](Self::sync), or single events, or
+/// both. Call [`poll`](Self::poll) by [`next_call`](Self::next_call), and carry out the actions that come back.
+///
+/// An event dated before the latest time that it has seen applies at that time. One dated before the last snapshot
+/// changes nothing, since that has told of it.
 ///
 /// Its whole state can be saved and restored through serde.
 ///
@@ -60,6 +72,7 @@ pub struct Autoscaler<I = String> {
     scaler: Scaler,
     /// `None` if it takes only counts.
     tracker: Option<Tracker<I>>,
+    last_evaluation: Option<Evaluation>,
 }
 
 impl Autoscaler {
@@ -88,7 +101,7 @@ impl<I: Id> Autoscaler<I> {
     fn starting(formula: &Formula, pool: Pool, now: Instant) -> Result<Self, AutoscalerError> {
         pool.validate()?;
         let scaler = Scaler::new(formula, &pool, now, 0, Keep::Everything);
-        Ok(Self { fit: FitTest::new(&pool), scaler, tracker: None, pool })
+        Ok(Self { fit: FitTest::new(&pool), scaler, tracker: None, last_evaluation: None, pool })
     }
 
     /// Seeds the formula's `rand()`. The default seed is 0.
@@ -98,14 +111,22 @@ impl<I: Id> Autoscaler<I> {
         self
     }
 
+    /// Makes removal safe where it can race with a task, or fail.
+    ///
+    /// Every node is first drained, even an idle one. It is removed once the drain is confirmed and no task is left,
+    /// and uses quota until that is confirmed too. An order that is not confirmed within 5 minutes is given again.
+    /// Snapshots confirm both. So do [`node_drained`](Self::node_drained) and [`node_removed`](Self::node_removed).
+    #[must_use]
+    pub fn with_confirmed_removals(mut self) -> Self {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.fleet.confirms_removals = true;
+        }
+        self
+    }
+
     /// Whether a node of this pool could ever run such a task. Refuse one that none could.
     pub fn vet(&self, needs: &Needs) -> Result<(), Conflict> {
         self.fit.explain(needs).conflict.map_or(Ok(()), Err)
-    }
-
-    /// Uses another formula from the next evaluation on. It sees the samples taken so far.
-    pub fn replace_formula(&mut self, formula: Formula) {
-        self.scaler.replace_formula(&formula);
     }
 
     /// The targets that stand.
@@ -121,59 +142,79 @@ impl<I: Id> Autoscaler<I> {
         }
     }
 
-    /// Sets a metric's value from `at` until it is set again.
-    ///
-    /// A counting autoscaler takes any metric, and derives `$PendingTasks` from its two parts.
-    /// Any other takes only resource use, such as a measured `$CPUPercent`.
-    pub fn set_metric(&mut self, at: DateTime<Utc>, metric: Metric, value: f64) -> Result<(), AutoscalerError> {
-        if !value.is_finite() || !(self.tracker.is_none() || metric.measures_resources()) {
-            return Err(AutoscalerError::BadMetric(metric));
-        }
-        self.advance(at);
-        self.scaler.sampler.set_level(metric.into(), value);
-        Ok(())
-    }
-
-    /// Stops or resumes sampling from `at`. While it is on, the last known state is sampled
-    /// however long nothing is reported, so stop it for a time in which the pool goes unobserved.
-    pub fn set_sampling(&mut self, at: DateTime<Utc>, is_on: bool) {
-        self.advance(at);
-        self.scaler.set_sampling(is_on);
-    }
-
     /// Does what is due at `now`: timers, the sample, the evaluation and the resize, in that order.
     ///
-    /// The actions count as done from here on. Only [`Order::AddNodes`] waits for an answer.
+    /// The evaluation sees what was just reported. [`Order::AddNodes`] waits for an answer. The other actions count as
+    /// done from here on, unless removals are [confirmed](Self::with_confirmed_removals).
     pub fn poll(&mut self, now: DateTime<Utc>) -> Result<Step<I>, AutoscalerError> {
         if Instant::from(now) < self.scaler.clock {
             return Err(AutoscalerError::ClockRanBackwards(self.scaler.clock.date_time()));
         }
         self.advance(now);
-        let existing = self.scaler.targets;
-        let describe = |result: Result<Outcome<'_>, FormulaError>| match result {
-            Ok(outcome) => Evaluation { targets: outcome.targets(), results: outcome.to_string(), error: None },
-            Err(error) => Evaluation { targets: existing, results: results_of_failure(existing), error: Some(error) },
+        let (scaler, now) = (&mut self.scaler, now.into());
+        if scaler.next_evaluation <= now && scaler.cadence.sample_delay > Length::ZERO {
+            let census = self.tracker.as_ref().map(|tracker| &tracker.fleet.census);
+            scaler.sampler.fill_in(now - scaler.cadence.sample_delay, census);
+        }
+        let (existing, (_, runs)) = (scaler.targets, scaler.evaluator.chance());
+        let describe = |result: Result<Outcome<'_>, FormulaError>| describe(result, now, existing);
+        let (mut evaluation, decisions) = match &mut self.tracker {
+            Some(tracker) => policy::poll(scaler, &mut tracker.fleet, describe),
+            None => (scaler.poll(None).map(describe), Vec::new()),
         };
-        let Some(tracker) = &mut self.tracker else {
-            let evaluation = self.scaler.poll(None).map(describe);
-            return Ok(Step { evaluation, actions: Vec::new(), next_call: self.next_call() });
-        };
-        let (evaluation, decisions) = policy::poll(&mut self.scaler, &mut tracker.fleet, describe);
-        let mut actions = Vec::new();
-        for decision in decisions {
-            tracker.follow(&decision.action.order);
-            actions.push(decision.action);
+        if let Some(evaluation) = &mut evaluation {
+            let line_of = |span: &Span| line_of(scaler.evaluator.formula().text(), span.start);
+            evaluation.explanation =
+                scaler.evaluator.explain_run(runs, &scaler.sampler.history, now, existing, &line_of);
+            self.last_evaluation = Some(evaluation.clone());
+        }
+        let actions: Vec<Action<I>> = decisions.into_iter().map(|decision| decision.action).collect();
+        if let Some(tracker) = &mut self.tracker {
+            for action in &actions {
+                tracker.follow(action, now);
+            }
+            if evaluation.is_some() {
+                tracker.forget_old_news(now, scaler.cadence.interval);
+            }
         }
         Ok(Step { evaluation, actions, next_call: self.next_call() })
     }
 
+    /// Takes the clock back to `now`, after a call that was dated ahead by mistake.
+    ///
+    /// What that call reported stays, and dates from `now`. The samples after `now` are dropped.
+    pub fn rewind(&mut self, now: DateTime<Utc>) {
+        let now = Instant::from(now);
+        if now < self.scaler.clock {
+            self.scaler.rewind(now);
+            if let Some(tracker) = &mut self.tracker {
+                tracker.rewind(now);
+            }
+        }
+    }
+
     fn advance(&mut self, to: DateTime<Utc>) {
+        if self.tracker.as_ref().is_some_and(|tracker| tracker.last_snapshot.is_some()) {
+            self.skip_silence(to.into());
+        }
         self.scaler.advance_to(to.into(), self.tracker.as_ref().map(|tracker| &tracker.fleet.census));
     }
 
-    /// For checking an event. A refused one must change nothing, not even the clock.
-    fn tracker(&self) -> Result<&Tracker<I>, AutoscalerError> {
-        self.tracker.as_ref().ok_or(AutoscalerError::TakesOnlyCounts)
+    /// A manager that takes snapshots polls at every interval. After a longer silence it was down, and that time gets
+    /// no samples.
+    fn skip_silence(&mut self, until: Instant) {
+        if until - self.scaler.clock > self.scaler.cadence.interval * 2 {
+            let was_sampling = std::mem::replace(&mut self.scaler.sampler.is_on, false);
+            self.scaler.advance_to(until, None);
+            self.scaler.sampler.is_on = was_sampling;
+        }
+    }
+
+    /// For checking an event. A refused one must change nothing, not even the clock. `None` if a snapshot that was
+    /// taken after the event has already told of it.
+    fn tracker_for(&self, at: DateTime<Utc>) -> Result<Option<&Tracker<I>>, AutoscalerError> {
+        let tracker = self.tracker.as_ref().ok_or(AutoscalerError::TakesOnlyCounts)?;
+        Ok((tracker.last_snapshot <= Some(at.into())).then_some(tracker))
     }
 
     /// For applying an event that passed its checks, with the time at which it applies.
@@ -181,4 +222,13 @@ impl<I: Id> Autoscaler<I> {
         self.advance(at);
         Ok((self.tracker.as_mut().ok_or(AutoscalerError::TakesOnlyCounts)?, self.scaler.clock))
     }
+}
+
+/// All of an evaluation but its explanation.
+fn describe(result: Result<Outcome<'_>, FormulaError>, now: Instant, existing: Targets) -> Evaluation {
+    let (targets, results, variables, error) = match result {
+        Ok(outcome) => (outcome.targets(), outcome.to_string(), outcome.variables(), None),
+        Err(error) => (existing, results_of_failure(existing), BTreeMap::new(), Some(error)),
+    };
+    Evaluation { time: now.date_time(), targets, results, error, variables, explanation: String::new() }
 }

@@ -3,9 +3,14 @@
 use chrono::{DateTime, Utc};
 
 use super::error::AutoscalerError;
-use super::node::NodeState;
+use super::node::NodePhase;
+use super::tracker::Tracker;
 use super::{Autoscaler, Id};
 use crate::base::NodeKind;
+use crate::base::time::{Instant, Length, MINUTE};
+
+/// How soon a removal that has failed is ordered again.
+const RETRY_AFTER: Length = MINUTE;
 
 /// The state of a node that existed before its autoscaler did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +36,16 @@ impl<I: Id> Autoscaler<I> {
         kind: NodeKind,
         state: Adopted,
     ) -> Result<(), AutoscalerError> {
-        let state = match state {
-            Adopted::Booting => NodeState::Booting,
-            Adopted::Ready => NodeState::Ready,
-            Adopted::Deallocated => NodeState::Deallocated,
+        let phase = match state {
+            Adopted::Booting => NodePhase::Booting,
+            Adopted::Ready => NodePhase::Ready,
+            Adopted::Deallocated => NodePhase::Deallocated,
         };
-        self.refuse_known_node(&node)?;
-        let (tracker, now) = self.advance_tracker(at)?;
-        let key = tracker.fleet.add_node(node.clone(), kind, state, now);
-        tracker.nodes.insert(node, key);
-        if !self.scaler.has_decided && state.counts_toward_target() {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        refuse_known(tracker, &node)?;
+        let (tracker, now) = self.advance_for_node(at, &node)?;
+        tracker.add_node(&node, kind, phase, now);
+        if !self.scaler.has_decided && phase.counts_toward_target() {
             let target = self.scaler.targets.of_mut(kind);
             *target = target.saturating_add(1);
         }
@@ -49,88 +54,156 @@ impl<I: Id> Autoscaler<I> {
 
     /// A new node has been requested, and has this id.
     pub fn node_requested(&mut self, at: DateTime<Utc>, node: I, kind: NodeKind) -> Result<(), AutoscalerError> {
-        self.refuse_known_node(&node)?;
-        let (tracker, now) = self.advance_tracker(at)?;
-        let key = tracker.fleet.add_requested_node(node.clone(), kind, now);
-        tracker.nodes.insert(node, key);
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        refuse_known(tracker, &node)?;
+        let (tracker, now) = self.advance_for_node(at, &node)?;
+        tracker.fleet.requests[kind].grant_one();
+        tracker.add_node(&node, kind, NodePhase::Booting, now);
         Ok(())
     }
 
-    /// This many of the nodes that were asked for will not come. The next evaluation asks again.
+    /// This many of the nodes that were asked for will not come. No snapshot can tell of that.
+    ///
+    /// The next evaluation asks again. With each further refusal in a row the wait doubles, up to 30 minutes.
     pub fn request_refused(&mut self, at: DateTime<Utc>, kind: NodeKind, count: u32) -> Result<(), AutoscalerError> {
-        if count > self.tracker()?.fleet.requests[kind].waiting {
+        let tracker = self.tracker.as_ref().ok_or(AutoscalerError::TakesOnlyCounts)?;
+        if count > tracker.fleet.requests[kind].open() {
             return Err(AutoscalerError::NotRequested(kind));
         }
+        let interval = self.scaler.cadence.interval;
         let (tracker, _) = self.advance_tracker(at)?;
-        tracker.fleet.requests[kind].waiting -= count;
+        tracker.fleet.requests[kind].refuse(count, interval);
         Ok(())
     }
 
     /// A booting node can now run tasks.
     pub fn node_ready(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, &[NodeState::Booting, NodeState::SetupFailed], NodeState::Ready, "is not booting")
+        let is_coming_up = |phase: NodePhase| phase.is_starting() || matches!(phase, NodePhase::OutOfService(_));
+        self.change_phase(at, node, is_coming_up, NodePhase::Ready, "is not booting")
     }
 
     /// A booting node has failed to start. It counts toward the target until it is removed.
     pub fn node_setup_failed(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, &[NodeState::Booting], NodeState::SetupFailed, "is not booting")
+        self.change_phase(at, node, NodePhase::is_starting, NodePhase::SetupFailed, "is not booting")
     }
 
     /// A spot node has been taken away for now. Returns its tasks, which count as queued again.
     pub fn node_preempted(&mut self, at: DateTime<Utc>, node: &I) -> Result<Vec<I>, AutoscalerError> {
-        let key = self.tracker()?.node(node)?;
-        let known = self.tracker()?.fleet.node(key);
-        if known.state == NodeState::Preempted {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(Vec::new()) };
+        let (key, phase) = tracker.node(node)?;
+        if phase == NodePhase::Preempted {
             return Err(AutoscalerError::Repeated(node.to_string()));
         }
-        if known.kind == NodeKind::Dedicated || known.state == NodeState::Deallocated {
+        if tracker.fleet.node(key).kind == NodeKind::Dedicated || phase.is_stopped() {
             return Err(AutoscalerError::WrongState(node.to_string(), "is not a running spot node"));
         }
-        let (tracker, now) = self.advance_tracker(at)?;
-        let requeued = tracker.fleet.preempt(key, now);
-        Ok(tracker.follow_requeued(requeued))
+        let (tracker, now) = self.advance_for_node(at, node)?;
+        let requeued = tracker.preempt(key, now);
+        tracker.hear_of_tasks(&requeued, at.into());
+        Ok(requeued)
     }
 
     /// A preempted node is back, and booting.
     pub fn node_restored(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
-        self.change_state(at, node, &[NodeState::Preempted], NodeState::Booting, "is not preempted")
+        self.change_phase(at, node, |phase| phase == NodePhase::Preempted, NodePhase::Booting, "is not preempted")
     }
 
     /// A node is gone for good without an order. Returns its tasks, which count as queued again.
     pub fn node_lost(&mut self, at: DateTime<Utc>, node: &I) -> Result<Vec<I>, AutoscalerError> {
-        let key = self.tracker()?.node(node)?;
-        let (tracker, now) = self.advance_tracker(at)?;
-        let requeued = tracker.fleet.requeue_tasks_on(key, now);
-        tracker.fleet.remove_node(key);
-        tracker.nodes.remove(node);
-        Ok(tracker.follow_requeued(requeued))
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(Vec::new()) };
+        let (key, _) = tracker.node(node)?;
+        let (tracker, now) = self.advance_for_node(at, node)?;
+        let requeued = tracker.remove_node(key, now);
+        tracker.hear_of_tasks(&requeued, at.into());
+        Ok(requeued)
     }
 
-    fn refuse_known_node(&self, node: &I) -> Result<(), AutoscalerError> {
-        if self.tracker()?.nodes.contains_key(node) {
-            return Err(AutoscalerError::Repeated(node.to_string()));
+    /// A node that was ordered drained will get no more tasks. Report those that it has first.
+    pub fn node_drained(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        let (key, phase) = tracker.node(node)?;
+        if !phase.is_leaving() {
+            return Err(AutoscalerError::WrongState(node.to_string(), "was not ordered drained"));
+        }
+        let (tracker, _) = self.advance_for_node(at, node)?;
+        tracker.fleet.set_phase(key, phase.drained());
+        Ok(())
+    }
+
+    /// A node has been deleted or deallocated, as ordered. A task that was still on it counts as queued again.
+    pub fn node_removed(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        refuse_unless_removing(tracker, node)?;
+        let (tracker, now) = self.advance_for_node(at, node)?;
+        tracker.departures.remove(node);
+        if let Ok((key, NodePhase::Removing { deletes, .. })) = tracker.node(node) {
+            let requeued = if deletes { tracker.remove_node(key, now) } else { tracker.vacate(key, now) };
+            tracker.hear_of_tasks(&requeued, at.into());
+            if !deletes {
+                tracker.fleet.enter(key, NodePhase::Deallocated, now);
+            }
         }
         Ok(())
     }
 
-    fn change_state(
+    /// A node could not be deleted or deallocated. Say so within an hour of the order.
+    ///
+    /// The order is given again in a minute. Whether or not removals are otherwise confirmed, this node now uses quota
+    /// until [`node_removed`](Self::node_removed) or a snapshot says that it has gone.
+    pub fn removal_failed(&mut self, at: DateTime<Utc>, node: &I) -> Result<(), AutoscalerError> {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        refuse_unless_removing(tracker, node)?;
+        let (tracker, now) = self.advance_for_node(at, node)?;
+        let due = now + RETRY_AFTER;
+        tracker.take_back_departure(node, due, now);
+        if let (key, NodePhase::Removing { reason, deletes, is_stopped, .. }) = tracker.node(node)? {
+            tracker.fleet.set_phase(key, NodePhase::Removing { reason, deletes, is_stopped, due });
+        }
+        Ok(())
+    }
+
+    fn advance_for_node(&mut self, at: DateTime<Utc>, node: &I) -> Result<(&mut Tracker<I>, Instant), AutoscalerError> {
+        let (tracker, now) = self.advance_tracker(at)?;
+        tracker.hear_of_node(node, at.into());
+        Ok((tracker, now))
+    }
+
+    fn change_phase(
         &mut self,
         at: DateTime<Utc>,
         node: &I,
-        from: &[NodeState],
-        to: NodeState,
+        can_change: impl Fn(NodePhase) -> bool,
+        to: NodePhase,
         otherwise: &'static str,
     ) -> Result<(), AutoscalerError> {
-        let key = self.tracker()?.node(node)?;
-        let state = self.tracker()?.fleet.node(key).state;
-        if state == to {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        let (key, phase) = tracker.node(node)?;
+        if phase == to {
             return Err(AutoscalerError::Repeated(node.to_string()));
         }
-        if !from.contains(&state) {
+        // It went on booting while its removal was under way, which changes nothing.
+        if phase.is_leaving() && !phase.is_up() {
+            return Ok(());
+        }
+        if !can_change(phase) {
             return Err(AutoscalerError::WrongState(node.to_string(), otherwise));
         }
-        let (tracker, now) = self.advance_tracker(at)?;
+        let (tracker, now) = self.advance_for_node(at, node)?;
         tracker.fleet.enter(key, to, now);
         Ok(())
     }
+}
+
+fn refuse_known<I: Id>(tracker: &Tracker<I>, node: &I) -> Result<(), AutoscalerError> {
+    if tracker.nodes.contains_key(node) {
+        return Err(AutoscalerError::Repeated(node.to_string()));
+    }
+    Ok(())
+}
+
+fn refuse_unless_removing<I: Id>(tracker: &Tracker<I>, node: &I) -> Result<(), AutoscalerError> {
+    if tracker.departures.contains_key(node) || matches!(tracker.node(node)?, (_, NodePhase::Removing { .. })) {
+        return Ok(());
+    }
+    Err(AutoscalerError::WrongState(node.to_string(), "was not ordered deleted or deallocated"))
 }

@@ -3,16 +3,17 @@
 use std::cmp::Reverse;
 
 use super::action::{Action, Order, Reason};
-use super::fleet::{Fleet, Requests};
-use super::node::{Node, NodeKey, NodeState};
+use super::deadlines::OUT_OF_SERVICE_TIMEOUT;
+use super::fleet::Fleet;
+use super::node::{Node, NodeKey, NodePhase};
 use super::scaler::Scaler;
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length, MINUTE};
-use crate::formula::{DeallocationOption, FormulaError, Outcome, Targets};
+use crate::formula::{DeallocationOption, FormulaError, Outcome};
 use crate::pool::Phase;
 
-/// After this long a request that got no answer is taken to be lost, as it is after a crash.
-const REQUEST_LAPSES_AFTER: Length = MINUTE.times(30);
+/// How long an order that must be confirmed waits for that before it is repeated.
+pub(super) const REPEAT_AFTER: Length = MINUTE.times(5);
 
 /// An action, which the fleet already counts as done.
 pub(crate) struct Decision<I> {
@@ -35,13 +36,14 @@ pub(crate) fn poll<I: Clone + Ord, E>(
     let evaluation = scaler.poll(Some(&policy.fleet.census)).map(describe);
     // The pool is brought to its targets at each evaluation. Between them only an idle timeout acts.
     for kind in NodeKind::BOTH {
-        if evaluation.is_some() {
-            policy.grow(kind, scaler.targets.of(kind));
+        let (target, resizes) = (scaler.targets.of(kind), evaluation.is_some() && !scaler.is_stale);
+        if resizes {
+            policy.grow(kind, target);
         }
-        if let Some(timeout) = policy.fleet.rules.timers.idle_timeout {
-            policy.remove_idle(kind, scaler.targets, Reason::IdleTimeout(timeout), scaler.option);
-        } else if evaluation.is_some() {
-            policy.shrink(kind, scaler.targets.of(kind), scaler.option);
+        if policy.fleet.rules.timers.idle_timeout.is_some() {
+            policy.remove_spare(kind, scaler);
+        } else if resizes {
+            policy.shrink(kind, target, scaler.option);
         }
     }
     // Killing a multi-instance task can leave a draining node with nothing to wait for.
@@ -58,7 +60,7 @@ pub(crate) fn next_deadline<I: Ord>(scaler: &Scaler, fleet: &Fleet<I>) -> Instan
     }
     if fleet.rules.timers.idle_timeout.is_some() {
         for kind in NodeKind::BOTH {
-            if let Some((expiry, _)) = spare_idle_node(fleet, kind, scaler.targets) {
+            if let Some((expiry, _)) = spare_node(fleet, kind, scaler) {
                 next = next.min(expiry);
             }
         }
@@ -66,13 +68,18 @@ pub(crate) fn next_deadline<I: Ord>(scaler: &Scaler, fleet: &Fleet<I>) -> Instan
     next.max(scaler.clock)
 }
 
-/// If the pool is above its target: the node that has been idle longest, and when its idle timeout ends.
+/// If the pool is above its target: the first node that an idle timeout lets go, and from when.
 #[inline]
-fn spare_idle_node<I>(fleet: &Fleet<I>, kind: NodeKind, targets: Targets) -> Option<(Instant, NodeKey)> {
-    if fleet.census.counted[kind] <= targets.of(kind) {
+fn spare_node<I>(fleet: &Fleet<I>, kind: NodeKind, scaler: &Scaler) -> Option<(Instant, NodeKey)> {
+    if fleet.census.counted[kind] <= scaler.targets.of(kind) || scaler.is_stale {
         return None;
     }
-    fleet.deadlines.longest_idle(kind)
+    fleet.deadlines.first_spare(kind)
+}
+
+/// How many more nodes the quota allows. Those that are leaving or out of service still use it.
+pub(super) fn room<I>(fleet: &Fleet<I>, kind: NodeKind) -> u32 {
+    fleet.rules.quota[kind].saturating_sub(fleet.census.current[kind]).saturating_sub(fleet.requests[kind].may_come())
 }
 
 /// Which nodes go first when a pool shrinks.
@@ -117,10 +124,21 @@ impl<I: Clone + Ord> Policy<'_, I> {
         while let Some((deadline, key)) = self.fleet.deadlines.next_timer()
             && deadline <= self.now
         {
-            match self.fleet.node(key).state {
-                NodeState::Draining { reason, .. } => self.stop(key, reason),
-                NodeState::Deallocated => self.delete(key, Reason::Retention(timers.retention.unwrap_or_default())),
-                _ => self.delete(key, Reason::BootTimeout(timers.boot_timeout.unwrap_or_default())),
+            match self.fleet.node(key).phase {
+                NodePhase::Draining { reason, .. } => self.stop(key, reason),
+                NodePhase::Discarded { reason } => self.delete(key, reason),
+                NodePhase::Closing { reason, keeps_data, is_broken, .. } => {
+                    self.close(key, reason, keeps_data, is_broken);
+                }
+                NodePhase::Removing { reason, deletes, .. } => self.take_down(key, reason, deletes),
+                NodePhase::Deallocated => self.delete(key, Reason::Retention(timers.retention.unwrap_or_default())),
+                NodePhase::OutOfService(_) => {
+                    self.discard(key, Reason::OutOfService(OUT_OF_SERVICE_TIMEOUT.duration()));
+                }
+                // The last two have no timer.
+                NodePhase::Booting | NodePhase::SetupFailed | NodePhase::Ready | NodePhase::Preempted => {
+                    self.discard(key, Reason::BootTimeout(timers.boot_timeout.unwrap_or_default()));
+                }
             }
         }
     }
@@ -130,10 +148,10 @@ impl<I: Clone + Ord> Policy<'_, I> {
         &self,
         kind: NodeKind,
         count: u32,
-        is_eligible: impl Fn(NodeState) -> bool,
+        is_eligible: impl Fn(NodePhase) -> bool,
         rank: impl Fn(&Node<I>) -> R,
     ) -> Vec<NodeKey> {
-        let eligible = self.fleet.nodes().filter(|(_, node)| node.kind == kind && is_eligible(node.state));
+        let eligible = self.fleet.nodes().filter(|(_, node)| node.kind == kind && is_eligible(node.phase));
         let mut nodes: Vec<(R, NodeKey)> = eligible.map(|(key, node)| (rank(node), key)).collect();
         if nodes.len() > count as usize {
             nodes.select_nth_unstable(count as usize);
@@ -145,25 +163,24 @@ impl<I: Clone + Ord> Policy<'_, I> {
 
     fn grow(&mut self, kind: NodeKind, target: u32) {
         let requests = &mut self.fleet.requests[kind];
-        if self.now - requests.since >= REQUEST_LAPSES_AFTER {
-            requests.waiting = 0;
+        requests.lapse(self.now);
+        if self.fleet.census.counted[kind] >= target {
+            return requests.forget_refusals();
         }
-        let waiting = requests.waiting;
-        let nodes = self.fleet.census.counted[kind].saturating_add(waiting);
-        // Draining nodes no longer count toward the target, but they still use quota.
-        let room = self.fleet.rules.quota[kind].saturating_sub(self.fleet.census.current[kind]).saturating_sub(waiting);
-        let mut missing = target.saturating_sub(nodes).min(room);
-        let reason = Reason::ScaleUp { target, nodes };
+        let nodes = self.fleet.census.counted[kind].saturating_add(requests.open());
+        let (wanted, room) = (target.saturating_sub(nodes), room(self.fleet, kind));
+        let quota = (room < wanted).then_some(self.fleet.rules.quota[kind]);
+        let (reason, mut missing) = (Reason::ScaleUp { target, nodes, quota }, wanted.min(room));
         if missing > 0 && self.fleet.rules.timers.retention.is_some() {
             let last_stopped_first = |node: &Node<I>| (Reverse(node.since), node.serial);
-            for key in self.first_nodes(kind, missing, |state| state == NodeState::Deallocated, last_stopped_first) {
-                self.fleet.enter(key, NodeState::Booting, self.now);
+            for key in self.first_nodes(kind, missing, |phase| phase == NodePhase::Deallocated, last_stopped_first) {
+                self.fleet.enter(key, NodePhase::Booting, self.now);
                 self.order(Order::RestartNode(self.id(key)), reason);
                 missing -= 1;
             }
         }
-        if missing > 0 {
-            self.fleet.requests[kind] = Requests { waiting: waiting + missing, since: self.now };
+        if missing > 0 && self.fleet.requests[kind].paused_until.is_none() {
+            self.fleet.requests[kind].add(missing, self.now);
             self.order(Order::AddNodes(kind, missing), reason);
         }
     }
@@ -171,16 +188,21 @@ impl<I: Clone + Ord> Policy<'_, I> {
     fn shrink(&mut self, kind: NodeKind, target: u32, option: DeallocationOption) {
         let nodes = self.fleet.census.counted[kind];
         if nodes > target {
-            for key in self.first_nodes(kind, nodes - target, NodeState::counts_toward_target, removal_order) {
+            for key in self.first_nodes(kind, nodes - target, NodePhase::counts_toward_target, removal_order) {
                 self.remove(key, Reason::ScaleDown { target, nodes, option }, option);
             }
         }
     }
 
-    fn remove_idle(&mut self, kind: NodeKind, targets: Targets, reason: Reason, option: DeallocationOption) {
-        while let Some((expiry, key)) = spare_idle_node(self.fleet, kind, targets)
+    fn remove_spare(&mut self, kind: NodeKind, scaler: &Scaler) {
+        while let Some((expiry, key)) = spare_node(self.fleet, kind, scaler)
             && expiry <= self.now
         {
+            let (target, nodes, option) = (scaler.targets.of(kind), self.fleet.census.counted[kind], scaler.option);
+            let reason = match self.fleet.rules.timers.idle_timeout {
+                Some(timeout) if self.fleet.node(key).is_ready() => Reason::IdleTimeout(timeout),
+                _ => Reason::ScaleDown { target, nodes, option },
+            };
             self.remove(key, reason, option);
         }
     }
@@ -188,13 +210,26 @@ impl<I: Clone + Ord> Policy<'_, I> {
     fn remove(&mut self, key: NodeKey, reason: Reason, option: DeallocationOption) {
         let node = self.fleet.node(key);
         if !node.is_ready() {
-            return self.delete(key, reason);
+            return self.discard(key, reason);
         }
         let keeps_data = option == DeallocationOption::RetainedData;
-        if (!option.kills_tasks() && !node.placements.is_empty()) || (keeps_data && node.data_until > self.now) {
-            self.fleet.update(key, |node| node.state = NodeState::Draining { reason, keeps_data });
-            return self.order(Order::DrainNode(self.id(key)), reason);
+        let must_wait =
+            (!option.kills_tasks() && !node.placements.is_empty()) || (keeps_data && node.data_until > self.now);
+        if self.fleet.confirms_removals {
+            self.close(key, reason, keeps_data, false);
+            if !must_wait {
+                self.kill_tasks(key, reason, option);
+            }
+        } else if must_wait {
+            self.fleet.set_phase(key, NodePhase::Draining { reason, keeps_data });
+            self.order(Order::DrainNode(self.id(key)), reason);
+        } else {
+            self.kill_tasks(key, reason, option);
+            self.stop(key, reason);
         }
+    }
+
+    fn kill_tasks(&mut self, key: NodeKey, reason: Reason, option: DeallocationOption) {
         let requeues = option == DeallocationOption::Requeue;
         for placement in self.fleet.placements_on(key) {
             let next = if requeues { Phase::Queued } else { Phase::Failed };
@@ -206,19 +241,38 @@ impl<I: Clone + Ord> Policy<'_, I> {
                 vacated: killed.nodes.iter().map(|node| self.id(node)).collect(),
             });
         }
-        self.stop(key, reason);
+    }
+
+    /// Removes a node that is not ready. It may have become so unseen, and have a task by now.
+    fn discard(&mut self, key: NodeKey, reason: Reason) {
+        if self.fleet.confirms_removals { self.close(key, reason, false, true) } else { self.delete(key, reason) }
+    }
+
+    fn close(&mut self, key: NodeKey, reason: Reason, keeps_data: bool, is_broken: bool) {
+        self.fleet.set_phase(key, NodePhase::Closing { reason, keeps_data, is_broken, due: self.now + REPEAT_AFTER });
+        self.order(Order::DrainNode(self.id(key)), reason);
     }
 
     fn stop(&mut self, key: NodeKey, reason: Reason) {
-        if self.fleet.rules.timers.retention.is_none_or(|retention| retention.is_zero()) {
-            return self.delete(key, reason);
-        }
-        self.fleet.enter(key, NodeState::Deallocated, self.now);
-        self.order(Order::DeallocateNode(self.id(key)), reason);
+        let deletes = self.fleet.rules.timers.retention.is_none_or(|retention| retention.is_zero());
+        self.take_down(key, reason, deletes);
     }
 
     fn delete(&mut self, key: NodeKey, reason: Reason) {
-        let id = self.fleet.remove_node(key);
-        self.order(Order::DeleteNode(id), reason);
+        self.take_down(key, reason, true);
+    }
+
+    fn take_down(&mut self, key: NodeKey, reason: Reason, deletes: bool) {
+        let (id, phase) = (self.id(key), self.fleet.node(key).phase);
+        // A removal that has failed once is never again taken for granted.
+        if self.fleet.confirms_removals || matches!(phase, NodePhase::Removing { .. }) {
+            let (is_stopped, due) = (phase.is_stopped(), self.now + REPEAT_AFTER);
+            self.fleet.set_phase(key, NodePhase::Removing { reason, deletes, is_stopped, due });
+        } else if deletes {
+            self.fleet.remove_node(key);
+        } else {
+            self.fleet.enter(key, NodePhase::Deallocated, self.now);
+        }
+        self.order(if deletes { Order::DeleteNode(id) } else { Order::DeallocateNode(id) }, reason);
     }
 }

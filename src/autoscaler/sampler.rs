@@ -112,10 +112,44 @@ impl Sampler {
         }
     }
 
-    /// Node counts are read as they are now, not as last sampled.
+    /// Lets an evaluation see the state that was just reported: it replaces the newest sample. Node counts are also
+    /// read as they are now while no samples are taken.
     pub(super) fn note_present_values(&mut self, census: Option<&Census>) {
-        for kept in self.kept.iter().filter(|kept| kept.metric.is(Metric::describes_nodes)) {
-            self.history.series_mut(kept.metric).present = self.value(kept.metric, census);
+        for &Kept { metric, .. } in &self.kept {
+            let (value, series) = (self.value(metric, census), self.history.series_mut(metric));
+            if metric.is(Metric::describes_nodes) {
+                series.present = value;
+            }
+            if self.is_on
+                && let Some(value) = value
+            {
+                series.set_newest(self.next - PERIOD, value);
+            }
+        }
+    }
+
+    /// With a delay, an evaluation that comes soon after a start or a gap would see no sample, or only old ones. The
+    /// present state then stands for the missing samples from the newest that is `visible` on.
+    pub(super) fn fill_in(&mut self, visible: Instant, census: Option<&Census>) {
+        let first = self.next - PERIOD * ((self.next - visible - Length::TICK) / PERIOD + 1);
+        for &Kept { metric, .. } in &self.kept {
+            if self.is_on
+                && let Some(value) = self.value(metric, census)
+                && self.history.series(metric).between(first - PERIOD, first).is_empty()
+            {
+                for slot in 0..(self.next - first) / PERIOD {
+                    // A sample that stands there stays.
+                    self.history.series_mut(metric).insert(first + PERIOD * slot, value);
+                }
+            }
+        }
+    }
+
+    /// Takes back the samples after `now`.
+    pub(super) fn rewind(&mut self, now: Instant) {
+        self.next += -PERIOD * ((self.next - now - Length::TICK) / PERIOD).max(0);
+        for &Kept { metric, .. } in &self.kept {
+            self.history.series_mut(metric).remove_after(now);
         }
     }
 

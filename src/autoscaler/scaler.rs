@@ -17,6 +17,8 @@ pub(crate) struct Scaler {
     pub(crate) next_evaluation: Instant,
     /// Whether any evaluation has succeeded.
     pub(super) has_decided: bool,
+    /// Evaluations were missed and none has succeeded since, so the targets are too old to act on.
+    pub(super) is_stale: bool,
     pub(crate) targets: Targets,
     pub(super) option: DeallocationOption,
 }
@@ -33,6 +35,7 @@ impl Scaler {
             clock: now,
             next_evaluation: now,
             has_decided: false,
+            is_stale: false,
             targets: Targets::default(),
             option: DeallocationOption::default(),
         }
@@ -63,13 +66,31 @@ impl Scaler {
         }
         // Evaluations that a late caller missed are not made up for, but the schedule holds.
         let interval = self.cadence.interval;
-        self.next_evaluation += interval * ((self.clock - self.next_evaluation) / interval + 1);
+        let missed = (self.clock - self.next_evaluation) / interval;
+        self.next_evaluation += interval * (missed + 1);
         self.sampler.forget_old_samples();
         self.sampler.note_present_values(census);
         let result = self.evaluator.run(&self.sampler.history, self.clock, self.targets);
+        self.is_stale = result.is_err() && (self.is_stale || missed > 0);
         if let Ok(outcome) = &result {
             (self.targets, self.option, self.has_decided) = (outcome.targets(), outcome.deallocation_option(), true);
         }
         Some(result)
+    }
+
+    /// The next evaluation comes this long after the last.
+    pub(super) fn set_interval(&mut self, interval: Length) {
+        if self.next_evaluation > self.clock {
+            self.next_evaluation = self.clock.max(self.next_evaluation - self.cadence.interval + interval);
+        }
+        self.cadence.interval = interval;
+    }
+
+    /// Takes the clock back. The evaluations keep their rhythm.
+    pub(super) fn rewind(&mut self, now: Instant) {
+        let interval = self.cadence.interval;
+        self.clock = now;
+        self.next_evaluation += -interval * ((self.next_evaluation - now) / interval).max(0);
+        self.sampler.rewind(now);
     }
 }

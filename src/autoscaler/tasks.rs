@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::error::AutoscalerError;
+use super::tracker::TaskStage;
 use super::{Autoscaler, Id};
 use crate::base::time::Length;
 use crate::pool::{Needs, Phase, TaskResult, Weight};
@@ -15,24 +16,33 @@ impl<I: Id> Autoscaler<I> {
     /// One that no node could run is accepted, and left out of the metrics unless the pool says
     /// to count it. Use [`vet`](Self::vet) to refuse it instead.
     pub fn task_queued(&mut self, at: DateTime<Utc>, task: I, needs: &Needs) -> Result<(), AutoscalerError> {
-        if self.tracker()?.tasks.contains_key(&task) {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        if tracker.task(&task).is_ok() {
             return Err(AutoscalerError::Repeated(task.to_string()));
         }
         let weight = Weight::new(needs, self.fit.admits(needs));
         let (tracker, _) = self.advance_tracker(at)?;
-        tracker.queue(task, weight);
+        let position = tracker.queue(task, weight);
+        tracker.hear_of_task(position, at.into());
         Ok(())
     }
 
     /// A queued task has started on these nodes: one, or one for each of its instances.
+    ///
+    /// That may be a node that was just ordered drained or removed.
     pub fn task_started(&mut self, at: DateTime<Utc>, task: &I, nodes: &[I]) -> Result<(), AutoscalerError> {
-        let (weight, keys) = self.tracker()?.check_start(task, nodes)?;
-        let (tracker, _) = self.advance_tracker(at)?;
-        tracker.start(task, weight, keys);
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        let (position, hosts) = (tracker.check_start(task, nodes)?, tracker.hosts(nodes));
+        let (tracker, now) = self.advance_tracker(at)?;
+        tracker.start(position, &hosts, now);
+        tracker.hear_of_task(position, at.into());
+        for node in nodes {
+            tracker.hear_of_node(node, at.into());
+        }
         Ok(())
     }
 
-    /// A running task has ended. Its id is forgotten, and may be used again.
+    /// A task has ended, and its id may be used again. It may count as queued, if it ended just as it was requeued.
     pub fn task_finished(&mut self, at: DateTime<Utc>, task: &I, result: TaskResult) -> Result<(), AutoscalerError> {
         self.task_finished_retaining(at, task, result, self.pool.task_retention)
     }
@@ -45,35 +55,34 @@ impl<I: Id> Autoscaler<I> {
         result: TaskResult,
         retention: Duration,
     ) -> Result<(), AutoscalerError> {
-        let Some(placement) = self.tracker()?.task(task)?.placement else {
-            return Err(AutoscalerError::WrongState(task.to_string(), "has not started"));
-        };
-        let (tracker, now) = self.advance_tracker(at)?;
-        tracker.stop(placement, Some(result.into()), now, now + Length::from(retention));
-        Ok(())
+        self.stop_task(at, task, Some(result.into()), retention)
     }
 
     /// A running task has stopped and is queued again, to be retried for instance.
     pub fn task_requeued(&mut self, at: DateTime<Utc>, task: &I) -> Result<(), AutoscalerError> {
-        let Some(placement) = self.tracker()?.task(task)?.placement else {
-            return Err(AutoscalerError::Repeated(task.to_string()));
-        };
-        let retention = Length::from(self.pool.task_retention);
-        let (tracker, now) = self.advance_tracker(at)?;
-        tracker.stop(placement, Some(Phase::Queued), now, now + retention);
-        Ok(())
+        self.stop_task(at, task, Some(Phase::Queued), self.pool.task_retention)
     }
 
     /// A queued or running task is withdrawn. It counts as neither succeeded nor failed.
     pub fn task_cancelled(&mut self, at: DateTime<Utc>, task: &I) -> Result<(), AutoscalerError> {
-        let tracked = self.tracker()?.task(task)?;
-        let (tracker, now) = self.advance_tracker(at)?;
-        if let Some(placement) = tracked.placement {
-            tracker.stop(placement, None, now, now);
-        } else {
-            tracker.fleet.withdraw_task(tracked.weight, None);
-            tracker.tasks.remove(task);
+        self.stop_task(at, task, None, Duration::ZERO)
+    }
+
+    fn stop_task(
+        &mut self,
+        at: DateTime<Utc>,
+        task: &I,
+        next: Option<Phase>,
+        retention: Duration,
+    ) -> Result<(), AutoscalerError> {
+        let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
+        let (position, stage) = tracker.task(task)?;
+        if stage == TaskStage::Queued && next == Some(Phase::Queued) {
+            return Err(AutoscalerError::Repeated(task.to_string()));
         }
+        let (tracker, now) = self.advance_tracker(at)?;
+        tracker.stop(position, next, now, now + Length::from(retention));
+        tracker.hear_of_task(position, at.into());
         Ok(())
     }
 }

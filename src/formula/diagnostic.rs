@@ -3,12 +3,17 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
+
 use crate::base::words::line_of;
 
 /// Byte offsets into a formula's text.
 pub(crate) type Span = Range<usize>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Saved autoscaler state holds these by name or by position, so a new one goes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum ProblemKind {
     Syntax,
     Limit,
@@ -96,7 +101,8 @@ impl fmt::Display for ErrorCode {
 
 /// Why a formula did not compile, or an evaluation failed.
 ///
-/// It prints as the detail of Azure's error: `Line 1, Col 1: Undefined symbol: $foo`.
+/// It prints as the detail of Azure's error: `Line 1, Col 1: Undefined symbol: $foo`. It serialises as `code`,
+/// `line`, `column`, `message` and `help`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormulaError {
     problem: Box<Problem>,
@@ -147,3 +153,39 @@ impl fmt::Display for FormulaError {
 }
 
 impl std::error::Error for FormulaError {}
+
+impl Serialize for FormulaError {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("FormulaError", 5)?;
+        fields.serialize_field("code", &self.code().to_string())?;
+        fields.serialize_field("line", &self.line())?;
+        fields.serialize_field("column", &self.column())?;
+        fields.serialize_field("message", &self.problem.message)?;
+        fields.serialize_field("help", &self.help())?;
+        fields.end()
+    }
+}
+
+/// An error as saved autoscaler state holds it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedError {
+    kind: ProblemKind,
+    span: Span,
+    position: (usize, usize),
+    message: String,
+    help: Option<String>,
+    azure_wording: Option<String>,
+}
+
+impl From<FormulaError> for SavedError {
+    fn from(error: FormulaError) -> Self {
+        let Problem { kind, span, message, help, azure_wording } = *error.problem;
+        Self { kind, span, position: error.position, message, help, azure_wording }
+    }
+}
+
+impl From<SavedError> for FormulaError {
+    fn from(SavedError { kind, span, position, message, help, azure_wording }: SavedError) -> Self {
+        Self { problem: Box::new(Problem { kind, span, message, help, azure_wording }), position }
+    }
+}

@@ -5,7 +5,7 @@ use super::engine::ledger::{Bill, Ledger, NodeTime, hours};
 use super::engine::{SimulatedPool, Snapshot};
 use super::plan::Plan;
 use super::summary::{Finding, Summary};
-use crate::autoscaler::node::NodeState;
+use crate::autoscaler::node::NodePhase;
 use crate::base::time::{DAY, Instant, Length};
 use crate::base::words::{amount, counted, excerpt, grouped};
 use crate::base::{NodeKind, PerKind};
@@ -166,7 +166,7 @@ impl Ended<'_> {
 
     fn cause_of_stall(&self, first: &Task, since: Instant) -> String {
         let (target, nodes) = (self.state.targets.total(), self.state.total_nodes());
-        let failed_nodes = self.pool.count_nodes(|state| state == NodeState::SetupFailed);
+        let failed_nodes = self.pool.count_nodes(|state| state == NodePhase::SetupFailed);
         if self.ledger.failed_evaluations == self.ledger.evaluations {
             "No evaluation succeeded: fix the formula's error.".to_owned()
         } else if self.settings.timers.boot_timeout.is_some_and(|timeout| timeout < self.settings.boot_time) {
@@ -197,7 +197,7 @@ impl Ended<'_> {
             return None;
         }
         let since = self.ledger.last_activity;
-        let is_draining = self.pool.count_nodes(|state| matches!(state, NodeState::Draining { .. })) > 0;
+        let is_draining = self.pool.count_nodes(|state| matches!(state, NodePhase::Draining { .. })) > 0;
         let advice = match self.state.targets.total() {
             0 if is_draining => {
                 "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`."

@@ -1,6 +1,7 @@
 use chrono::{DateTime, Utc};
 use poolcast::{
-    Adopted, Autoscaler, AutoscalerError, Formula, Metric, Needs, NodeKind, Order, Pool, Quantity, Targets, TaskResult,
+    Adopted, Autoscaler, AutoscalerError, Formula, Metric, Needs, NodeKind, NodeState, Order, Pool, Quantity, Snapshot,
+    Targets, TaskResult, TaskState,
 };
 
 use proptest::prelude::*;
@@ -31,12 +32,46 @@ struct Call {
     node: u32,
     /// Chooses among slots, results, kinds of node or values.
     variant: usize,
+    /// Chooses what a snapshot holds.
+    bits: u64,
 }
 
 fn calls() -> impl Strategy<Value = Vec<Call>> {
-    let call = (one_of(&[0, 0, 7, 30, 30, 100, -20]), 0..24_u32, 0..8_u32, 0..5_u32, 0..6_usize)
-        .prop_map(|(seconds_later, method, task, node, variant)| Call { seconds_later, method, task, node, variant });
+    let call = (one_of(&[0, 0, 7, 30, 30, 100, -20]), 0..33_u32, 0..8_u32, 0..5_u32, 0..6_usize, any::<u64>())
+        .prop_map(|(seconds_later, method, task, node, variant, bits)| Call {
+            seconds_later,
+            method,
+            task,
+            node,
+            variant,
+            bits,
+        });
     prop::collection::vec(call, 0..400)
+}
+
+/// Any states at all, whatever came before.
+fn any_snapshot(at: DateTime<Utc>, mut bits: u64) -> Snapshot {
+    use NodeState::*;
+    let mut choose = |count: u64| {
+        let choice = bits % count;
+        bits /= count;
+        choice as usize
+    };
+    let mut snapshot = Snapshot::new(at);
+    for node in 0..5 {
+        let states = [Booting, SetupFailed, Ready, Ready, Ready, Draining, Unhealthy, Preempted, Deallocated, Removing];
+        if let Some(&state) = states.get(choose(12)) {
+            snapshot.node(format!("n{node}"), [NodeKind::Dedicated, NodeKind::LowPriority][node % 2], state);
+        }
+    }
+    for task in 0..8 {
+        if let Some(&state) =
+            [TaskState::Queued, TaskState::Running, TaskState::Finished(TaskResult::Failed)].get(choose(4))
+        {
+            snapshot.task(format!("t{task}"), &Needs::slots(1), state, [format!("n{}", choose(6))]);
+        }
+    }
+    snapshot
 }
 
 /// The answer, as text.
@@ -57,6 +92,18 @@ fn make(call: Call, autoscaler: &mut Autoscaler, at: DateTime<Utc>) -> Result<St
         17 => autoscaler.node_lost(at, &node).map(|tasks| tasks.concat()),
         18 => done(autoscaler.request_refused(at, kind, 1)),
         19 => done(autoscaler.set_metric(at, Metric::MemoryBytes, call.variant as f64 / 7.0)),
+        20 => done(autoscaler.node_drained(at, &node)),
+        21 => done(autoscaler.node_removed(at, &node)),
+        22 => done(autoscaler.removal_failed(at, &node)),
+        23 => done(autoscaler.set_custom_metric(at, "Mine".parse().unwrap(), call.variant as f64)),
+        24 if call.variant == 0 => done(autoscaler.set_interval(minutes(call.task as u64))),
+        24 if call.variant == 1 => done(autoscaler.set_quota(kind, call.task)),
+        24 if call.variant == 2 => {
+            autoscaler.rewind(at);
+            Ok(String::new())
+        }
+        25 if call.variant < 3 => autoscaler.sync(&any_snapshot(at, call.bits)).map(|notices| format!("{notices:?}")),
+        26 => Ok(format!("{:?}", autoscaler.status())),
         _ => autoscaler.poll(at).map(|step| format!("{step:?}")),
     }
 }
@@ -68,25 +115,36 @@ fn a_restored_autoscaler_continues_exactly_and_a_refused_call_changes_nothing() 
         $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 3)); \
                    $TargetLowPriorityNodes = $UsableNodeCount / 2;
         $NodeDeallocationOption = rand() < 0.3 ? requeue : rand() < 0.5 ? retaineddata : taskcompletion";
-    for_all(24, (any::<[bool; 3]>(), 0..100_u64, calls()), |([idle, boot, retention], seed, calls)| {
-        let settings = |pool: &mut Pool| {
-            (pool.slots, pool.task_retention) = (4, minutes(9));
-            pool.timers.idle_timeout = idle.then_some(minutes(4));
-            pool.timers.boot_timeout = boot.then_some(minutes(11));
-            pool.timers.retention = retention.then_some(minutes(20));
-        };
-        let mut original = autoscaler(formula, settings).with_seed(seed);
-        let (mut restored, mut seconds) = (original.clone(), 0);
-        for call in calls {
-            seconds += call.seconds_later;
-            let before = saved(&restored);
-            restored = serde_json::from_str(&before).unwrap();
-            let answers = [&mut original, &mut restored].map(|autoscaler| make(call, autoscaler, after(seconds)));
-            assert_eq!((&answers[0], original.next_call()), (&answers[1], restored.next_call()));
-            assert!(answers[0].is_ok() || saved(&restored) == before);
-        }
-        assert_eq!(saved(&original), saved(&restored));
-    });
+    for_all(
+        40,
+        (any::<[bool; 5]>(), 0..100_u64, calls()),
+        |([idle, boot, retention, confirms, delay], seed, calls)| {
+            let settings = |pool: &mut Pool| {
+                (pool.slots, pool.task_retention) = (4, minutes(9));
+                pool.sample_delay = minutes(delay.into());
+                pool.timers.idle_timeout = idle.then_some(minutes(4));
+                pool.timers.boot_timeout = boot.then_some(minutes(11));
+                pool.timers.retention = retention.then_some(minutes(20));
+            };
+            let mut original = autoscaler(formula, settings).with_seed(seed);
+            if confirms {
+                original = original.with_confirmed_removals();
+            }
+            let (mut restored, mut seconds) = (original.clone(), 0);
+            for call in calls {
+                seconds += call.seconds_later;
+                let before = saved(&restored);
+                restored = match call.bits % 2 {
+                    0 => serde_json::from_str(&before).unwrap(),
+                    _ => postcard::from_bytes(&postcard::to_stdvec(&restored).unwrap()).unwrap(),
+                };
+                let answers = [&mut original, &mut restored].map(|autoscaler| make(call, autoscaler, after(seconds)));
+                assert_eq!((&answers[0], original.next_call()), (&answers[1], restored.next_call()));
+                assert!(answers[0].is_ok() || saved(&restored) == before);
+            }
+            assert_eq!(saved(&original), saved(&restored));
+        },
+    );
 }
 
 #[test]

@@ -105,7 +105,11 @@ impl Manager<'_> {
 #[test]
 fn an_autoscaler_that_hears_a_simulations_events_gives_its_orders() {
     let rules = RefCell::new(BTreeSet::new());
-    for_all(200, runs(), |run| {
+    for_all(200, runs(), |mut run| {
+        // After a gap, only the `Autoscaler` fills in what a delay would hide.
+        if run.settings.iter().any(|setting| setting.starts_with("sample_gaps")) {
+            run.settings.retain(|setting| !setting.starts_with("sample_delay"));
+        }
         let (pool, formula) = (read_pool(&run.pool_toml()).unwrap().value, Formula::compile(&run.formula).unwrap());
         let tasks = read_tasks(&run.tasks_csv(), &pool).unwrap().value;
         let (first, end) = (tasks[0].submit_time(), tasks[0].submit_time() + TimeDelta::hours(6));
@@ -128,12 +132,15 @@ fn an_autoscaler_that_hears_a_simulations_events_gives_its_orders() {
             engine.settle().unwrap();
 
             let age = (now - first).to_std().unwrap();
-            manager.autoscaler.set_sampling(now, !pool.sample_gaps.iter().any(|gap| gap.contains(&age)));
+            // A simulated pool has no sample at its first evaluation.
+            let is_sampling = now > first && !pool.sample_gaps.iter().any(|gap| gap.contains(&age));
+            manager.autoscaler.set_sampling(now, is_sampling);
             for event in engine.take_events() {
                 manager.follow(now, event.kind).unwrap();
                 rules.borrow_mut().extend(manager.orders.front().map(|action| action.reason.rule()));
             }
             let next = engine.next_deadline().date_time();
+            manager.autoscaler.set_sampling(now, is_sampling || now == first);
             assert!(manager.orders.is_empty() && manager.autoscaler.next_call() >= next);
             now = arrivals.peek().map_or(next, |(_, task)| task.submit_time().min(next));
         }

@@ -21,7 +21,7 @@ pub(crate) struct RandomTask {
 pub(crate) struct RandomRun {
     pub(crate) slots: u32,
     pub(crate) tasks: Vec<RandomTask>,
-    settings: Vec<&'static str>,
+    pub(crate) settings: Vec<&'static str>,
     pub(crate) formula: String,
     pub(crate) seed: u64,
 }

@@ -1,11 +1,14 @@
-//! What users stored in format 1 must open whole in every later release. Never edit these fixtures.
+//! What users stored must open whole in every later release. Never edit these fixtures.
 
 use std::time::Duration;
 
 use poolcast::input::read_pool;
-use poolcast::{Autoscaler, Bucket, Fill, Order, Pool, Quantity, Targets, TaskResult, Unschedulable};
+use poolcast::{
+    Autoscaler, Bucket, Fill, NodeKind, NodeState, Obstacle, Order, Pool, Quantity, Targets, TaskResult, Unschedulable,
+    Value,
+};
 
-use crate::support::{after, minutes, read};
+use crate::support::{ROOT, after, minutes, read};
 
 #[test]
 fn pool_toml_of_format_1_keeps_every_setting() {
@@ -39,7 +42,17 @@ fn pool_toml_of_format_1_keeps_every_setting() {
 /// 09:00 with 20 minutes of retention, `queued` waits, and the memory in use has been 0.1 throughout.
 #[test]
 fn saved_state_of_format_1_carries_on() {
-    let mut autoscaler: Autoscaler = serde_json::from_str(&read("tests/stored/autoscaler-format-1.json")).unwrap();
+    let text = read("tests/stored/autoscaler-format-1.json");
+    // A store may sort the keys, and a binary format has none.
+    let mut sorted: serde_json::Value = serde_json::from_str(&text).unwrap();
+    sorted.sort_all_objects();
+    let binary = std::fs::read(format!("{ROOT}/tests/stored/autoscaler-format-1.postcard")).unwrap();
+    carries_on(serde_json::from_str(&text).unwrap());
+    carries_on(serde_json::from_value(sorted).unwrap());
+    carries_on(postcard::from_bytes(&binary).unwrap());
+}
+
+fn carries_on(mut autoscaler: Autoscaler) {
     assert_eq!((autoscaler.targets(), autoscaler.next_call()), (Targets::new(1, 0), after(600)));
     autoscaler.task_finished(after(310), &"short".to_owned(), TaskResult::Succeeded).unwrap();
     let mut poll = |seconds| autoscaler.poll(after(seconds)).unwrap();
@@ -55,12 +68,45 @@ fn saved_state_of_format_1_carries_on() {
 }
 
 #[test]
+fn an_open_request_of_format_1_is_still_open() {
+    let mut state: serde_json::Value = serde_json::from_str(&read("tests/stored/autoscaler-format-1.json")).unwrap();
+    state["requests"][1] = serde_json::json!({ "waiting": 3, "since": state["clock"] });
+    let requests = serde_json::from_value::<Autoscaler>(state).unwrap().status().requests;
+    let open: Vec<_> = requests.iter().map(|request| (request.kind, request.count, request.since)).collect();
+    assert_eq!(open, [(NodeKind::LowPriority, 3, after(300))]);
+}
+
+/// Saved at 09:01:00 with confirmed removals, after a snapshot of `busy` running `long`, `idle`, the unhealthy `sick`
+/// and the finished `done`. `idle` was ordered drained at 09:00, `$LicensesFree` is 1, and two requests for two spot
+/// nodes were refused.
+#[test]
+fn saved_state_of_format_2_carries_on() {
+    let binary = std::fs::read(format!("{ROOT}/tests/stored/autoscaler-format-2.postcard")).unwrap();
+    let text = read("tests/stored/autoscaler-format-2.json");
+    for mut autoscaler in [serde_json::from_str::<Autoscaler>(&text).unwrap(), postcard::from_bytes(&binary).unwrap()] {
+        let status = autoscaler.status();
+        let states: Vec<NodeState> = status.nodes.iter().map(|node| node.state).collect();
+        assert_eq!(states, [NodeState::Ready, NodeState::Draining, NodeState::Unhealthy]);
+        assert!(status.obstacles.contains(&Obstacle::BackOff(NodeKind::LowPriority, after(180))));
+        assert_eq!(status.evaluation.unwrap().variables["done"], Value::Double(1.0));
+        autoscaler.node_drained(after(70), &"idle".to_owned()).unwrap();
+        let step = autoscaler.poll(after(120)).unwrap();
+        assert_eq!(
+            Vec::from_iter(step.actions.into_iter().map(|action| action.order)),
+            [Order::DeleteNode("idle".to_owned())]
+        );
+        assert_eq!(step.evaluation.unwrap().targets, Targets::new(1, 2));
+    }
+}
+
+#[test]
 fn state_of_a_later_format_or_damaged_state_is_refused_by_name() {
     let error = |from: &str, to: &str| {
         serde_json::from_str::<Autoscaler>(&read("tests/stored/autoscaler-format-1.json").replacen(from, to, 1))
             .unwrap_err()
             .to_string()
     };
-    assert!(error("\"format\": 1", "\"format\": 2").contains("has format 2"));
+    assert!(error("\"format\": 1", "\"format\": 3").contains("has format 3"));
+    assert!(error("\"format\": 1", "\"format\": 2").contains("damaged"));
     assert!(error("\"id\": \"busy\"", "\"id\": \"other\"").contains("damaged"));
 }

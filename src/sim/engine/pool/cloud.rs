@@ -3,7 +3,7 @@
 use super::{SimulatedPool, Vm};
 use crate::audit::EventKind;
 use crate::autoscaler::Reason;
-use crate::autoscaler::node::NodeState;
+use crate::autoscaler::node::NodePhase;
 use crate::base::NodeKind;
 use crate::base::time::{HOUR, Length, MAX_SPAN};
 use crate::pool::TaskId;
@@ -19,7 +19,7 @@ impl SimulatedPool {
             Timer::Restore(node, epoch) | Timer::BootEnd(node, epoch) | Timer::Preemption(node, epoch)
                 if epoch != self.vms[node].epoch => {}
             Timer::Restore(node, _) => {
-                self.fleet.enter(self.vms[node].key, NodeState::Booting, shared.now);
+                self.fleet.enter(self.vms[node].key, NodePhase::Booting, shared.now);
                 self.boot(node, EventKind::Restarted, None, shared)?;
             }
             Timer::BootEnd(node, _) => self.end_boot(node, shared),
@@ -63,10 +63,10 @@ impl SimulatedPool {
     fn end_boot(&mut self, node: NodeId, shared: &mut Shared) {
         let Vm { key, kind, epoch, .. } = self.vms[node];
         if self.boot_chance.unit() < self.cloud.start_failure_share {
-            self.fleet.enter(key, NodeState::SetupFailed, shared.now);
+            self.fleet.enter(key, NodePhase::SetupFailed, shared.now);
             return self.tell_change(node, EventKind::SetupFailed, None, shared);
         }
-        self.fleet.enter(key, NodeState::Ready, shared.now);
+        self.fleet.enter(key, NodePhase::Ready, shared.now);
         self.offer(key);
         self.tell_change(node, EventKind::Ready, None, shared);
         if kind == NodeKind::LowPriority && self.cloud.preemption_rate > 0.0 {

@@ -11,7 +11,7 @@ use super::queue::Queue;
 use super::shared::Shared;
 use crate::audit::EventKind;
 use crate::autoscaler::fleet::Fleet;
-use crate::autoscaler::node::{NodeKey, NodeState};
+use crate::autoscaler::node::{NodeKey, NodePhase};
 use crate::autoscaler::policy::{self, Decision};
 use crate::autoscaler::sampler::Keep;
 use crate::autoscaler::scaler::Scaler;
@@ -68,13 +68,16 @@ impl SimulatedPool {
             shared.agenda.set_timer(now + gap.start, id, Timer::GapStart);
             shared.agenda.set_timer(now + gap.end, id, Timer::GapEnd);
         }
+        // On Azure a new pool has no sample when it is first evaluated.
+        let mut scaler = Scaler::new(formula, pool, now, seed, keep);
+        scaler.set_sampling(false);
         Self {
             id,
             created: now,
             prices: pool.prices(),
             ledger: Ledger::new(now),
             fit: FitTest::new(pool),
-            scaler: Scaler::new(formula, pool, now, seed, keep),
+            scaler,
             fleet: Fleet::new(pool),
             scheduling: pool.scheduling(),
             queue: Queue::new(),
@@ -108,8 +111,8 @@ impl SimulatedPool {
     }
 
     /// The billed nodes that are in such a state.
-    pub(crate) fn count_nodes(&self, is_counted: impl Fn(NodeState) -> bool) -> usize {
-        self.fleet.nodes().filter(|(_, node)| is_counted(node.state) && self.vms[NodeId(node.id)].is_billed).count()
+    pub(crate) fn count_nodes(&self, is_counted: impl Fn(NodePhase) -> bool) -> usize {
+        self.fleet.nodes().filter(|(_, node)| is_counted(node.phase) && self.vms[NodeId(node.id)].is_billed).count()
     }
 
     /// Nothing has changed in the time that has `passed`.
@@ -128,6 +131,7 @@ impl SimulatedPool {
     #[inline(never)]
     pub(super) fn poll(&mut self, shared: &mut Shared) -> Result<(), SimulationError> {
         let (evaluation, decisions) = policy::poll(&mut self.scaler, &mut self.fleet, |result| result.err());
+        self.scaler.set_sampling(self.open_gaps == 0);
         if let Some(error) = evaluation {
             let targets = self.scaler.targets;
             shared.tell(self.id, PoolEvent::Evaluated { targets, has_failed: error.is_some() });

@@ -1,0 +1,221 @@
+//! A manager that sees a faulty cloud only through late snapshots, and restarts at random.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use poolcast::NodeKind::Dedicated;
+use poolcast::{Autoscaler, Needs, NodeState, Order, Snapshot, TaskResult, TaskState};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::safety::{autoscaler, restored};
+use crate::support::{after, minutes};
+
+const QUOTA: u32 = 8;
+const FORMULA: &str = "span = TimeInterval_Minute * 10;
+    pending = $PendingTaskSlots.GetSamplePercent(span) < 70 ? $PendingTaskSlots : max($PendingTaskSlots.GetSample(span));
+    $TargetDedicatedNodes = ceil(pending / 2); $NodeDeallocationOption = taskcompletion";
+/// In minutes, as all times here are: work arrives for two days, and the third is for it to end.
+const LAST_ARRIVAL: i64 = 2 * 1_440;
+const END: i64 = 3 * 1_440;
+
+struct Vm {
+    state: NodeState,
+    is_drained: bool,
+    boot_ends: i64,
+}
+
+struct Job {
+    slots: u32,
+    state: TaskState,
+    node: Option<u32>,
+    run_time: i64,
+    ends: i64,
+}
+
+struct Cloud {
+    chance: Xoshiro256PlusPlus,
+    now: i64,
+    next_id: u32,
+    vms: BTreeMap<u32, Vm>,
+    jobs: BTreeMap<u32, Job>,
+    /// Orders under way, and when each takes effect.
+    pending: Vec<(i64, Order<u32>)>,
+    /// How often each fault has struck.
+    faults: BTreeMap<&'static str, u32>,
+}
+
+impl Cloud {
+    fn strikes(&mut self, fault: &'static str, probability: f64) -> bool {
+        let strikes = self.chance.random_bool(probability);
+        *self.faults.entry(fault).or_default() += u32::from(strikes);
+        strikes
+    }
+
+    /// Returns how many nodes are refused.
+    fn take(&mut self, order: Order<u32>) -> u32 {
+        let Order::AddNodes(kind, count) = order else {
+            if !self.strikes("an order fails", 0.25) {
+                self.pending.push((self.now + self.chance.random_range(0..4), order));
+            }
+            return 0;
+        };
+        if self.strikes("a request is lost", 0.15) {
+            return 0;
+        }
+        let granted = if self.strikes("part is granted", 0.3) { self.chance.random_range(0..count) } else { count };
+        for _ in 0..granted {
+            self.pending.push((self.now + self.chance.random_range(0..20), Order::AddNodes(kind, 1)));
+        }
+        count - granted
+    }
+
+    fn carry_out(&mut self, order: Order<u32>) {
+        let boot_ends = self.now + self.chance.random_range(1..8);
+        let (node, state) = match order {
+            Order::AddNodes(..) => {
+                self.next_id += 1;
+                self.vms.insert(self.next_id, Vm { state: NodeState::Booting, is_drained: false, boot_ends });
+                return;
+            }
+            Order::DrainNode(node) => return drop(self.vms.entry(node).and_modify(|vm| vm.is_drained = true)),
+            Order::RestartNode(node) => {
+                if let Some(vm) = self.vms.get_mut(&node).filter(|vm| vm.state == NodeState::Deallocated) {
+                    *vm = Vm { state: NodeState::Booting, is_drained: false, boot_ends };
+                }
+                return;
+            }
+            Order::DeallocateNode(node) => (node, Some(NodeState::Deallocated)),
+            Order::DeleteNode(node) => (node, None),
+            other => panic!("{other:?} under taskcompletion"),
+        };
+        assert_eq!(self.take_away(node, state), 0, "tasks were killed on {node} at minute {}", self.now);
+    }
+
+    /// Returns how many tasks that kills.
+    fn take_away(&mut self, node: u32, state: Option<NodeState>) -> usize {
+        match state {
+            Some(state) => drop(self.vms.entry(node).and_modify(|vm| vm.state = state)),
+            None => drop(self.vms.remove(&node)),
+        }
+        let running = self.jobs.values_mut().filter(|job| job.state == TaskState::Running && job.node == Some(node));
+        running.map(|job| (job.state, job.node) = (TaskState::Queued, None)).count()
+    }
+
+    fn tick(&mut self) {
+        let now = self.now;
+        for (_, order) in self.pending.extract_if(.., |(due, _)| *due <= now).collect::<Vec<_>>() {
+            self.carry_out(order);
+        }
+        for node in self.vms.keys().copied().collect::<Vec<_>>() {
+            let (state, boot_ends) = (self.vms[&node].state, self.vms[&node].boot_ends);
+            if state == NodeState::Booting && boot_ends <= now {
+                let has_failed = self.strikes("a setup fails", 0.1);
+                self.take_away(node, Some(if has_failed { NodeState::SetupFailed } else { NodeState::Ready }));
+            } else if self.strikes("a node is removed", 0.001) {
+                self.take_away(node, None);
+            } else if self.strikes("a node is stopped", 0.001) {
+                self.take_away(node, Some(NodeState::Deallocated));
+            } else if state == NodeState::Ready && self.strikes("a node falls ill", 0.001) {
+                self.take_away(node, Some(NodeState::Unhealthy));
+            }
+        }
+        if now < LAST_ARRIVAL && self.chance.random_bool(0.02) {
+            for _ in 0..self.chance.random_range(1..20) {
+                self.next_id += 1;
+                let (slots, run_time) = ([1, 1, 2, 3][self.chance.random_range(0..4)], self.chance.random_range(0..40));
+                self.jobs.insert(self.next_id, Job { slots, state: TaskState::Queued, node: None, run_time, ends: 0 });
+            }
+        }
+        self.run_jobs();
+    }
+
+    fn run_jobs(&mut self) {
+        let open = self.vms.iter().filter(|(_, vm)| vm.state == NodeState::Ready && !vm.is_drained);
+        let mut free: BTreeMap<u32, u32> = open.map(|(&node, _)| (node, 2)).collect();
+        for job in self.jobs.values_mut().filter(|job| job.state == TaskState::Running) {
+            if job.ends <= self.now {
+                job.state = TaskState::Finished(TaskResult::Succeeded);
+            } else {
+                free.entry(job.node.unwrap()).and_modify(|slots| *slots -= job.slots);
+            }
+        }
+        for job in self.jobs.values_mut().filter(|job| job.state == TaskState::Queued) {
+            if let Some((&node, slots)) = free.iter_mut().find(|(_, slots)| **slots >= job.slots) {
+                *slots -= job.slots;
+                (job.state, job.node, job.ends) = (TaskState::Running, Some(node), self.now + job.run_time);
+            }
+        }
+        // Finished tasks are listed for a while.
+        self.jobs.retain(|_, job| !matches!(job.state, TaskState::Finished(_)) || job.ends + 20 > self.now);
+    }
+
+    fn snapshot(&self) -> Snapshot<u32> {
+        let mut snapshot = Snapshot::new(after(self.now * 60));
+        for (&id, vm) in &self.vms {
+            let is_draining = vm.is_drained && matches!(vm.state, NodeState::Ready | NodeState::Booting);
+            snapshot.node(id, Dedicated, if is_draining { NodeState::Draining } else { vm.state });
+        }
+        for (&id, job) in &self.jobs {
+            snapshot.task(id, &Needs::slots(job.slots), job.state, job.node);
+        }
+        snapshot
+    }
+}
+
+fn new_autoscaler(seed: u64) -> Autoscaler<u32> {
+    let autoscaler = autoscaler(FORMULA, |pool| {
+        (pool.slots, pool.quota, pool.interval) = (2, QUOTA, minutes([1, 5][seed as usize % 2]));
+        pool.timers.idle_timeout = (seed & 2 > 0).then_some(minutes(10));
+        pool.timers.retention = (seed & 4 > 0).then_some(minutes(90));
+        // Without one, a node that failed to start fills the target for as long as it is wanted.
+        pool.timers.boot_timeout = Some(minutes(20));
+    });
+    autoscaler.with_confirmed_removals()
+}
+
+fn run(seed: u64) -> BTreeMap<&'static str, u32> {
+    let chance = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let (vms, jobs, faults) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+    let mut cloud = Cloud { chance, now: 0, next_id: 0, vms, jobs, pending: Vec::new(), faults };
+    let (mut autoscaler, mut recent, mut down_until) = (new_autoscaler(seed), VecDeque::new(), 0);
+    for minute in 0..END {
+        cloud.now = minute;
+        cloud.tick();
+        let billed = cloud.vms.values().filter(|vm| vm.state != NodeState::Deallocated).count();
+        assert!(billed as u32 <= QUOTA, "seed {seed}: {billed} nodes at minute {minute}");
+        recent.push_front(cloud.snapshot());
+        recent.truncate(5);
+        if minute < down_until {
+            continue;
+        }
+
+        let now = after(minute * 60 + 1);
+        autoscaler.sync(&recent[cloud.chance.random_range(0..recent.len())]).unwrap();
+        let mut actions = autoscaler.poll(now).unwrap().actions;
+        // It saves before it acts, and may die at any point after that.
+        let restarts = cloud.strikes("the manager restarts", if actions.is_empty() { 0.002 } else { 0.05 });
+        let saved = restarts.then(|| restored(&autoscaler));
+        if restarts {
+            actions.truncate(cloud.chance.random_range(0..=actions.len()));
+        }
+        for action in actions {
+            let refused = cloud.take(action.order);
+            autoscaler.request_refused(now, Dedicated, refused).unwrap();
+        }
+        if let Some(saved) = saved {
+            (autoscaler, down_until) = (saved, minute + cloud.chance.random_range(0..70));
+        }
+    }
+    let left: Vec<u32> = cloud.jobs.values().map(|job| job.slots).filter(|&slots| slots <= 2).collect();
+    assert_eq!((left, cloud.vms.len(), autoscaler.status().nodes), (vec![], 0, vec![]), "seed {seed}");
+    cloud.faults
+}
+
+#[test]
+fn no_task_is_killed_all_work_ends_the_quota_holds_and_the_pool_ends_empty() {
+    let seeds = std::env::var("POOLCAST_SEEDS").map_or(16, |seeds| seeds.parse().unwrap());
+    let faults: Vec<_> = (0..seeds).map(run).collect();
+    for fault in faults[0].keys() {
+        assert!(faults.iter().map(|counts| counts[fault]).sum::<u32>() >= 16, "{fault}");
+    }
+}

@@ -1,0 +1,309 @@
+//! An `Autoscaler` that is told through snapshots.
+
+use std::collections::BTreeMap;
+
+use poolcast::NodeKind::{Dedicated, LowPriority};
+use poolcast::NodeState::{Booting, Deallocated, Draining, Preempted, Ready, SetupFailed, Unhealthy};
+use poolcast::TaskState::{Finished, Queued, Running};
+use poolcast::{
+    Autoscaler, Needs, NodeKind, NodeState, Notice, Obstacle, Order, Snapshot, TaskResult, TaskState, Value,
+};
+use proptest::prelude::*;
+
+use crate::safety::{NEWEST, autoscaler, orders, restored};
+use crate::support::{after, for_all, minutes, one_of};
+
+const DONE: TaskState = Finished(TaskResult::Succeeded);
+
+fn sync(
+    autoscaler: &mut Autoscaler<u32>,
+    seconds: i64,
+    nodes: &[(u32, NodeState)],
+    tasks: &[(u32, TaskState, Option<u32>)],
+) -> Vec<Notice<u32>> {
+    let mut snapshot = Snapshot::new(after(seconds));
+    for &(id, state) in nodes {
+        snapshot.node(id, Dedicated, state);
+    }
+    for &(id, state, node) in tasks {
+        snapshot.task(id, &Needs::slots(if id == 99 { 2 } else { 1 }), state, node);
+    }
+    autoscaler.sync(&snapshot).unwrap()
+}
+
+fn variable(autoscaler: &mut Autoscaler<u32>, seconds: i64) -> Value {
+    autoscaler.poll(after(seconds)).unwrap().evaluation.unwrap().variables["v"].clone()
+}
+
+#[test]
+fn a_first_snapshot_adopts_the_pool_even_if_the_formula_still_fails() {
+    for formula in [NEWEST, "$TargetDedicatedNodes = avg($PendingTasks.GetSample(TimeInterval_Hour))"] {
+        let mut autoscaler = autoscaler(formula, |_| {});
+        let tasks = [(0, Running, Some(7)), (1, Queued, None), (99, Queued, None)];
+        assert_eq!(sync(&mut autoscaler, 0, &[(7, Ready), (8, Booting)], &tasks), []);
+        assert_eq!(orders(&mut autoscaler, 0), []);
+        let status = autoscaler.status();
+        assert_eq!((status.queued_tasks, status.running_tasks, status.unschedulable_tasks), (1, 1, vec![99]));
+        assert_eq!(status.nodes[0].tasks, [0]);
+    }
+}
+
+#[test]
+fn a_task_that_came_and_went_unseen_counts_once_and_keeps_its_node_from_being_idle() {
+    let mut autoscaler = autoscaler("v = $SucceededTasks; $TargetDedicatedNodes = 0", |pool| {
+        pool.timers.idle_timeout = Some(minutes(2))
+    });
+    sync(&mut autoscaler, 0, &[(7, Ready)], &[(1, Running, Some(7)), (2, Queued, None)]);
+    autoscaler.task_finished(after(5), &1, TaskResult::Succeeded).unwrap();
+    for seconds in [60, 120] {
+        autoscaler = restored(&autoscaler);
+        sync(&mut autoscaler, seconds, &[(7, Ready)], &[(0, DONE, Some(7)), (1, DONE, Some(7))]);
+        assert_eq!(variable(&mut autoscaler, seconds), Value::Double(2.0));
+    }
+    assert_eq!((orders(&mut autoscaler, 179), orders(&mut autoscaler, 180)), (vec![], vec![Order::DeleteNode(7)]));
+}
+
+#[test]
+fn what_others_did_to_nodes_is_told_once_and_made_up_for() {
+    let mut autoscaler = autoscaler("$TargetDedicatedNodes = 3", |pool| pool.timers.retention = Some(minutes(60)));
+    sync(&mut autoscaler, 0, &[(1, Ready), (2, Ready), (3, Ready)], &[]);
+    assert_eq!(orders(&mut autoscaler, 0), []);
+    let nodes = [(1, Deallocated), (2, Unhealthy)];
+    let notices = [Notice::NodeStopped(1), Notice::NodeOutOfService(2, Unhealthy), Notice::NodeLost(3)];
+    assert_eq!(sync(&mut autoscaler, 30, &nodes, &[]), notices);
+    assert_eq!(sync(&mut autoscaler, 60, &nodes, &[]), []);
+    assert_eq!(orders(&mut autoscaler, 60), [Order::RestartNode(1), Order::AddNodes(Dedicated, 2)]);
+    assert_eq!(autoscaler.status().obstacles, [Obstacle::OutOfService(1)]);
+    // The cloud is slow to show the restart, which is no reason to order it again.
+    assert_eq!((sync(&mut autoscaler, 120, &nodes, &[]), orders(&mut autoscaler, 120)), (vec![], vec![]));
+    assert_eq!((orders(&mut autoscaler, 629), orders(&mut autoscaler, 630)), (vec![], vec![Order::DeleteNode(2)]));
+}
+
+#[test]
+fn an_event_that_is_later_than_a_snapshot_wins_and_an_earlier_one_is_old_news() {
+    let mut autoscaler = autoscaler(NEWEST, |_| {});
+    sync(&mut autoscaler, 0, &[(7, Booting)], &[(0, Queued, None), (1, Queued, None)]);
+    assert_eq!(orders(&mut autoscaler, 0), [Order::AddNodes(Dedicated, 1)]);
+    autoscaler.task_started(after(20), &0, &[7]).unwrap();
+    autoscaler.task_cancelled(after(20), &1).unwrap();
+    autoscaler.task_queued(after(20), 2, &Needs::default()).unwrap();
+    autoscaler.node_requested(after(20), 8, Dedicated).unwrap();
+    let before = autoscaler.status();
+    assert_eq!((before.queued_tasks, &before.nodes[0].tasks), (1, &vec![0]));
+
+    let mut autoscaler = restored(&autoscaler);
+    assert_eq!(sync(&mut autoscaler, 10, &[(7, Booting)], &[(0, Queued, None), (1, Queued, None)]), []);
+    assert_eq!(sync(&mut autoscaler, 5, &[], &[]), [Notice::Outdated]);
+    autoscaler.task_requeued(after(9), &0).unwrap();
+    assert_eq!(autoscaler.status(), before);
+}
+
+#[test]
+fn a_delete_that_a_snapshot_shows_not_to_have_happened_is_ordered_again() {
+    let mut autoscaler = autoscaler(NEWEST, |pool| (pool.quota, pool.interval) = (1, minutes(5)));
+    sync(&mut autoscaler, 0, &[(7, Ready)], &[]);
+    assert_eq!(orders(&mut autoscaler, 0), [Order::DeleteNode(7)]);
+    sync(&mut autoscaler, 300, &[(7, Ready)], &[(0, Queued, None)]);
+    assert_eq!(orders(&mut autoscaler, 300), [Order::DeleteNode(7)]);
+    assert_eq!(sync(&mut autoscaler, 600, &[], &[(0, Queued, None)]), []);
+    assert_eq!(orders(&mut autoscaler, 600), [Order::AddNodes(Dedicated, 1)]);
+}
+
+#[test]
+fn the_time_that_a_manager_was_down_has_no_samples() {
+    let mut autoscaler = autoscaler("v = $PendingTasks.GetSample(TimeInterval_Hour, 0)", |_| {});
+    sync(&mut autoscaler, 0, &[], &[(0, Queued, None)]);
+    autoscaler.set_custom_metric(after(7_200), "Mine".parse().unwrap(), 1.0).unwrap();
+    sync(&mut autoscaler, 7_200, &[], &[]);
+    assert_eq!(variable(&mut autoscaler, 7_200), Value::Vector(vec![0.0]));
+}
+
+#[test]
+fn a_snapshot_that_contradicts_itself_is_taken_with_notices() {
+    let mut autoscaler = autoscaler("v = $RunningTasks", |_| {});
+    let tasks = [(0, Queued, None), (0, Running, Some(7)), (1, Running, Some(8)), (2, Running, None)];
+    let notices = sync(&mut autoscaler, 0, &[(7, Booting), (7, Ready)], &tasks);
+    assert_eq!(
+        notices,
+        [Notice::ListedTwice(7), Notice::ListedTwice(0), Notice::TaskWithoutNode(1), Notice::TaskWithoutNode(2)]
+    );
+    assert_eq!(variable(&mut autoscaler, 0), Value::Double(3.0));
+}
+
+#[test]
+fn ended_tasks_are_forgotten_once_snapshots_stop() {
+    let mut autoscaler = autoscaler("", |pool| pool.interval = minutes(60));
+    sync(&mut autoscaler, 0, &[], &[(1_234_567, DONE, None)]);
+    let remembers = |autoscaler: &Autoscaler<u32>| serde_json::to_string(autoscaler).unwrap().contains("1234567");
+    for hour in 0..=25 {
+        assert!(remembers(&autoscaler));
+        orders(&mut autoscaler, hour * 3_600);
+    }
+    assert!(!remembers(&autoscaler));
+}
+
+/// A pool that obeys at once, with one autoscaler that hears each event and one that sees a snapshot after it.
+struct Twins {
+    by_events: Autoscaler<u32>,
+    by_snapshots: Autoscaler<u32>,
+    seconds: i64,
+    next_id: u32,
+    nodes: BTreeMap<u32, (NodeKind, NodeState)>,
+    tasks: BTreeMap<u32, (u32, TaskState, Option<u32>)>,
+}
+
+impl Twins {
+    fn show(&mut self) {
+        let mut snapshot = Snapshot::new(after(self.seconds));
+        for (&id, &(kind, state)) in &self.nodes {
+            snapshot.node(id, kind, state);
+        }
+        for (&id, &(slots, state, node)) in &self.tasks {
+            snapshot.task(id, &Needs::slots(slots), state, node);
+        }
+        self.by_snapshots.sync(&snapshot).unwrap();
+    }
+
+    fn set_node(&mut self, node: u32, state: NodeState) {
+        self.nodes.get_mut(&node).unwrap().1 = state;
+    }
+
+    fn set_task(&mut self, task: u32, state: TaskState, node: Option<u32>) {
+        let entry = self.tasks.get_mut(&task).unwrap();
+        (entry.1, entry.2) = (state, node);
+    }
+
+    /// Returns the number of orders.
+    fn wait(&mut self, seconds: i64) -> usize {
+        let (end, mut count) = (self.seconds + seconds, 0);
+        while self.by_events.next_call() <= after(end) {
+            let now = self.by_events.next_call();
+            self.seconds = (now - after(0)).num_seconds();
+            let step = self.by_events.poll(now).unwrap();
+            assert_eq!(self.by_snapshots.poll(now).unwrap(), step);
+            count += step.actions.len();
+            step.actions.into_iter().for_each(|action| self.obey(action.order));
+            self.show();
+            assert_eq!(self.by_snapshots.next_call(), self.by_events.next_call());
+        }
+        self.seconds = end;
+        count
+    }
+
+    fn obey(&mut self, order: Order<u32>) {
+        match order {
+            Order::AddNodes(kind, count) => {
+                for _ in 0..count {
+                    self.next_id += 1;
+                    self.nodes.insert(self.next_id, (kind, Booting));
+                    self.by_events.node_requested(after(self.seconds), self.next_id, kind).unwrap();
+                }
+            }
+            Order::RestartNode(node) => self.set_node(node, Booting),
+            Order::DrainNode(node) => {
+                self.set_node(node, Draining);
+                self.by_events.node_drained(after(self.seconds), &node).unwrap();
+            }
+            Order::DeallocateNode(node) => {
+                self.set_node(node, Deallocated);
+                self.by_events.node_removed(after(self.seconds), &node).unwrap();
+            }
+            Order::DeleteNode(node) => {
+                self.nodes.remove(&node);
+                self.by_events.node_removed(after(self.seconds), &node).unwrap();
+            }
+            Order::RequeueTask(task) => self.set_task(task, Queued, None),
+            Order::TerminateTask(task) => self.set_task(task, Finished(TaskResult::Failed), None),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn happen(&mut self, what: u32, choice: usize) {
+        let at = after(self.seconds);
+        let pick = |ids: Vec<u32>| ids.get(choice % ids.len().max(1)).copied();
+        let node_in = |state| pick(self.nodes.iter().filter(|(_, node)| node.1 == state).map(|(&id, _)| id).collect());
+        let task_in = |state| pick(self.tasks.iter().filter(|(_, task)| task.1 == state).map(|(&id, _)| id).collect());
+        let (booting, ready, preempted, queued, running) =
+            (node_in(Booting), node_in(Ready), node_in(Preempted), task_in(Queued), task_in(Running));
+        match what {
+            0..3 => {
+                self.next_id += 1;
+                let slots = [1, 1, 2, 9][choice % 4];
+                self.tasks.insert(self.next_id, (slots, Queued, None));
+                self.by_events.task_queued(at, self.next_id, &Needs::slots(slots)).unwrap();
+            }
+            3..6 if let (Some(task), Some(node)) = (queued, ready) => {
+                self.set_task(task, Running, ready);
+                self.by_events.task_started(at, &task, &[node]).unwrap();
+            }
+            6..8 if let Some(task) = running => {
+                let result = [TaskResult::Succeeded, TaskResult::Failed][choice % 2];
+                self.set_task(task, Finished(result), self.tasks[&task].2);
+                self.by_events.task_finished(at, &task, result).unwrap();
+            }
+            8 if let Some(task) = running => {
+                self.set_task(task, Queued, None);
+                self.by_events.task_requeued(at, &task).unwrap();
+            }
+            9 if let Some(task) = queued => {
+                self.tasks.remove(&task);
+                self.by_events.task_cancelled(at, &task).unwrap();
+            }
+            10..14 if let Some(node) = booting => {
+                self.set_node(node, Ready);
+                self.by_events.node_ready(at, &node).unwrap();
+            }
+            14 if let Some(node) = booting => {
+                self.set_node(node, SetupFailed);
+                self.by_events.node_setup_failed(at, &node).unwrap();
+            }
+            15 if let Some(node) = ready.filter(|node| self.nodes[node].0 == LowPriority) => {
+                self.set_node(node, Preempted);
+                for task in self.by_events.node_preempted(at, &node).unwrap() {
+                    self.set_task(task, Queued, None);
+                }
+            }
+            16 if let Some(node) = preempted => {
+                self.set_node(node, Booting);
+                self.by_events.node_restored(at, &node).unwrap();
+            }
+            17 if let Some(node) = pick(self.nodes.keys().copied().collect()) => {
+                self.nodes.remove(&node);
+                for task in self.by_events.node_lost(at, &node).unwrap() {
+                    self.set_task(task, Queued, None);
+                }
+            }
+            _ => {}
+        }
+        self.show();
+    }
+}
+
+#[test]
+fn snapshots_taken_at_every_event_give_the_decisions_of_the_events() {
+    let formula = "n = $SucceededTasks + $FailedTaskSlots + $UnschedulableTasks + $CPUPercent + $CurrentDedicatedNodes;
+        $TargetDedicatedNodes = rand() * max($PendingTasks.GetSample(TimeInterval_Minute * 2));
+        $TargetLowPriorityNodes = $ActiveTasks / 2 + $PreemptedNodeCount * rand(); r = rand();
+        $NodeDeallocationOption = r < 0.2 ? requeue : r < 0.4 ? terminate : r < 0.6 ? retaineddata : taskcompletion";
+    let events = prop::collection::vec((one_of(&[0, 0, 5, 20, 60]), 0..18_u32, 0..1_000_usize), 50..300);
+    let orders_given = std::cell::Cell::new(0);
+    for_all(100, (any::<[bool; 4]>(), events), |([idle, boot, retention, confirms], events)| {
+        let mut autoscaler = autoscaler(formula, |pool| {
+            (pool.slots, pool.task_retention, pool.quota, pool.interval) = (4, minutes(6), 6, minutes(2));
+            pool.timers.idle_timeout = idle.then_some(minutes(3));
+            pool.timers.boot_timeout = boot.then_some(minutes(7));
+            pool.timers.retention = retention.then_some(minutes(9));
+        });
+        if confirms {
+            autoscaler = autoscaler.with_confirmed_removals();
+        }
+        let (by_events, by_snapshots) = (autoscaler.clone(), autoscaler);
+        let mut twins =
+            Twins { by_events, by_snapshots, seconds: 0, next_id: 0, nodes: BTreeMap::new(), tasks: BTreeMap::new() };
+        for (seconds, what, choice) in events {
+            orders_given.set(orders_given.get() + twins.wait(seconds));
+            twins.happen(what, choice);
+        }
+    });
+    assert!(orders_given.get() > 1_000);
+}
