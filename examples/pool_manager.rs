@@ -1,35 +1,68 @@
 //! A small pool manager whose nodes are real processes, on a clock that runs 3,000 times as fast.
 //!
-//! Run it with `cargo run --example pool_manager`. Each worker is this program again, started
-//! with `--worker`: it boots, and then runs the tasks that arrive on its standard input.
+//! Run it with `cargo run --example pool_manager`. `manage` is the part to copy. `Cluster` stands for your cloud and
+//! your scheduler: it can list what it has and carry out an order, and knows nothing of the autoscaler.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
-use poolcast::{Action, Autoscaler, Formula, Needs, NodeKind, Order, Pool, TaskResult};
+use chrono::{DateTime, Utc};
+use poolcast::{Autoscaler, Formula, Needs, NodeKind, NodeState, Order, Pool, Snapshot, TaskResult, TaskState};
 
 const SPEED: u32 = 3_000;
 const BOOT_TIME: Duration = Duration::from_mins(2);
 const RUN_TIME: Duration = Duration::from_mins(6);
 const TASKS: usize = 12;
-const FORMULA: &str = "$TargetDedicatedNodes = min(3, max(0, $PendingTasks.GetSample(1)));
-                       $NodeDeallocationOption = taskcompletion;";
+const FORMULA: &str = "$TargetDedicatedNodes = min(3, $PendingTasks); $NodeDeallocationOption = taskcompletion;";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// A worker's name, and what it said.
-type Line = (String, String);
-
-fn main() -> Outcome {
-    if std::env::args().any(|argument| argument == "--worker") { work() } else { manage() }
+/// One turn: look, decide, save, act. Returns the state to keep until the next.
+fn manage(cluster: &mut Cluster, saved: &str) -> Outcome<String> {
+    let mut autoscaler: Autoscaler = serde_json::from_str(saved)?;
+    for notice in autoscaler.sync(&cluster.snapshot())? {
+        cluster.log(&notice.to_string());
+    }
+    let step = autoscaler.poll(cluster.now())?;
+    if let Some(error) = step.evaluation.and_then(|evaluation| evaluation.error) {
+        cluster.log(&format!("the formula failed, and the targets stand: {error}"));
+    }
+    let saved = serde_json::to_string(&autoscaler)?;
+    for action in step.actions {
+        cluster.log(&format!("{:?}, because {}", action.order, action.reason));
+        cluster.carry_out(action.order)?;
+    }
+    Ok(saved)
 }
 
-/// A worker says `ready`, and then the id of each task that it finishes.
+fn main() -> Outcome {
+    if std::env::args().any(|argument| argument == "--worker") {
+        return work();
+    }
+    let mut cluster = Cluster::new("2026-03-02T09:00:00Z".parse()?);
+    let (formula, mut pool) = (Formula::compile(FORMULA)?, Pool::default());
+    formula.vet()?;
+    pool.interval = Duration::from_mins(5);
+    let autoscaler: Autoscaler = Autoscaler::new(formula, pool, cluster.now())?.with_confirmed_removals();
+    if let Err(conflict) = autoscaler.vet(&Needs::slots(8)) {
+        cluster.log(&format!("refused oversized: {conflict}"));
+    }
+
+    let mut saved = serde_json::to_string(&autoscaler)?;
+    while cluster.finished() < TASKS || !cluster.workers.is_empty() {
+        saved = manage(&mut cluster, &saved)?;
+        std::thread::sleep(Duration::from_mins(1) / SPEED);
+        cluster.schedule()?;
+    }
+    cluster.log(&format!("{} tasks finished, {} workers left", cluster.finished(), cluster.workers.len()));
+    Ok(())
+}
+
+/// A worker is this program again. It says `ready`, and then the id of each task that it finishes.
 fn work() -> Outcome {
     std::thread::sleep(BOOT_TIME / SPEED);
     println!("ready");
@@ -40,54 +73,25 @@ fn work() -> Outcome {
     Ok(())
 }
 
-fn manage() -> Outcome {
-    let mut manager = Manager::new()?;
-    manager.submit("oversized", &Needs::slots(8))?;
-    for number in 1..=TASKS {
-        manager.submit(&format!("task-{number}"), &Needs::slots(1))?;
-    }
-    manager.run_until(|manager| manager.finished >= TASKS / 2)?;
-
-    let saved = serde_json::to_string(&manager.autoscaler)?;
-    manager.autoscaler = serde_json::from_str(&saved)?;
-    manager.log("restarted the autoscaler from its saved state");
-
-    manager.run_until(|manager| manager.finished == TASKS && manager.workers.is_empty())?;
-    manager.log(&format!("{} tasks finished, {} workers left", manager.finished, manager.workers.len()));
-    Ok(())
-}
-
 struct Worker {
     process: Child,
-    is_ready: bool,
-    is_draining: bool,
-    task: Option<String>,
+    lines: Receiver<String>,
+    state: NodeState,
+    is_busy: bool,
 }
 
-struct Manager {
-    autoscaler: Autoscaler,
+struct Cluster {
     began: (Instant, DateTime<Utc>),
-    queue: VecDeque<String>,
     workers: BTreeMap<String, Worker>,
     started_workers: usize,
-    finished: usize,
-    lines: (Sender<Line>, Receiver<Line>),
+    /// Each task's state and worker.
+    tasks: BTreeMap<String, (TaskState, Option<String>)>,
 }
 
-impl Manager {
-    fn new() -> Outcome<Self> {
-        let start: DateTime<Utc> = "2026-03-02T09:00:00Z".parse()?;
-        let mut pool = Pool::default();
-        pool.interval = Duration::from_mins(5);
-        Ok(Self {
-            autoscaler: Autoscaler::new(Formula::compile(FORMULA)?, pool, start)?,
-            began: (Instant::now(), start),
-            queue: VecDeque::new(),
-            workers: BTreeMap::new(),
-            started_workers: 0,
-            finished: 0,
-            lines: mpsc::channel(),
-        })
+impl Cluster {
+    fn new(start: DateTime<Utc>) -> Self {
+        let tasks = (1..=TASKS).map(|number| (format!("task-{number}"), (TaskState::Queued, None))).collect();
+        Self { began: (Instant::now(), start), workers: BTreeMap::new(), started_workers: 0, tasks }
     }
 
     fn now(&self) -> DateTime<Utc> {
@@ -98,99 +102,69 @@ impl Manager {
         println!("{} {message}", self.now().format("%H:%M:%S"));
     }
 
-    fn submit(&mut self, task: &str, needs: &Needs) -> Outcome {
-        match self.autoscaler.vet(needs) {
-            Err(conflict) => self.log(&format!("refused {task}: {conflict}")),
-            Ok(()) => {
-                self.autoscaler.task_queued(self.now(), task.to_owned(), needs)?;
-                self.queue.push_back(task.to_owned());
-            }
-        }
-        Ok(())
+    fn finished(&self) -> usize {
+        self.tasks.values().filter(|(state, _)| matches!(state, TaskState::Finished(_))).count()
     }
 
-    /// The whole loop: poll, obey, place tasks, and sleep until an event or the next call.
-    fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Outcome {
-        while !is_done(self) {
-            let step = self.autoscaler.poll(self.now())?;
-            if let Some(error) = step.evaluation.and_then(|evaluation| evaluation.error) {
-                self.log(&format!("the formula failed, and the targets stand: {error}"));
-            }
-            step.actions.into_iter().try_for_each(|action| self.obey(action))?;
-            self.place_tasks()?;
-            let wait = (self.autoscaler.next_call() - self.now()).max(TimeDelta::zero()).to_std()?;
-            if let Ok((worker, line)) = self.lines.1.recv_timeout(wait / SPEED) {
-                self.hear(&worker, &line)?;
-            }
+    fn snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot::new(self.now());
+        for (name, worker) in &self.workers {
+            snapshot.node(name.clone(), NodeKind::Dedicated, worker.state);
         }
-        Ok(())
+        for (id, (state, worker)) in &self.tasks {
+            snapshot.task(id.clone(), &Needs::slots(1), *state, worker.clone());
+        }
+        snapshot
     }
 
-    fn obey(&mut self, Action { order, reason, .. }: Action) -> Outcome {
-        self.log(&format!("{order:?}, because {reason}"));
+    fn carry_out(&mut self, order: Order) -> Outcome {
         match order {
-            Order::AddNodes(kind, count) => (0..count).try_for_each(|_| self.start_worker(kind))?,
-            Order::DrainNode(name) => self.workers.get_mut(&name).ok_or("no such worker")?.is_draining = true,
+            Order::AddNodes(_, count) => (0..count).try_for_each(|_| self.start_worker())?,
+            Order::DrainNode(name) => {
+                self.workers.entry(name).and_modify(|worker| worker.state = NodeState::Draining);
+            }
             Order::DeleteNode(name) => {
-                let mut process = self.workers.remove(&name).ok_or("no such worker")?.process;
-                process.kill()?;
-                process.wait()?;
+                if let Some(mut worker) = self.workers.remove(&name) {
+                    worker.process.kill()?;
+                    worker.process.wait()?;
+                }
             }
             // This formula never kills a task, and this pool keeps no stopped nodes.
-            other => return Err(format!("this manager cannot carry out {other:?}").into()),
+            other => return Err(format!("this cluster cannot carry out {other:?}").into()),
         }
         Ok(())
     }
 
-    fn start_worker(&mut self, kind: NodeKind) -> Outcome {
+    fn start_worker(&mut self) -> Outcome {
         self.started_workers += 1;
         let name = format!("worker-{}", self.started_workers);
-        let mut process = Command::new(std::env::current_exe()?)
-            .arg("--worker")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let (output, sender, speaker) = (process.stdout.take().ok_or("no pipe")?, self.lines.0.clone(), name.clone());
-        std::thread::spawn(move || {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send((speaker.clone(), line)))
-        });
+        let mut command = Command::new(std::env::current_exe()?);
+        let mut process = command.arg("--worker").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let output = BufReader::new(process.stdout.take().ok_or("no pipe")?);
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
         self.log(&format!("started {name} as process {}", process.id()));
-        self.autoscaler.node_requested(self.now(), name.clone(), kind)?;
-        self.workers.insert(name, Worker { process, is_ready: false, is_draining: false, task: None });
+        self.workers.insert(name, Worker { process, lines, state: NodeState::Booting, is_busy: false });
         Ok(())
     }
 
-    fn hear(&mut self, name: &String, line: &str) -> Outcome {
-        let now = self.now();
-        // A worker that was deleted while it booted may have had a last word.
-        let Some(worker) = self.workers.get_mut(name) else { return Ok(()) };
-        match worker.task.take_if(|task| task == line) {
-            Some(task) => {
-                self.autoscaler.task_finished(now, &task, TaskResult::Succeeded)?;
-                self.finished += 1;
+    /// Hears from the workers, and gives each free one a task.
+    fn schedule(&mut self) -> Outcome {
+        for (name, worker) in &mut self.workers {
+            for line in worker.lines.try_iter() {
+                if let Some((state, _)) = self.tasks.get_mut(&line) {
+                    (*state, worker.is_busy) = (TaskState::Finished(TaskResult::Succeeded), false);
+                } else if worker.state == NodeState::Booting {
+                    worker.state = NodeState::Ready;
+                }
             }
-            None => {
-                self.autoscaler.node_ready(now, name)?;
-                worker.is_ready = true;
+            if worker.state == NodeState::Ready
+                && !worker.is_busy
+                && let Some((id, task)) = self.tasks.iter_mut().find(|(_, task)| task.0 == TaskState::Queued)
+            {
+                writeln!(worker.process.stdin.as_mut().ok_or("no pipe")?, "{id}")?;
+                (*task, worker.is_busy) = ((TaskState::Running, Some(name.clone())), true);
             }
-        }
-        Ok(())
-    }
-
-    fn place_tasks(&mut self) -> Outcome {
-        let now = self.now();
-        for (name, worker) in self
-            .workers
-            .iter_mut()
-            .filter(|(_, worker)| worker.is_ready && !worker.is_draining && worker.task.is_none())
-        {
-            let Some(task) = self.queue.pop_front() else { break };
-            writeln!(worker.process.stdin.as_mut().ok_or("no pipe")?, "{task}")?;
-            self.autoscaler.task_started(now, &task, std::slice::from_ref(name))?;
-            worker.task = Some(task);
         }
         Ok(())
     }

@@ -116,6 +116,18 @@ def against_simpy(workload: Path, simulation_seconds: float) -> None:
         row(f"100,000 tasks, {part}", measured, f"{target}×", other / own >= target)
 
 
+def syncing(nanoseconds: dict[str, float]) -> None:
+    for name, work in [
+        ("next", "`sync` of 100,000 tasks on 5,000 nodes"),
+        ("first", "The same as a first snapshot"),
+        ("shuffled", "The same with the tasks in another order"),
+    ]:
+        small, large = (nanoseconds[f"sync {name} {count}"] / 1e9 for count in (100_000, MILLION))
+        factor = large / small
+        measured = f"{spoken(small)}, and {factor:.1f}× that for ten times the size"
+        row(work, measured, "50 ms, and 13×", small < 0.05 and factor <= 13)
+
+
 def scaling(work: str, small: Command, large: Command) -> Timing:
     tenth, whole = measure(small, large)
     factor = whole.seconds / tenth.seconds
@@ -223,6 +235,7 @@ def main() -> None:
         nanoseconds = {name: float(value) for name, value in (line.split("\t") for line in lines)}
         evaluations(nanoseconds)
         against_simpy(workload, nanoseconds["simulation"] / 1e9)
+        syncing(nanoseconds)
         million_tasks(Path(directory), release)
         tuning(workload, release)
         distinct_tasks(Path(directory))

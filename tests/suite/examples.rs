@@ -64,7 +64,7 @@ fn the_pool_manager_runs_its_workers_and_ends_with_none() {
         &[
             "refused oversized: it needs 8 slots",
             "started worker-3 as process",
-            "restarted the autoscaler",
+            "DrainNode(\"worker-1\")",
             "12 tasks finished, 0 workers left",
         ],
     );

@@ -1,8 +1,9 @@
-//! Times one evaluation in poolcast and its peers, and one simulation. `run.py` prints the results.
+//! Times one evaluation in poolcast and its peers, one simulation, and `sync`. `run.py` prints the results.
 //!
 //! Each line of output is a name and a number of nanoseconds, separated by a tab.
 
 mod engines;
+mod sync;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -42,7 +43,7 @@ fn main() -> Outcome<()> {
         "simulation\t{}",
         fastest((0..ROUNDS).map(|_| time(|| drop(black_box(simulation.run(&formula))))).collect())
     );
-    Ok(())
+    sync::print_times()
 }
 
 /// The target at each sample time, each fed into the next.

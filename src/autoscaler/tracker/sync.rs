@@ -161,6 +161,7 @@ impl<I: Id> Sync<'_, I> {
         let may_be_counted =
             self.tracker.last_snapshot.is_none() && (counts[Phase::Succeeded], counts[Phase::Failed]) != (0, 0);
         let mut is_listed = vec![false; self.tracker.tasks.len() + snapshot.tasks.len()];
+        self.tracker.tasks.reserve(snapshot.tasks.len().saturating_sub(self.tracker.tasks.len()));
         let mut expected = 0;
         for (task, nodes) in snapshot.tasks_with_nodes() {
             let weight = Weight::new(&task.needs, fit.admits(&task.needs));
