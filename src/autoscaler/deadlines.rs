@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::node::{Node, NodeKey, NodePhase};
-use crate::base::time::{EARLIEST, Instant, Length, MINUTE};
+use crate::base::time::{DAY, EARLIEST, Instant, Length, MINUTE};
 use crate::base::{NodeKind, PerKind};
 use crate::pool::Timers;
 
 /// How long an idle node that is out of service has to come back.
 pub(super) const OUT_OF_SERVICE_TIMEOUT: Length = MINUTE.times(10);
+/// With an idle timeout, how long a preempted node that is not wanted is waited for.
+const RESTORE_TIMEOUT: Length = DAY;
 
 #[derive(Clone, Debug)]
 pub(super) struct Deadlines {
@@ -59,6 +61,7 @@ impl Deadlines {
                 let idle_enough = node.since + self.idle_timeout.unwrap_or_default();
                 Timer(if keeps_data { idle_enough.max(node.data_until) } else { idle_enough })
             }
+            NodePhase::Preempted if self.idle_timeout.is_some() => Spare(node.since + RESTORE_TIMEOUT),
             NodePhase::Preempted => return None,
             NodePhase::Deallocated => Timer(node.since + self.retention.unwrap_or_default()),
             NodePhase::OutOfService(_) => Timer(node.since + OUT_OF_SERVICE_TIMEOUT),

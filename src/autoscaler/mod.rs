@@ -168,15 +168,16 @@ impl<I: Id> Autoscaler<I> {
                 scaler.evaluator.explain_run(runs, &scaler.sampler.history, now, existing, &line_of);
             self.last_evaluation = Some(evaluation.clone());
         }
-        let actions: Vec<Action<I>> = decisions.into_iter().map(|decision| decision.action).collect();
         if let Some(tracker) = &mut self.tracker {
-            for action in &actions {
-                tracker.follow(action, now);
+            // Late snapshots must be able to answer the first order, however often it is repeated.
+            for decision in decisions.iter().filter(|decision| !decision.is_repeat) {
+                tracker.follow(&decision.action, now);
             }
             if evaluation.is_some() {
                 tracker.forget_old_news(now, scaler.cadence.interval);
             }
         }
+        let actions = decisions.into_iter().map(|decision| decision.action).collect();
         Ok(Step { evaluation, actions, next_call: self.next_call() })
     }
 
@@ -198,6 +199,14 @@ impl<I: Id> Autoscaler<I> {
             self.skip_silence(to.into());
         }
         self.scaler.advance_to(to.into(), self.tracker.as_ref().map(|tracker| &tracker.fleet.census));
+    }
+
+    /// A pool that existed before its autoscaler was not empty in the time before it was first reported.
+    fn forget_samples_before_adoption(&mut self) {
+        let (_, evaluations) = self.scaler.evaluator.chance();
+        if evaluations == 0 && self.tracker.as_ref().is_some_and(|tracker| tracker.last_snapshot.is_none()) {
+            self.scaler.sampler.forget_derived_samples();
+        }
     }
 
     /// A manager that takes snapshots polls at every interval. After a longer silence it was down, and that time gets

@@ -45,6 +45,7 @@ impl<I: Id> Autoscaler<I> {
         refuse_known(tracker, &node)?;
         let (tracker, now) = self.advance_for_node(at, &node)?;
         tracker.add_node(&node, kind, phase, now);
+        self.forget_samples_before_adoption();
         if !self.scaler.has_decided && phase.counts_toward_target() {
             let target = self.scaler.targets.of_mut(kind);
             *target = target.saturating_add(1);
@@ -135,7 +136,7 @@ impl<I: Id> Autoscaler<I> {
         let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
         refuse_unless_removing(tracker, node)?;
         let (tracker, now) = self.advance_for_node(at, node)?;
-        tracker.departures.remove(node);
+        tracker.confirm_departure(node, now);
         if let Ok((key, NodePhase::Removing { deletes, .. })) = tracker.node(node) {
             let requeued = if deletes { tracker.remove_node(key, now) } else { tracker.vacate(key, now) };
             tracker.hear_of_tasks(&requeued, at.into());

@@ -18,6 +18,8 @@ pub(super) const REPEAT_AFTER: Length = MINUTE.times(5);
 /// An action, which the fleet already counts as done.
 pub(crate) struct Decision<I> {
     pub(crate) action: Action<I>,
+    /// It was given before, and has not been confirmed.
+    pub(super) is_repeat: bool,
     /// The nodes that a killed task ran on. Some may be gone from the fleet.
     #[cfg(feature = "engine")]
     pub(crate) vacated: Vec<I>,
@@ -42,7 +44,7 @@ pub(crate) fn poll<I: Clone + Ord, E>(
         }
         if policy.fleet.rules.timers.idle_timeout.is_some() {
             policy.remove_spare(kind, scaler);
-        } else if resizes {
+        } else if resizes && scaler.has_decided {
             policy.shrink(kind, target, scaler.option);
         }
     }
@@ -71,7 +73,7 @@ pub(crate) fn next_deadline<I: Ord>(scaler: &Scaler, fleet: &Fleet<I>) -> Instan
 /// If the pool is above its target: the first node that an idle timeout lets go, and from when.
 #[inline]
 fn spare_node<I>(fleet: &Fleet<I>, kind: NodeKind, scaler: &Scaler) -> Option<(Instant, NodeKey)> {
-    if fleet.census.counted[kind] <= scaler.targets.of(kind) || scaler.is_stale {
+    if fleet.census.counted[kind] <= scaler.targets.of(kind) || scaler.is_stale || !scaler.has_decided {
         return None;
     }
     fleet.deadlines.first_spare(kind)
@@ -110,6 +112,7 @@ impl<I: Clone + Ord> Policy<'_, I> {
     fn order(&mut self, order: Order<I>, reason: Reason) {
         self.decisions.push(Decision {
             action: Action { order, reason },
+            is_repeat: false,
             #[cfg(feature = "engine")]
             vacated: Vec::new(),
         });
@@ -124,7 +127,8 @@ impl<I: Clone + Ord> Policy<'_, I> {
         while let Some((deadline, key)) = self.fleet.deadlines.next_timer()
             && deadline <= self.now
         {
-            match self.fleet.node(key).phase {
+            let phase = self.fleet.node(key).phase;
+            match phase {
                 NodePhase::Draining { reason, .. } => self.stop(key, reason),
                 NodePhase::Discarded { reason } => self.delete(key, reason),
                 NodePhase::Closing { reason, keeps_data, is_broken, .. } => {
@@ -139,6 +143,9 @@ impl<I: Clone + Ord> Policy<'_, I> {
                 NodePhase::Booting | NodePhase::SetupFailed | NodePhase::Ready | NodePhase::Preempted => {
                     self.discard(key, Reason::BootTimeout(timers.boot_timeout.unwrap_or_default()));
                 }
+            }
+            if let Some(decision) = self.decisions.last_mut() {
+                decision.is_repeat = matches!(phase, NodePhase::Closing { .. } | NodePhase::Removing { .. });
             }
         }
     }
@@ -237,6 +244,7 @@ impl<I: Clone + Ord> Policy<'_, I> {
             let order = if requeues { Order::RequeueTask(killed.task) } else { Order::TerminateTask(killed.task) };
             self.decisions.push(Decision {
                 action: Action { order, reason },
+                is_repeat: false,
                 #[cfg(feature = "engine")]
                 vacated: killed.nodes.iter().map(|node| self.id(node)).collect(),
             });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::census::Census;
 use crate::base::time::{DAY, Instant, Length, MAX_SPAN};
 use crate::formula::Formula;
-use crate::metrics::{AnyMetric, History, Metric, PERIOD, Reach};
+use crate::metrics::{AnyMetric, History, Metric, PERIOD, Reach, Series};
 
 /// How much history a replacement formula can count on.
 const RETENTION: Length = DAY;
@@ -142,6 +142,13 @@ impl Sampler {
                     self.history.series_mut(metric).insert(first + PERIOD * slot, value);
                 }
             }
+        }
+    }
+
+    /// Takes back every sample but those of values that were set.
+    pub(super) fn forget_derived_samples(&mut self) {
+        for kept in self.kept.iter().filter(|kept| !self.levels.contains_key(&kept.metric)) {
+            *self.history.series_mut(kept.metric) = Series::new();
         }
     }
 

@@ -1,6 +1,7 @@
 //! All of a pool's nodes and tasks at one time, and what an autoscaler makes of them.
 
 use std::fmt;
+use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -33,7 +34,8 @@ pub(super) struct ListedTask<I> {
     pub(super) id: I,
     pub(super) needs: Needs,
     pub(super) state: TaskState,
-    node_count: u32,
+    /// Its part of `task_nodes`.
+    nodes: Range<usize>,
 }
 
 /// What a task is doing, as a [`Snapshot`] tells it.
@@ -64,18 +66,12 @@ impl<I> Snapshot<I> {
     pub fn task(&mut self, id: I, needs: &Needs, state: TaskState, nodes: impl IntoIterator<Item = I>) -> &mut Self {
         let before = self.task_nodes.len();
         self.task_nodes.extend(nodes);
-        let node_count = (self.task_nodes.len() - before) as u32;
-        self.tasks.push(ListedTask { id, needs: needs.clone(), state, node_count });
+        self.tasks.push(ListedTask { id, needs: needs.clone(), state, nodes: before..self.task_nodes.len() });
         self
     }
 
-    pub(super) fn tasks_with_nodes(&self) -> impl Iterator<Item = (&ListedTask<I>, &[I])> {
-        let mut rest = &self.task_nodes[..];
-        self.tasks.iter().map(move |task| {
-            let nodes;
-            (nodes, rest) = rest.split_at(task.node_count as usize);
-            (task, nodes)
-        })
+    pub(super) fn nodes_of(&self, task: &ListedTask<I>) -> &[I] {
+        &self.task_nodes[task.nodes.clone()]
     }
 }
 
@@ -123,6 +119,7 @@ impl<I: Id> Autoscaler<I> {
         }
         self.skip_silence(snapshot.time);
         self.advance(snapshot.time.date_time());
+        self.forget_samples_before_adoption();
         let Self { tracker, scaler, fit, pool, .. } = self;
         let tracker = tracker.as_mut().ok_or(AutoscalerError::TakesOnlyCounts)?;
         let notices = tracker.sync(snapshot, fit, scaler.clock, pool.task_retention.into());

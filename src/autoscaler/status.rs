@@ -178,7 +178,7 @@ impl<I: Id> Status<I> {
                 TaskStage::Queued if task.weight.fits => self.queued_tasks += 1,
                 TaskStage::Queued => self.unschedulable_tasks.push(id.clone()),
                 TaskStage::Placed(_) | TaskStage::Adrift => self.running_tasks += 1,
-                TaskStage::Finished | TaskStage::Withdrawn => {}
+                TaskStage::Finished | TaskStage::Terminated | TaskStage::Withdrawn => {}
             }
         }
         self.unschedulable_tasks.sort_unstable();

@@ -34,11 +34,15 @@ impl<I: Id> Autoscaler<I> {
         let Some(tracker) = self.tracker_for(at)? else { return Ok(()) };
         let (position, hosts) = (tracker.check_start(task, nodes)?, tracker.hosts(nodes));
         let (tracker, now) = self.advance_tracker(at)?;
+        for node in nodes {
+            if let Some(departure) = tracker.departures.get_mut(node) {
+                departure.tasks.push(task.clone());
+            } else if tracker.node(node).is_ok_and(|(_, phase)| phase.is_starting()) {
+                tracker.hear_of_node(node, at.into());
+            }
+        }
         tracker.start(position, &hosts, now);
         tracker.hear_of_task(position, at.into());
-        for node in nodes {
-            tracker.hear_of_node(node, at.into());
-        }
         Ok(())
     }
 

@@ -77,7 +77,10 @@ impl Cloud {
                 self.vms.insert(self.next_id, Vm { state: NodeState::Booting, is_drained: false, boot_ends });
                 return;
             }
-            Order::DrainNode(node) => return drop(self.vms.entry(node).and_modify(|vm| vm.is_drained = true)),
+            Order::DrainNode(node) => {
+                self.vms.entry(node).and_modify(|vm| vm.is_drained = true);
+                return;
+            }
             Order::RestartNode(node) => {
                 if let Some(vm) = self.vms.get_mut(&node).filter(|vm| vm.state == NodeState::Deallocated) {
                     *vm = Vm { state: NodeState::Booting, is_drained: false, boot_ends };
@@ -93,9 +96,8 @@ impl Cloud {
 
     /// Returns how many tasks that kills.
     fn take_away(&mut self, node: u32, state: Option<NodeState>) -> usize {
-        match state {
-            Some(state) => drop(self.vms.entry(node).and_modify(|vm| vm.state = state)),
-            None => drop(self.vms.remove(&node)),
+        if let (Some(vm), Some(state)) = (self.vms.remove(&node), state) {
+            self.vms.insert(node, Vm { state, ..vm });
         }
         let running = self.jobs.values_mut().filter(|job| job.state == TaskState::Running && job.node == Some(node));
         running.map(|job| (job.state, job.node) = (TaskState::Queued, None)).count()
@@ -184,7 +186,7 @@ fn run(seed: u64) -> BTreeMap<&'static str, u32> {
         let billed = cloud.vms.values().filter(|vm| vm.state != NodeState::Deallocated).count();
         assert!(billed as u32 <= QUOTA, "seed {seed}: {billed} nodes at minute {minute}");
         recent.push_front(cloud.snapshot());
-        recent.truncate(5);
+        recent.truncate(8);
         if minute < down_until {
             continue;
         }

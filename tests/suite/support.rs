@@ -49,6 +49,7 @@ pub(crate) fn for_all<S: Strategy>(cases: u32, values: S, property: impl Fn(S::V
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         max_shrink_iters: 5_000,
+        max_shrink_time: 10_000,
         ..Config::default()
     };
     let outcome = TestRunner::new(config).run(&values, |value| {

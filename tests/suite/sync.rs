@@ -307,3 +307,87 @@ fn snapshots_taken_at_every_event_give_the_decisions_of_the_events() {
     });
     assert!(orders_given.get() > 1_000);
 }
+
+const EMPTIES: &str = "$TargetDedicatedNodes = 0; $NodeDeallocationOption = taskcompletion";
+
+#[test]
+fn a_drain_is_not_confirmed_by_a_snapshot_that_shows_a_task_which_was_queued_while_it_was_read() {
+    let mut autoscaler = autoscaler(EMPTIES, |_| {}).with_confirmed_removals();
+    sync(&mut autoscaler, 0, &[(7, Ready)], &[]);
+    assert_eq!(orders(&mut autoscaler, 0), [Order::DrainNode(7)]);
+    autoscaler.task_queued(after(11), 0, &Needs::default()).unwrap();
+    sync(&mut autoscaler, 10, &[(7, Draining)], &[(0, Running, Some(7))]);
+    assert_eq!(orders(&mut autoscaler, 15), []);
+}
+
+#[test]
+fn snapshots_that_are_later_than_a_repeated_order_still_confirm_it() {
+    let mut autoscaler = autoscaler(EMPTIES, |_| {}).with_confirmed_removals();
+    sync(&mut autoscaler, 0, &[(7, Ready)], &[]);
+    assert_eq!([0, 300, 600].map(|seconds| orders(&mut autoscaler, seconds)), [0; 3].map(|_| [Order::DrainNode(7)]));
+    sync(&mut autoscaler, 200, &[(7, Draining)], &[]);
+    assert_eq!(orders(&mut autoscaler, 610), [Order::DeleteNode(7)]);
+}
+
+#[test]
+fn the_time_before_a_pool_is_first_reported_is_not_sampled_as_idle() {
+    let formula = "$TargetDedicatedNodes = avg($PendingTasks.GetSample(TimeInterval_Minute * 5))";
+    let mut autoscaler = autoscaler(formula, |pool| pool.interval = minutes(15));
+    sync(&mut autoscaler, 300, &[(7, Ready), (8, Unhealthy)], &[(0, Running, Some(7)), (1, Running, Some(8))]);
+    assert_eq!(orders(&mut autoscaler, 300), []);
+    // Nor does it shrink before an evaluation has succeeded.
+    autoscaler.set_sampling(after(310), false);
+    autoscaler.node_ready(after(310), &8).unwrap();
+    assert_eq!(orders(&mut autoscaler, 900), []);
+}
+
+#[test]
+fn a_node_that_is_still_there_after_its_delete_keeps_its_tasks() {
+    let mut autoscaler = autoscaler(EMPTIES, |_| {});
+    sync(&mut autoscaler, 0, &[(7, Deallocated), (8, Ready)], &[]);
+    assert_eq!(orders(&mut autoscaler, 0), [Order::DeleteNode(7), Order::DeleteNode(8)]);
+    autoscaler.task_queued(after(1), 1, &Needs::default()).unwrap();
+    autoscaler.task_started(after(1), &1, &[8]).unwrap();
+    let mut autoscaler = restored(&autoscaler);
+    autoscaler.removal_failed(after(2), &8).unwrap();
+    assert_eq!(orders(&mut autoscaler, 62), []);
+    let tasks = [(0, Running, Some(7)), (1, Running, Some(8))];
+    assert_eq!(
+        (sync(&mut autoscaler, 70, &[(7, Ready), (8, Ready)], &tasks), orders(&mut autoscaler, 400)),
+        (vec![], vec![])
+    );
+}
+
+#[test]
+fn a_task_event_does_not_hide_its_node_from_a_snapshot() {
+    let mut autoscaler = autoscaler(NEWEST, |_| {});
+    sync(&mut autoscaler, 0, &[], &[(0, Queued, None)]);
+    autoscaler.task_started(after(61), &0, &[7]).unwrap();
+    sync(&mut autoscaler, 60, &[(7, Ready)], &[(0, Queued, None)]);
+    assert_eq!(autoscaler.status().nodes.len(), 1);
+}
+
+#[test]
+fn a_failure_counts_once_although_a_kill_is_slow_or_each_attempt_is_listed() {
+    let failed = Finished(TaskResult::Failed);
+    let formula = "v = $FailedTasks; $TargetDedicatedNodes = 0; $NodeDeallocationOption = terminate";
+    let mut autoscaler = autoscaler(formula, |_| {});
+    sync(&mut autoscaler, 0, &[(7, Ready)], &[(0, Running, Some(7))]);
+    assert_eq!(orders(&mut autoscaler, 0)[0], Order::TerminateTask(0));
+    let mut autoscaler = restored(&autoscaler);
+    sync(&mut autoscaler, 10, &[(7, Ready)], &[(0, Running, Some(7))]);
+    for seconds in [20, 30] {
+        sync(&mut autoscaler, seconds, &[], &[(0, failed, None), (1, failed, None), (1, Queued, None)]);
+    }
+    assert_eq!(variable(&mut autoscaler, 60), Value::Double(1.0));
+}
+
+#[test]
+fn with_an_idle_timeout_a_preempted_node_that_is_not_wanted_goes_after_a_day() {
+    let mut autoscaler = autoscaler(EMPTIES, |pool| pool.timers.idle_timeout = Some(minutes(5)));
+    sync(&mut autoscaler, 0, &[(7, Preempted)], &[]);
+    assert_eq!(
+        (orders(&mut autoscaler, 86_399), orders(&mut autoscaler, 86_400)),
+        (vec![], vec![Order::DeleteNode(7)])
+    );
+}

@@ -7,10 +7,11 @@ use chrono::DateTime;
 use poolcast::{Autoscaler, Formula, Needs, NodeKind, NodeState, Pool, Snapshot, TaskState};
 
 use crate::engines::Outcome;
-use crate::{fastest, time};
+use crate::time;
 
 const SLOTS: u32 = 4;
-const ROUNDS: u32 = 15;
+/// Enough for ended tasks to be cleared out once, which the mean then includes.
+const ROUNDS: u32 = 25;
 
 /// A twentieth as many nodes as tasks, all full with the oldest tasks.
 fn snapshot(minute: u32, tasks: Range<u32>, is_shuffled: bool) -> Snapshot {
@@ -53,7 +54,7 @@ pub fn print_times() -> Outcome<()> {
                     return Err("sync lost count of the tasks".into());
                 }
             }
-            println!("sync {name} {count}\t{}", fastest(times));
+            println!("sync {name} {count}\t{}", (times.iter().sum::<Duration>() / ROUNDS).as_nanos());
         }
     }
     Ok(())

@@ -101,10 +101,11 @@ pub(super) struct Format2<I> {
     /// Those of `tasks` that run, although they have no nodes.
     pub(super) adrift_tasks: Vec<I>,
     pub(super) finished_tasks: Vec<I>,
+    pub(super) terminated_tasks: Vec<I>,
     pub(super) withdrawn_tasks: Vec<I>,
     pub(super) task_news: Vec<(I, Instant)>,
     pub(super) node_news: Vec<(I, Instant)>,
-    pub(super) departures: Vec<(I, Departure)>,
+    pub(super) departures: Vec<(I, Departure<I>)>,
 }
 
 impl<I> Default for Format2<I> {
@@ -118,6 +119,7 @@ impl<I> Default for Format2<I> {
             last_evaluation: None,
             adrift_tasks: Vec::new(),
             finished_tasks: Vec::new(),
+            terminated_tasks: Vec::new(),
             withdrawn_tasks: Vec::new(),
             task_news: Vec::new(),
             node_news: Vec::new(),

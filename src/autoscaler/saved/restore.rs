@@ -103,11 +103,13 @@ fn tracker<I: Id>(saved: Saved<I>, added: Format2<I>) -> Result<Tracker<I>, Dama
         let (position, _) = tracker.task(&id)?;
         tracker.stop(position, Some(Phase::Running), saved.clock, saved.clock);
     }
-    for (ids, stage) in [(added.finished_tasks, TaskStage::Finished), (added.withdrawn_tasks, TaskStage::Withdrawn)] {
-        // An ended task's weight is never read.
-        let ended = TrackedTask { weight: Weight { slots: 1, instances: 1, fits: true }, stage, news: None };
+    for (ids, stage) in [
+        (added.finished_tasks, TaskStage::Finished),
+        (added.terminated_tasks, TaskStage::Terminated),
+        (added.withdrawn_tasks, TaskStage::Withdrawn),
+    ] {
         for id in ids {
-            if tracker.tasks.insert(id.clone(), ended).is_some() {
+            if tracker.tasks.insert(id.clone(), TrackedTask::ended(stage)).is_some() {
                 return Err(format!("task `{id}` stands twice").into());
             }
         }

@@ -60,20 +60,22 @@ fn nodes<'a, I: Id>(tracker: &'a Tracker<I>, saved: &mut Saved<&'a I>, added: &m
     added.requests = tracker.fleet.requests.values().clone();
     added.last_snapshot = tracker.last_snapshot;
     added.node_news = sorted(&tracker.node_news);
-    added.departures = sorted(&tracker.departures);
+    added.departures = tracker.departures.iter().map(|(id, departure)| (id, departure.as_ref())).collect();
+    added.departures.sort_unstable_by_key(|&(id, _)| id);
 }
 
 fn tasks<'a, I: Id>(tracker: &'a Tracker<I>, saved: &mut Saved<&'a I>, added: &mut Format2<&'a I>) {
     let (fleet, counts) = (&tracker.fleet, &tracker.fleet.census.tasks);
     [saved.succeeded, saved.failed] =
         [Phase::Succeeded, Phase::Failed].map(|end| (counts.tasks[end], counts.slots[end]));
-    for (id, task) in sorted(&tracker.tasks) {
+    for (id, task) in sorted(tracker.tasks.iter().filter(|(_, task)| !task.is_forgotten())) {
         let mut nodes = Vec::new();
         match task.stage {
             TaskStage::Queued => {}
             TaskStage::Placed(key) => nodes.extend(fleet.placement(key).nodes.iter().map(|key| &fleet.node(key).id)),
             TaskStage::Adrift => added.adrift_tasks.push(id),
             TaskStage::Finished => added.finished_tasks.push(id),
+            TaskStage::Terminated => added.terminated_tasks.push(id),
             TaskStage::Withdrawn => added.withdrawn_tasks.push(id),
         }
         added.task_news.extend(task.news.map(|time| (id, time)));

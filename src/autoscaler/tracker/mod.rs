@@ -38,7 +38,7 @@ pub(super) struct Tracker<I> {
     /// When an event or order last concerned a node, until a snapshot shows the outcome.
     pub(super) node_news: FxHashMap<I, Instant>,
     /// Nodes whose removal was taken for granted, and may yet turn out to have raced or failed.
-    pub(super) departures: FxHashMap<I, Departure>,
+    pub(super) departures: FxHashMap<I, Departure<I>>,
     /// Ended tasks stay only while snapshots come, which may still list them.
     pub(super) tasks: IndexMap<I, TrackedTask, FxBuildHasher>,
     pub(super) last_snapshot: Option<Instant>,
@@ -68,7 +68,7 @@ impl<I: Id> Tracker<I> {
             Order::DeallocateNode(node) => self.follow_removal(node, *reason, false, now),
             Order::DeleteNode(node) => self.follow_removal(node, *reason, true, now),
             Order::RequeueTask(task) => self.follow_stop(task, TaskStage::Queued, now),
-            Order::TerminateTask(task) => self.follow_stop(task, TaskStage::Finished, now),
+            Order::TerminateTask(task) => self.follow_stop(task, TaskStage::Terminated, now),
         }
     }
 
@@ -85,7 +85,8 @@ impl<I: Id> Tracker<I> {
     pub(super) fn rewind(&mut self, now: Instant) {
         for &(key, _) in self.nodes.values() {
             self.fleet.update(key, |node| {
-                node.since = node.since.min(now);
+                let ahead = (node.since - now).max(Length::ZERO);
+                (node.since, node.data_until) = (node.since - ahead, node.data_until - ahead);
                 if let NodePhase::Closing { due, .. } | NodePhase::Removing { due, .. } = &mut node.phase {
                     *due = (*due).min(now + REPEAT_AFTER);
                 }

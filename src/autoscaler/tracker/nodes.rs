@@ -2,19 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Tracker};
+use super::{Id, TaskStage, Tracker};
 use crate::autoscaler::node::{NodeKey, NodePhase};
 use crate::autoscaler::{AutoscalerError, Reason};
 use crate::base::NodeKind;
 use crate::base::time::Instant;
+use crate::pool::Phase;
 
 /// An order to delete or deallocate a node.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(in crate::autoscaler) struct Departure {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::autoscaler) struct Departure<I> {
     pub(in crate::autoscaler) time: Instant,
     pub(super) kind: NodeKind,
     reason: Reason,
     deletes: bool,
+    /// Those that started on it all the same.
+    pub(in crate::autoscaler) tasks: Vec<I>,
+}
+
+impl<I> Departure<I> {
+    pub(in crate::autoscaler) fn as_ref(&self) -> Departure<&I> {
+        let &Self { time, kind, reason, deletes, ref tasks } = self;
+        Departure { time, kind, reason, deletes, tasks: tasks.iter().collect() }
+    }
 }
 
 impl<I: Id> Tracker<I> {
@@ -70,17 +80,39 @@ impl<I: Id> Tracker<I> {
         } else if self.fleet.node(key).phase != NodePhase::Deallocated {
             return;
         }
-        self.departures.insert(id.clone(), Departure { time: now, kind, reason, deletes });
+        self.departures.insert(id.clone(), Departure { time: now, kind, reason, deletes, tasks: Vec::new() });
     }
 
     /// A node whose removal was taken for granted is still there. From now on that waits to be confirmed, and is
     /// ordered again when `due`.
     pub(in crate::autoscaler) fn take_back_departure(&mut self, id: &I, due: Instant, now: Instant) {
-        let Some(Departure { kind, reason, deletes, .. }) = self.departures.remove(id) else { return };
+        let Some(Departure { kind, reason, deletes, tasks, .. }) = self.departures.remove(id) else { return };
         let phase = NodePhase::Removing { reason, deletes, is_stopped: matches!(reason, Reason::Retention(_)), due };
         match self.nodes.get(id) {
             Some(&(key, _)) => self.fleet.set_phase(key, phase),
             None => drop(self.add_node(id, kind, phase, now)),
         }
+        let hosts = self.hosts(std::slice::from_ref(id));
+        for position in self.requeue_adrift(&tasks, now) {
+            self.start(position, &hosts, now);
+        }
+    }
+
+    /// A node whose removal was taken for granted has indeed gone, and taken any task with it.
+    pub(in crate::autoscaler) fn confirm_departure(&mut self, id: &I, now: Instant) {
+        if let Some(departure) = self.departures.remove(id) {
+            self.requeue_adrift(&departure.tasks, now);
+        }
+    }
+
+    fn requeue_adrift(&mut self, tasks: &[I], now: Instant) -> Vec<usize> {
+        let mut requeued = Vec::new();
+        for task in tasks {
+            if let Ok((position, TaskStage::Adrift)) = self.task(task) {
+                self.stop(position, Some(Phase::Queued), now, now);
+                requeued.push(position);
+            }
+        }
+        requeued
     }
 }

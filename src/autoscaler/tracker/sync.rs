@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Id, TaskStage, TrackedTask, Tracker};
 use crate::autoscaler::node::{NodeKey, NodePhase, NodeState};
 use crate::autoscaler::policy::REPEAT_AFTER;
-use crate::autoscaler::snapshot::{ListedNode, Notice, Snapshot, TaskState};
+use crate::autoscaler::snapshot::{ListedNode, ListedTask, Notice, Snapshot, TaskState};
 use crate::base::time::{Instant, Length, MINUTE};
 use crate::pool::{FitTest, Phase, Weight};
 
@@ -20,6 +20,7 @@ struct Sync<'a, I> {
     /// Until when a task that has stopped leaves its data.
     data_until: Instant,
     notices: Vec<Notice<I>>,
+    tasks_without_node: Vec<I>,
 }
 
 impl<I: Id> Tracker<I> {
@@ -31,10 +32,13 @@ impl<I: Id> Tracker<I> {
         task_retention: Length,
     ) -> Vec<Notice<I>> {
         let (taken, data_until) = (snapshot.time, now + task_retention);
-        let mut sync = Sync { tracker: self, taken, now, data_until, notices: Vec::new() };
+        let mut sync =
+            Sync { tracker: self, taken, now, data_until, notices: Vec::new(), tasks_without_node: Vec::new() };
         sync.nodes(&snapshot.nodes);
         sync.tasks(snapshot, fit);
         sync.tracker.last_snapshot = Some(taken);
+        sync.tasks_without_node.sort_unstable();
+        sync.notices.extend(sync.tasks_without_node.into_iter().map(Notice::TaskWithoutNode));
         sync.notices
     }
 }
@@ -79,11 +83,9 @@ impl<I: Id> Sync<'_, I> {
     }
 
     fn listed_node(&mut self, &ListedNode { ref id, kind, state }: &ListedNode<I>) {
-        if let Some(&departure) = self.tracker.departures.get(id) {
+        if let Some(departure) = self.tracker.departures.get(id) {
             let is_as_ordered = state == NodeState::Deallocated && self.tracker.nodes.contains_key(id);
-            // Some clouds give a new node the name of a deleted one.
-            let is_new = state == NodeState::Booting && self.tracker.fleet.requests[kind].open() > 0;
-            if is_as_ordered || is_new || kind != departure.kind {
+            if is_as_ordered || kind != departure.kind {
                 self.tracker.departures.remove(id);
             } else {
                 self.tracker.take_back_departure(id, departure.time + REPEAT_AFTER, self.now);
@@ -140,6 +142,9 @@ impl<I: Id> Sync<'_, I> {
                 NodePhase::Removing { reason, deletes, is_stopped, due }
             }
             (NodePhase::Removing { reason, deletes, .. }, _) if is_open => closing(reason, false, deletes),
+            (NodePhase::Removing { reason, deletes, due, .. }, _) => {
+                NodePhase::Removing { reason, deletes, is_stopped: false, due }
+            }
             (NodePhase::Draining { reason, keeps_data }, _) if is_open => closing(reason, keeps_data, false),
             (NodePhase::Discarded { reason }, _) if is_open => closing(reason, false, true),
             _ if is_open => return,
@@ -160,44 +165,81 @@ impl<I: Id> Sync<'_, I> {
         let counts = &self.tracker.fleet.census.tasks.tasks;
         let may_be_counted =
             self.tracker.last_snapshot.is_none() && (counts[Phase::Succeeded], counts[Phase::Failed]) != (0, 0);
-        let mut is_listed = vec![false; self.tracker.tasks.len() + snapshot.tasks.len()];
-        self.tracker.tasks.reserve(snapshot.tasks.len().saturating_sub(self.tracker.tasks.len()));
-        let mut expected = 0;
-        for (task, nodes) in snapshot.tasks_with_nodes() {
-            let weight = Weight::new(&task.needs, fit.admits(&task.needs));
+        let entries =
+            self.match_tasks(snapshot, if may_be_counted { TaskStage::Finished } else { TaskStage::Withdrawn });
+        let mut withdrawn = 0;
+        for (position, entry) in entries.into_iter().enumerate() {
+            let known = self.tracker.tasks[position];
+            match entry {
+                Some(task) if known.news <= Some(self.taken) => {
+                    let weight = Weight::new(&task.needs, fit.admits(&task.needs));
+                    self.listed_task(position, &task.id, weight, task.state, snapshot.nodes_of(task));
+                }
+                // Reading takes time, so it may have been queued and started while the snapshot was taken.
+                Some(task) if task.state == TaskState::Running && known.stage == TaskStage::Queued => {
+                    self.doubt_idleness(snapshot.nodes_of(task));
+                }
+                // It may well have finished and been deleted, so its node keeps data as after any task.
+                None if known.news <= Some(self.taken) => self.tracker.stop(position, None, self.now, self.data_until),
+                _ => {}
+            }
+            let task = &mut self.tracker.tasks[position];
+            task.news = task.news.filter(|&news| news > self.taken);
+            withdrawn += usize::from(task.is_forgotten());
+        }
+        // This rebuilds the hash table, so it waits until that is worth it.
+        if withdrawn > self.tracker.tasks.len() / 2 {
+            self.tracker.tasks.retain(|_, task| !task.is_forgotten());
+        }
+    }
+
+    /// For each of the tracker's tasks, its last entry in the snapshot. Unknown ones are added, in this stage.
+    fn match_tasks<'s>(&mut self, snapshot: &'s Snapshot<I>, stage: TaskStage) -> Vec<Option<&'s ListedTask<I>>> {
+        let tasks = &mut self.tracker.tasks;
+        tasks.reserve(snapshot.tasks.len().saturating_sub(tasks.len()));
+        let (mut entries, mut expected) = (vec![None; tasks.len()], 0);
+        for task in &snapshot.tasks {
             // Lists mostly keep their order, and trying the next position first spares the hash table's cache misses.
-            let tasks = &mut self.tracker.tasks;
             let position = match tasks.get_index(expected) {
                 Some((id, _)) if *id == task.id => expected,
                 _ => tasks.get_index_of(&task.id).unwrap_or_else(|| {
-                    let stage = if may_be_counted { TaskStage::Finished } else { TaskStage::Withdrawn };
-                    tasks.insert_full(task.id.clone(), TrackedTask { weight, stage, news: None }).0
+                    entries.push(None);
+                    tasks.insert_full(task.id.clone(), TrackedTask::ended(stage)).0
                 }),
             };
             expected = position + 1;
-            if std::mem::replace(&mut is_listed[position], true) {
+            if entries[position].replace(task).is_some() {
                 self.notices.push(Notice::ListedTwice(task.id.clone()));
             }
-            if tasks[position].news <= Some(self.taken) {
-                self.listed_task(position, &task.id, weight, task.state, nodes);
+        }
+        entries
+    }
+
+    /// Keeps this snapshot from being the one on which these nodes are removed.
+    fn doubt_idleness(&mut self, nodes: &[I]) {
+        for key in self.tracker.hosts(nodes) {
+            if self.tracker.fleet.node(key).phase.is_leaving() {
+                self.leaving_node(key, NodeState::Ready);
             }
         }
-        for (position, &is_listed) in is_listed[..self.tracker.tasks.len()].iter().enumerate() {
-            if !is_listed && self.tracker.tasks[position].news <= Some(self.taken) {
-                // It may well have finished and been deleted, so its node keeps data as after any task.
-                self.tracker.stop(position, None, self.now, self.data_until);
-            }
-        }
-        self.tracker.tasks.retain(|_, task| task.stage != TaskStage::Withdrawn || task.news > Some(self.taken));
     }
 
     fn listed_task(&mut self, position: usize, id: &I, weight: Weight, state: TaskState, nodes: &[I]) {
         let (tracker, now) = (&mut *self.tracker, self.now);
         let known = tracker.tasks[position];
-        tracker.tasks[position].news = None;
         match (known.stage, state) {
-            (TaskStage::Finished, TaskState::Finished(_)) => return,
+            (TaskStage::Finished | TaskStage::Terminated, TaskState::Finished(_)) => {
+                tracker.tasks[position].stage = TaskStage::Finished;
+                return;
+            }
+            (TaskStage::Terminated, TaskState::Running) => tracker.fleet.census.tasks.leave(Phase::Failed, weight),
             (TaskStage::Queued, TaskState::Queued) if known.weight == weight => return,
+            (TaskStage::Placed(key), TaskState::Running) if known.weight == weight => {
+                let placed = tracker.fleet.placement(key).nodes.iter().map(|node| &tracker.fleet.node(node).id);
+                if placed.eq(nodes) {
+                    return;
+                }
+            }
             _ => {}
         }
         let hosts = tracker.hosts(nodes);
@@ -214,7 +256,7 @@ impl<I: Id> Sync<'_, I> {
             TaskState::Queued => tracker.stop(position, Some(Phase::Queued), now, now),
             TaskState::Running => {
                 if hosts.len() < nodes.len().max(1) {
-                    self.notices.push(Notice::TaskWithoutNode(id.clone()));
+                    self.tasks_without_node.push(id.clone());
                 }
                 tracker.stop(position, Some(Phase::Queued), now, now);
                 tracker.start(position, &hosts, now);

@@ -18,13 +18,15 @@ pub(in crate::autoscaler) enum TaskStage {
     Adrift,
     /// It has been counted as succeeded or failed.
     Finished,
+    /// It has been counted as failed because it was ordered killed, which may not have happened.
+    Terminated,
     /// It ended, and counts as neither.
     Withdrawn,
 }
 
 impl TaskStage {
     pub(in crate::autoscaler) fn has_ended(self) -> bool {
-        matches!(self, TaskStage::Finished | TaskStage::Withdrawn)
+        matches!(self, TaskStage::Finished | TaskStage::Terminated | TaskStage::Withdrawn)
     }
 }
 
@@ -34,6 +36,18 @@ pub(in crate::autoscaler) struct TrackedTask {
     pub(in crate::autoscaler) stage: TaskStage,
     /// When an event or order last concerned it, unless a snapshot has since.
     pub(in crate::autoscaler) news: Option<Instant>,
+}
+
+impl TrackedTask {
+    pub(in crate::autoscaler) fn ended(stage: TaskStage) -> Self {
+        // The weight of such a task is never read.
+        Self { weight: Weight { slots: 1, instances: 1, fits: true }, stage, news: None }
+    }
+
+    /// Whether it is as good as unknown.
+    pub(in crate::autoscaler) fn is_forgotten(&self) -> bool {
+        self.stage == TaskStage::Withdrawn && self.news.is_none()
+    }
 }
 
 /// Sorted, and each once.

@@ -138,7 +138,7 @@ impl SimulatedPool {
             self.ledger.note_evaluation(shared.now, error, targets, self.fleet.rules.quota);
         }
         let mut vacated_nodes = Vec::new();
-        for Decision { action: Action { order, reason }, vacated } in decisions {
+        for Decision { action: Action { order, reason }, vacated, .. } in decisions {
             let cause = Some(reason);
             match order {
                 Order::AddNodes(kind, count) => {
