@@ -11,7 +11,7 @@ pub(crate) struct Census {
     pub(super) current: PerKind<u32>,
     /// Those of them that are neither leaving nor out of service.
     pub(super) counted: PerKind<u32>,
-    pub(super) preempted: u32,
+    pub(crate) preempted: u32,
     pub(super) usable: u32,
     pub(super) up: u32,
     pub(super) used_slots: u64,
@@ -35,6 +35,15 @@ impl Census {
             slots_per_node: pool.slots,
             cpu_percent_scale: pool.cpu_percent_scale,
         }
+    }
+
+    /// The queued and running tasks, and their slots.
+    #[cfg(feature = "engine")]
+    #[inline]
+    pub(crate) fn pending(&self) -> (u64, u64) {
+        use crate::pool::Phase::{Queued, Running};
+        let (tasks, slots) = (&self.tasks.tasks, &self.tasks.slots);
+        (tasks[Queued].wrapping_add(tasks[Running]), slots[Queued].wrapping_add(slots[Running]))
     }
 
     /// `None` for a metric that does not follow from nodes and tasks.

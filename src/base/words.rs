@@ -58,6 +58,18 @@ pub(crate) fn amount(value: f64) -> String {
     format!("{:.decimals$}", value + 0.0)
 }
 
+/// An amount, with its currency if that is known.
+#[cfg(feature = "engine")]
+pub(crate) fn money(value: f64, currency: Option<&str>) -> String {
+    currency.map_or_else(|| amount(value), |currency| format!("{} {currency}", amount(value)))
+}
+
+/// In gigabytes, to a tenth of one.
+#[cfg(feature = "engine")]
+pub(crate) fn gigabytes(bytes: f64) -> String {
+    format!("{} GB", (bytes / f64::from(1 << 30) * 10.0).round() / 10.0)
+}
+
 /// The first few items, and how many more there are.
 pub(crate) fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
     let mut items = items.into_iter();

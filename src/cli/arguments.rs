@@ -10,7 +10,7 @@ use crate::metrics::CustomMetric;
 use crate::ops::{
     FormulaInput, Instant, Length, PoolOptions, RecordingOptions, SimulationOptions, StatedMetric, TaskInput, parse,
 };
-use crate::sim::{BuiltIn, Condition};
+use crate::sim::{Arrivals, BuiltIn, Condition};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -37,7 +37,7 @@ impl Args for FormulaArgs {
     fn augment_args(command: Command) -> Command {
         let file = Arg::new("FORMULA")
             .value_parser(value_parser!(PathBuf))
-            .help("A formula file, pool JSON, ARM, Terraform or Bicep; - is standard input");
+            .help("A formula file, pool JSON, ARM, Terraform, Bicep or nextflow.config; - is standard input");
         let text = Arg::new("TEXT").short('e').allow_hyphen_values(true).help("The formula itself, in single quotes");
         command.args([file, text].map(|argument| argument.action(ArgAction::Append)))
     }
@@ -76,7 +76,7 @@ impl FormulaArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Pool")]
 pub(super) struct PoolArgs {
-    /// Batch pool JSON, ARM, Terraform, Bicep, CycleCloud's autoscale.json or buckets, or TOML; later files win
+    /// Batch pool JSON, ARM, Terraform, Bicep, nextflow.config, CycleCloud's autoscale.json or buckets, or TOML; later files win
     #[arg(long = "pool", value_name = "FILE")]
     pools: Vec<PathBuf>,
     /// The pool or node array to use, where a file has several
@@ -85,6 +85,9 @@ pub(super) struct PoolArgs {
     /// Replace a variable's first assignment, or fill a placeholder
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parse::pair)]
     values: Vec<(String, String)>,
+    /// The nodes' VM size, which gives their cores and memory, and their slots unless those are stated
+    #[arg(long, value_name = "NAME")]
+    vm_size: Option<String>,
     /// Task slots on each node [default: 1]
     #[arg(long, value_name = "N")]
     slots: Option<String>,
@@ -103,6 +106,12 @@ pub(super) struct PoolArgs {
     /// Price of a spot node for an hour
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     spot_price: Option<String>,
+    /// Prices and sizes, as CSV or the JSON of the Retail Prices API or `az vm list-sizes`; repeatable
+    #[arg(long, value_name = "FILE")]
+    prices: Vec<PathBuf>,
+    /// Preemptions for each hour that a spot node is ready [default: 0]
+    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    preemption_rate: Option<String>,
     /// Leave out tasks that can never run, or count them as Azure does [default: ignore]
     #[arg(long, value_name = "MODE", value_parser = ["ignore", "count"], ignore_case = true)]
     unschedulable: Option<String>,
@@ -111,16 +120,19 @@ pub(super) struct PoolArgs {
 impl PoolArgs {
     pub(super) fn read(&self, disk: &Disk) -> PoolOptions {
         let flags = [
+            ("vm_size", &self.vm_size),
             ("slots", &self.slots),
             ("node_memory", &self.node_memory),
             ("interval", &self.interval),
             ("boot_time", &self.boot_time),
             ("price", &self.price),
             ("spot_price", &self.spot_price),
+            ("preemption_rate", &self.preemption_rate),
             ("unschedulable", &self.unschedulable),
         ];
         PoolOptions {
             files: self.pools.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
+            prices: self.prices.iter().map(|path| disk.input(path, DATA_LIMIT)).collect(),
             pool_id: self.pool_id.clone(),
             values: self.values.clone(),
             settings: flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect(),
@@ -193,16 +205,28 @@ impl RecordingArgs {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum ArrivalsName {
+    Inferred,
+    Recorded,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Run")]
 pub(super) struct SimulationArgs {
-    /// Move the workload so that it begins then
-    #[arg(long, value_name = "TIME", value_parser = parse::time)]
-    start: Option<Instant>,
+    /// Move the workload so that it begins then; give it several times to move each file, or to repeat a lone one
+    #[arg(long = "start", value_name = "TIME", value_parser = parse::time)]
+    starts: Vec<Instant>,
+    /// Whether tasks follow those that released them, or come at their recorded times [default: inferred for Nextflow]
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    arrivals: Option<ArrivalsName>,
+    /// Run this many seeds, from --seed up; figures are means, and a requirement must hold in every run
+    #[arg(long, value_name = "N")]
+    runs: Option<usize>,
     /// Run for this long, instead of until 2 hours after the work is done
     #[arg(long, value_name = "D", value_parser = parse::duration)]
     duration: Option<Length>,
-    /// A condition on a summary key, such as 'wait_seconds.p95<=600'; repeatable
+    /// A condition on a summary key, such as 'wait_seconds.p95<=10m' or 'cost<=0.7*baseline'; repeatable
     #[arg(long = "require", value_name = "KEY<=N")]
     conditions: Vec<Condition>,
     /// Write a report that opens in a browser
@@ -220,10 +244,16 @@ impl SimulationArgs {
         SimulationOptions {
             tasks: self.tasks.read(disk),
             seed: self.tasks.seed,
-            start: self.start,
+            runs: self.runs,
+            starts: self.starts.clone(),
+            arrivals: self.arrivals.map(|name| match name {
+                ArrivalsName::Inferred => Arrivals::Inferred,
+                ArrivalsName::Recorded => Arrivals::Recorded,
+            }),
             duration: self.duration,
             conditions: self.conditions.clone(),
-            wants_tracks: self.report.is_some(),
+            wants_tracks: false,
+            wants_report: self.report.is_some(),
         }
     }
 }

@@ -84,7 +84,7 @@ impl Console {
                 self.tell(&snippet::of_error(&failure.formula, &failure.error));
                 ExitCode::from(1)
             }
-            Err(Error::Usage(message)) => {
+            Err(Error::Usage(message) | Error::SeveralPools(message)) => {
                 self.tell(&format!("error: {message}\n"));
                 ExitCode::from(2)
             }

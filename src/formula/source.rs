@@ -46,6 +46,12 @@ impl Mapped {
         self
     }
 
+    /// The same text, standing for this part of the host.
+    pub(crate) fn moved_to(mut self, origin: Span) -> Self {
+        self.origins.fill((origin.start as u32, origin.end as u32));
+        self
+    }
+
     pub(crate) fn sealed(mut self) -> Self {
         self.sealed.push(self.origin(&(0..self.text.len())));
         self
@@ -105,9 +111,9 @@ pub(crate) struct Source {
     host_edits: Vec<(Span, String)>,
 }
 
-/// Terraform's `var.limit` also answers to `limit`.
+/// Terraform's `var.limit` and Nextflow's `params.limit` also answer to `limit`.
 pub(crate) fn answers_to(written: &str, name: &str) -> bool {
-    written == name || written.strip_prefix("var.").or(written.strip_prefix("local.")) == Some(name)
+    written == name || ["var.", "local.", "params."].iter().any(|prefix| written.strip_prefix(prefix) == Some(name))
 }
 
 impl Source {

@@ -14,6 +14,7 @@ mod hosts;
 mod json;
 pub(crate) mod pools;
 pub(crate) mod samples;
+pub(crate) mod sizes;
 pub(crate) mod spec;
 mod table;
 pub(crate) mod tasks;
@@ -84,14 +85,16 @@ pub fn read_samples(text: &str) -> Result<Parsed<History>, InputError> {
     samples::read(text, &[]).map(|file| Parsed { value: file.history, notes: file.notes })
 }
 
-/// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, CycleCloud's
-/// `autoscale.json` or its bucket list.
+/// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, `nextflow.config`, CycleCloud's
+/// `autoscale.json` or its bucket list. A common VM size gives the nodes' memory and GPUs.
 pub fn read_pool(text: &str) -> Result<Parsed<Pool>, InputError> {
     let specs = pools::read(text, &spec::TemplateInputs::default())?;
     let spec = pools::choose(specs, None).map_err(|error| InputError::new(error.to_string()))?;
     let mut description = pools::Description::default();
     description.apply(&spec, None)?;
-    Ok(Parsed { value: description.pool, notes: [spec.warnings, spec.unsettled].concat() })
+    description.look_up_size(&sizes::Catalog::new()).map_err(InputError::new)?;
+    let notes = [spec.warnings, spec.unsettled, Vec::from_iter(description.unknown_size())].concat();
+    Ok(Parsed { value: description.pool, notes })
 }
 
 /// The lines of a text, numbered from 1, each with its byte offset.

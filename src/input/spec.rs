@@ -7,6 +7,9 @@ use std::time::Duration;
 use crate::formula::source::Source;
 use crate::pool::{Bucket, Quantity, Timers};
 
+/// What Nextflow fills into a formula when it makes the pool.
+pub(crate) const POOL_CREATION_TIME: &str = "poolCreationTime";
+
 /// What a template's own tool would be given beside it.
 #[derive(Default)]
 pub(crate) struct TemplateInputs<'a> {
@@ -32,6 +35,12 @@ pub(crate) struct PoolSpec {
     pub(crate) names: Vec<String>,
     pub(crate) settings: Vec<WrittenSetting>,
     pub(crate) formula: Option<Source>,
+    /// The file does not hold that formula. We wrote it, to behave as the file's own tool would.
+    pub(crate) is_formula_implied: bool,
+    /// It has a fixed number of nodes, which the file does not settle.
+    pub(crate) has_unsettled_size: bool,
+    /// The names of the file's other pools.
+    pub(crate) siblings: Vec<String>,
     /// The line of a formula that is computed in a way that cannot be followed.
     pub(crate) opaque_formula: Option<usize>,
     /// Which of the given values its settings took.
@@ -49,6 +58,26 @@ impl PoolSpec {
     #[cfg(feature = "ops")]
     pub(crate) fn plain(formula: &str) -> Self {
         Self { formula: Some(Source::plain(formula)), ..Self::default() }
+    }
+
+    #[cfg(feature = "ops")]
+    pub(crate) fn has_formula(&self) -> bool {
+        self.formula.is_some() || self.opaque_formula.is_some()
+    }
+
+    /// Without its position in its file, which is its last name, unless it has no other.
+    pub(crate) fn given_names(&self) -> &[String] {
+        if self.effective_timers.is_none() && self.names.len() > 1 {
+            &self.names[..self.names.len() - 1]
+        } else {
+            &self.names
+        }
+    }
+
+    /// CycleCloud's timers are listed by node array, but make no pools.
+    #[cfg(feature = "ops")]
+    pub(crate) fn is_a_pool(&self) -> bool {
+        self.effective_timers.is_none()
     }
 
     pub(crate) fn answers_to(&self, id: &str) -> bool {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput, LoadedFormula, NamedSource};
-use super::load::pools::{PoolFile, PoolOptions};
+use super::load::pools::PoolOptions;
 use crate::base::NodeKind;
 use crate::base::words::{excerpt, suggestion_or_list};
+use crate::input::pools::Description;
 use crate::input::spec::PoolSpec;
 use crate::lint::{self, Diagnostic, Rule, Severity};
 use crate::metrics::CustomMetric;
@@ -58,7 +59,7 @@ impl CheckResponse {
 pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResponse, Error> {
     let CheckRequest { formulas: inputs, pool: options, custom_metrics } = request;
     formulas::require_some(&inputs)?;
-    let pool_files = options.read_files(context.files)?;
+    let (pool_files, catalog) = (options.read_files(context.files)?, options.catalog(context)?);
     let (mut response, mut loaded, mut selectors) = (CheckResponse::default(), Vec::new(), Vec::new());
     for input in &inputs {
         let specs = match input.read(&options, context.files) {
@@ -90,7 +91,8 @@ pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResp
         return Err(Error::usage("no formula was found to check"));
     }
     for (formula, selector) in loaded.iter().zip(selectors) {
-        let diagnostics = diagnose(formula, &custom_metrics, &pool_files, &options, context)?;
+        let description = options.describe([&formula.host].into_iter().chain(&pool_files), &catalog, context)?;
+        let diagnostics = diagnose(formula, &custom_metrics, &description);
         response.formulas.push(CheckedFormula { formula: formula.named_source(), selector, diagnostics });
     }
     Ok(CheckResponse { notes: context.take_notes(), ..response })
@@ -106,6 +108,8 @@ fn wanted(mut specs: Vec<PoolSpec>, file: &str, id: Option<&str>, context: &mut 
             spec.names.reverse();
         }
     }
+    // Our stand-in for Nextflow's default is not the user's to correct.
+    specs.retain(|spec| !spec.is_formula_implied);
     specs.retain(|spec| spec.names.is_empty() || id.is_none_or(|id| spec.answers_to(id)));
     if specs.is_empty() {
         context.note(match id {
@@ -126,14 +130,7 @@ fn selector(path: Option<&Path>, formula: &LoadedFormula, is_one_of_several: boo
     Selector { path: Some(path.to_owned()), pool_id, values: formula.values(options), pool_files }
 }
 
-fn diagnose(
-    formula: &LoadedFormula,
-    declared: &[CustomMetric],
-    pool_files: &[PoolFile],
-    options: &PoolOptions,
-    context: &mut Context<'_>,
-) -> Result<Vec<Diagnostic>, Error> {
-    let description = options.describe([&formula.host].into_iter().chain(pool_files), context)?;
+fn diagnose(formula: &LoadedFormula, declared: &[CustomMetric], description: &Description) -> Vec<Diagnostic> {
     let mut diagnostics = lint::check_source(&formula.source, &description.pool, declared);
     // A target that a witness leaves out is 0, which must be said where `eval` would take the file's.
     for witness in diagnostics.iter_mut().flat_map(|diagnostic| &mut diagnostic.witnesses) {
@@ -143,7 +140,7 @@ fn diagnose(
             }
         }
     }
-    Ok(diagnostics)
+    diagnostics
 }
 
 /// Some pages of the manual of rules.

@@ -1,12 +1,12 @@
-//! Several formulas on the same workload, pool and seed.
+//! Several formulas on the same workload and seed.
 
+use super::caveats;
 use super::context::{Context, Note};
 use super::error::Error;
-use super::load::formulas::{self, FormulaInput, LoadedFormula};
+use super::load::formulas::{self, Deployment, FormulaInput};
 use super::load::pools::PoolOptions;
-use super::simulation::{Experiment, Floor, Run, Setup, SimulationOptions};
+use super::simulation::{Contender, Experiment, Floor, Run, SimulationOptions};
 use crate::base::parallel;
-use crate::formula::Formula;
 
 const MOST_FORMULAS: usize = 20;
 
@@ -16,13 +16,16 @@ pub struct CompareRequest {
     pub formulas: Vec<FormulaInput>,
     pub pool: PoolOptions,
     pub simulation: SimulationOptions,
+    /// Runs each file on the pools that it describes, instead of all on the same.
+    pub own_pools: bool,
 }
 
 #[derive(Debug)]
 pub struct CompareResponse {
     pub runs: Vec<Run>,
+    /// On the first's pools.
     pub floor: Floor,
-    pub setup: Setup,
+    pub own_pools: bool,
     pub notes: Vec<Note>,
 }
 
@@ -30,39 +33,71 @@ pub fn run(request: CompareRequest, context: &mut Context<'_>) -> Result<Compare
     if !(2..=MOST_FORMULAS).contains(&request.formulas.len()) {
         return Err(Error::usage(format!("give from 2 to {MOST_FORMULAS} formulas; `poolcast simulate` takes one")));
     }
-    let (loaded, description) = formulas::load(&request.formulas, &request.pool, context)?;
-    note_differing_pools(&loaded, context);
-    let formulas: Vec<Formula> = loaded.iter().map(|formula| formula.compile(&[])).collect::<Result<_, _>>()?;
-    let experiment = Experiment::load(request.simulation, &formulas, description, context)?;
-
-    let (named, monitor): (Vec<_>, _) = (distinct_names(&loaded).into_iter().zip(formulas).collect(), context.monitor);
-    let runs = parallel::map(&named, |(name, formula)| experiment.run(name, formula, monitor, &mut ()));
-    let runs: Vec<Run> = runs.into_iter().collect::<Result<_, _>>()?;
-    let floor = Floor::of(&runs[0].summary, experiment.pool());
-    Ok(CompareResponse { runs, floor, setup: experiment.setup, notes: context.take_notes() })
-}
-
-/// A name that several formulas have gets each one's position.
-fn distinct_names(formulas: &[LoadedFormula]) -> Vec<String> {
-    let mut names = Vec::new();
-    for (position, name) in (1..).zip(formulas.iter().map(LoadedFormula::name)) {
-        let is_shared = formulas.iter().filter(|other| other.name() == name).count() > 1;
-        names.push(if is_shared { format!("{name} {position}") } else { name.to_owned() });
+    let (catalog, own_pools) = (request.pool.catalog(context)?, request.own_pools);
+    let load = if own_pools { formulas::load_on_own_pools } else { formulas::load_on_shared_pools };
+    let mut deployments = load(&request.formulas, &request.pool, &catalog, context).map_err(|error| match error {
+        Error::SeveralPools(message) => Error::Usage(message + ", or run them all with `--own-pools`"),
+        other => other,
+    })?;
+    if own_pools {
+        note_differing_sizes(&deployments, context);
+    } else {
+        note_differing_pools(&deployments, context);
     }
-    names
+    let (experiment, mut contenders) = Experiment::load(request.simulation, &mut deployments, &catalog, context)?;
+    tell_names_apart(&mut contenders);
+
+    let monitor = context.monitor;
+    let runs = parallel::map(&contenders, |contender| experiment.run(contender, monitor, &mut ()));
+    let mut runs: Vec<Run> = runs.into_iter().collect::<Result<_, _>>()?;
+    for index in 0..runs.len() {
+        let (run, baseline) = (&runs[index], (index > 0).then_some(&runs[0].summary));
+        caveats::of_chance(&run.summary, &run.setup, &contenders[index].formulas, context);
+        let subject = format!("{}: ", run.name);
+        caveats::of_requirements(experiment.conditions_on(baseline), &run.summary, baseline, &subject, context);
+        runs[index].misses = experiment.misses(&run.summary, baseline);
+    }
+    Ok(CompareResponse { floor: Floor::of(&runs[0].summary), runs, own_pools, notes: context.take_notes() })
 }
 
-fn note_differing_pools(formulas: &[LoadedFormula], context: &mut Context<'_>) {
+/// A name that several have gets each one's position.
+fn tell_names_apart(contenders: &mut [Contender]) {
+    let names: Vec<String> = contenders.iter().map(|contender| contender.name.clone()).collect();
+    for (position, contender) in (1..).zip(contenders) {
+        if names.iter().filter(|name| **name == contender.name).count() > 1 {
+            contender.name += &format!(" {position}");
+        }
+    }
+}
+
+fn note_differing_sizes(deployments: &[Deployment], context: &mut Context<'_>) {
+    let sizes = |deployment: &Deployment| {
+        Vec::from_iter(deployment.pools.iter().map(|own| (own.pool.profile.vm_size.clone(), own.pool.node_size())))
+    };
+    if deployments.iter().all(|deployment| sizes(deployment) == sizes(&deployments[0])) {
+        return;
+    }
+    context.note(caveats::EQUAL_SPEED);
+    let pools = || deployments.iter().flat_map(|deployment| &deployment.pools).map(|own| &own.pool);
+    if pools().any(|pool| !pool.has_a_price())
+        || pools().all(|pool| pool.prices() == deployments[0].pools[0].pool.prices())
+    {
+        context.warn("node-hours of different VM sizes cannot be compared; `--prices` takes a price for each size");
+    }
+}
+
+fn note_differing_pools(deployments: &[Deployment], context: &mut Context<'_>) {
     let mut firsts: Vec<(&str, &str, &str)> = Vec::new();
-    for formula in formulas {
+    for formula in deployments.iter().map(|deployment| &deployment.formulas[0]) {
         for setting in &formula.host.spec.settings {
-            if !["slots", "interval", "fill"].contains(&setting.key) {
+            if !["slots", "interval", "fill", "vm_size"].contains(&setting.key) {
                 continue;
             }
             match firsts.iter().find(|&&(key, ..)| key == setting.key) {
                 None => firsts.push((setting.key, &setting.value, formula.name())),
                 Some((key, value, first)) if !value.eq_ignore_ascii_case(&setting.value) => context.note(format!(
-                    "all formulas run on one pool, so the {key} of {first} applies, and not that of {}",
+                    "all formulas run on one pool, so the {key} of {first} applies, and not that of {}; `--own-pools` \
+                     gives each its own",
                     formula.name()
                 )),
                 Some(_) => {}

@@ -11,6 +11,9 @@ pub enum Error {
     /// The request or one of its texts is wrong.
     #[error("{0}")]
     Usage(String),
+    /// The same, where a file has several pools and the command takes one.
+    #[error("{0}")]
+    SeveralPools(String),
     /// The formula does not compile.
     #[error("{}: {}", .0.formula.file, .0.error)]
     Formula(Box<FormulaFailure>),

@@ -42,7 +42,7 @@ pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalRespon
     let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
     let RecordingOptions { start, seed, .. } = request.recording;
     let formula = Formula::compile_with(loaded.source.text(), &request.recording.custom_metrics);
-    let (recording, _) = request.recording.load(&mut description, context)?;
+    let (recording, _) = request.recording.load(formula.as_ref().ok(), &mut description, context)?;
     let at = request.at.or(recording.span().map(|(_, newest)| newest)).or(start).unwrap_or(request.now);
     let mut response = EvalResponse {
         formula: loaded.named_source(),

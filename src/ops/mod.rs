@@ -19,12 +19,14 @@
 #![allow(missing_docs)]
 
 pub mod audit;
+mod caveats;
 pub mod check;
 pub mod compare;
 mod context;
 mod error;
 pub mod eval;
 mod load;
+mod node_choices;
 pub mod parse;
 pub mod probe;
 pub mod replay;
@@ -44,6 +46,7 @@ pub use load::pools::PoolOptions;
 pub use load::recording::{RecordingOptions, StatedMetric};
 pub use load::tasks::TaskInput;
 pub use simulation::{Floor, Miss, Run, Setup, SimulationOptions};
+pub use vary::Axis;
 
 pub use crate::base::time::{Instant, Length};
 pub use crate::metrics::Given;

@@ -1,13 +1,12 @@
 //! The values of options as a user types them. An error is a clause, to follow the option's name.
 
 use super::load::recording::StatedMetric;
-use super::vary;
+use super::vary::{self, Axis};
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::base::words::{excerpt, folded};
 use crate::input::values;
 use crate::metrics::Given;
-use crate::tune::Setting;
 
 pub fn time(text: &str) -> Result<Instant, String> {
     values::time(text).map_err(|cause| format!("it {cause}"))
@@ -61,7 +60,14 @@ pub fn metric(text: &str) -> Result<StatedMetric, String> {
 }
 
 /// `NAME=1..50` or `NAME=2,4,8`.
-pub fn axis(text: &str) -> Result<(String, Vec<Setting>), String> {
+pub fn axis(text: &str) -> Result<(String, Axis), String> {
     let (name, values) = pair(text).map_err(|_| "write it as NAME=1..50 or NAME=2,4,8, without a `$`")?;
-    Ok((name, vary::parse(&values)?))
+    let takes_words = matches!(folded(&name).trim_start_matches('@'), "vmsize" | "fill");
+    match vary::parse(&values) {
+        Ok(settings) => Ok((name, Axis::Settings(settings))),
+        Err(_) if takes_words => {
+            Ok((name, Axis::Words(values.split(',').map(|word| word.trim().to_owned()).collect())))
+        }
+        Err(cause) => Err(cause),
+    }
 }

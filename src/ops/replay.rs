@@ -67,7 +67,7 @@ pub fn run(
     let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
     let formula = loaded.compile(&request.recording.custom_metrics)?;
     let RecordingOptions { start, seed, .. } = request.recording;
-    let (recording, origin) = request.recording.load(&mut description, context)?;
+    let (recording, origin) = request.recording.load(Some(&formula), &mut description, context)?;
     let (first, anchor) = recorded_span(&recording, start, request.duration, request.now)?;
     let last = request.duration.map_or(anchor, |duration| first + duration);
     if last - first > MAX_SPAN {
@@ -99,7 +99,7 @@ pub fn run(
         tracks.target.note(last, tally.last.total() as f64);
         add_recorded_tracks(&mut tracks, |metric| recording.values(metric, first, last, anchor));
     }
-    let (formula, setup) = (loaded.named_source(), Setup { description, origin, seed });
+    let (formula, setup) = (loaded.named_source(), Setup { pools: vec![description], origin, seed, runs: 1 });
     Ok(ReplayResponse { formula, span: (first, last), tally, misfits, tracks, setup, notes: context.take_notes() })
 }
 

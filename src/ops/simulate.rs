@@ -1,10 +1,11 @@
-//! One formula on one workload.
+//! One formula, or every pool of one file, on one workload.
 
+use super::caveats;
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput};
 use super::load::pools::PoolOptions;
-use super::simulation::{Experiment, Run, Setup, SimulationOptions};
+use super::simulation::{Experiment, Run, SimulationOptions};
 use crate::sim::observer::Observer;
 
 #[derive(Clone, Debug, Default)]
@@ -18,7 +19,6 @@ pub struct SimulateRequest {
 #[derive(Debug)]
 pub struct SimulateResponse {
     pub run: Run,
-    pub setup: Setup,
     pub notes: Vec<Note>,
 }
 
@@ -27,9 +27,16 @@ pub fn run(
     context: &mut Context<'_>,
     observer: &mut impl Observer,
 ) -> Result<SimulateResponse, Error> {
-    let (loaded, description) = formulas::load_one(&request.formulas, &request.pool, context)?;
-    let formula = loaded.compile(&[])?;
-    let experiment = Experiment::load(request.simulation, std::slice::from_ref(&formula), description, context)?;
-    let run = experiment.run(loaded.name(), &formula, context.monitor, observer)?;
-    Ok(SimulateResponse { run, setup: experiment.setup, notes: context.take_notes() })
+    formulas::require_one(&request.formulas)?;
+    if let Some(condition) = request.simulation.conditions.iter().find(|condition| condition.needs_baseline()) {
+        return Err(Error::usage(format!("`{condition}` needs a baseline, which only `compare` and `tune` have")));
+    }
+    let catalog = request.pool.catalog(context)?;
+    let mut deployments = formulas::load_on_own_pools(&request.formulas, &request.pool, &catalog, context)?;
+    let (experiment, contenders) = Experiment::load(request.simulation, &mut deployments, &catalog, context)?;
+    let mut run = experiment.run(&contenders[0], context.monitor, observer)?;
+    run.misses = experiment.misses(&run.summary, None);
+    caveats::of_chance(&run.summary, &run.setup, &contenders[0].formulas, context);
+    caveats::of_requirements(experiment.conditions_on(None), &run.summary, None, "", context);
+    Ok(SimulateResponse { run, notes: context.take_notes() })
 }

@@ -1,64 +1,87 @@
 //! What `simulate`, `compare` and `tune` share.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::caveats;
 use super::context::{Context, Monitor, Progress};
 use super::error::Error;
-use super::load::misfits;
-use super::load::tasks::{self, LoadedTasks, TaskInput};
+use super::load::formulas::Deployment;
+use super::load::tasks::{self, TaskInput};
 use super::tracks::Tracks;
 use crate::base::time::{Instant, Length};
-use crate::base::words::{counted, listed};
+use crate::base::words::{counted, grouped, listed};
 use crate::formula::Formula;
 use crate::input::pools::Description;
-use crate::metrics::Metric;
-use crate::pool::{CPUS, Pool, Workload};
+use crate::input::sizes::Catalog;
+use crate::pool::{Pool, Workload};
 use crate::sim::engine::Snapshot;
 use crate::sim::observer::Observer;
-use crate::sim::{Condition, Plan, Simulation, SimulationError, Summary};
+use crate::sim::{self, Arrivals, Condition, Links, Plan, Simulation, SimulationError, Strictness, Summary};
 
 /// Short runs report no progress at all.
 const TASKS_BETWEEN_REPORTS: u32 = 20_000;
+const MOST_RUNS: usize = 1_000;
+/// With more tasks than this, other inferences are tried only for a report, since each takes another run.
+const FEW_TASKS: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct SimulationOptions {
     pub tasks: Option<TaskInput>,
     /// Seeds the built-in workloads, faults, `rand()` and a search.
     pub seed: u64,
-    /// Moves the workload so that it begins then.
-    pub start: Option<Instant>,
+    /// How many seeds to run, from that one up. By default one.
+    pub runs: Option<usize>,
+    /// One moves the workload so that it begins then. Several move each file, or repeat a lone one.
+    pub starts: Vec<Instant>,
     /// Without one, a run lasts until two hours after the work is done.
     pub duration: Option<Length>,
+    /// By default they are inferred for Nextflow's traces alone.
+    pub arrivals: Option<Arrivals>,
     pub conditions: Vec<Condition>,
     /// Whether runs are to keep their figures over time, which charts need.
     pub wants_tracks: bool,
+    /// Whether they are to have all that a report shows, whatever it takes.
+    pub wants_report: bool,
 }
 
 /// The settings behind a result.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Setup {
-    pub(crate) description: Description,
+    pub(crate) pools: Vec<Description>,
     /// What the tasks or samples came from.
     pub origin: String,
     pub seed: u64,
+    pub runs: usize,
 }
 
-/// A formula and its simulation.
+impl Setup {
+    pub(super) fn settings(&self) -> Vec<Pool> {
+        self.pools.iter().map(|description| description.pool.clone()).collect()
+    }
+}
+
+/// Some pools with their formulas, and their simulation.
 #[derive(Debug)]
 pub struct Run {
     pub name: String,
-    pub formula: String,
+    /// One for each pool.
+    pub formulas: Vec<String>,
+    pub setup: Setup,
     pub summary: Summary,
     pub misses: Vec<Miss>,
-    /// Empty unless they were wanted.
+    /// The makespan under a looser and under a stricter inference of arrivals, if those were tried.
+    pub other_makespans: Option<[f64; 2]>,
+    /// Of the first seed, and empty unless they were wanted.
     pub(crate) tracks: Tracks,
 }
 
-/// A condition that a run does not meet, and its figure, if the run has one.
+/// A condition that a run does not meet, with its figure and its bound where it has those.
 #[derive(Clone, Copy, Debug)]
 pub struct Miss {
     pub condition: Condition,
     pub value: Option<f64>,
+    pub bound: Option<f64>,
 }
 
 /// The work itself, on full nodes that boot at once, at the lowest price that there is.
@@ -69,138 +92,201 @@ pub struct Floor {
 }
 
 impl Floor {
-    pub(super) fn of(summary: &Summary, pool: &Pool) -> Self {
-        let lowest_price = [pool.price, pool.spot_price].into_iter().flatten().reduce(f64::min);
-        Self { node_hours: summary.detail.work, cost: lowest_price.map(|price| price * summary.detail.work) }
+    pub(super) fn of(summary: &Summary) -> Self {
+        Self { node_hours: summary.detail.work, cost: summary.detail.work_cost }
     }
 }
 
-/// Everything about a command's runs but their formulas.
-pub(super) struct Experiment {
-    pub(super) workload: Workload,
+/// A deployment that is ready to run.
+pub(super) struct Contender {
+    pub(super) name: String,
+    pub(super) formulas: Vec<Formula>,
     pub(super) setup: Setup,
-    /// Of the whole workload, unless it cannot be run for that long.
-    plan: Result<Plan, SimulationError>,
-    duration: Option<Length>,
-    pub(super) conditions: Vec<Condition>,
-    pub(super) wants_tracks: bool,
+    /// Unless the workload cannot be run for that long.
+    plans: Result<Vec<Plan>, SimulationError>,
+}
+
+/// Everything about a command's runs but their pools and formulas.
+pub(super) struct Experiment {
+    /// A built-in workload differs with the seed, and then there is one for each run.
+    pub(super) workloads: Vec<Workload>,
+    links: Option<Arc<Links>>,
+    pub(super) options: SimulationOptions,
     tasks_done: AtomicUsize,
-    runs: usize,
+    contenders: usize,
 }
 
 impl Experiment {
     /// Loads the workload, and tells the user what the model cannot take into account.
     pub(super) fn load(
-        options: SimulationOptions,
-        formulas: &[Formula],
-        description: Description,
+        mut options: SimulationOptions,
+        deployments: &mut [Deployment],
+        catalog: &Catalog,
         context: &mut Context<'_>,
-    ) -> Result<Self, Error> {
-        let SimulationOptions { tasks, seed, start, duration, conditions, wants_tracks } = options;
-        let pool = &description.pool;
-        if !pool.has_a_price() && conditions.iter().any(|condition| condition.key() == "cost") {
-            return Err(Error::usage(
-                "a requirement on `cost` needs a price; pass `--price`, or require `node_hours.total`",
-            ));
+    ) -> Result<(Self, Vec<Contender>), Error> {
+        let formulas = deployments.iter().map(compile).collect::<Result<Vec<_>, _>>()?.concat();
+        let pools: Vec<Description> = deployments.iter().flat_map(|deployment| deployment.pools.clone()).collect();
+        let (input, runs) = (tasks::require(options.tasks.take()), options.runs.unwrap_or(1));
+        check_options(&options, &pools)?;
+        let input = input?;
+        let built_in = matches!(input, TaskInput::BuiltIn(_)).then(|| input.clone());
+        let loaded = input.load(options.seed, &options.starts, &pools, context)?;
+        for formula in &formulas {
+            loaded.note_local_times(formula, context);
         }
-        let LoadedTasks { mut workload, origin, .. } = tasks::require(tasks)?.load(seed, &description, context)?;
-        if workload.tasks().is_empty() {
+        let (origin, mut workloads) = (loaded.origin, vec![loaded.workload]);
+        let Some(start) = workloads[0].tasks().first().map(|first| first.submit) else {
             return Err(Error::usage(format!("{origin}: there are no tasks to simulate")));
+        };
+        for run in 1..runs as u64 {
+            let Some(input) = built_in.clone() else { break };
+            workloads.push(input.load(options.seed.wrapping_add(run), &options.starts, &pools, context)?.workload);
         }
-        if let Some(start) = start {
-            workload = workload.starting_at(start.date_time());
+        let links = sim::infer(&workloads[0], options.arrivals, Strictness::Usual).map(Arc::new);
+        if links.is_none() && options.arrivals == Some(Arrivals::Inferred) {
+            return Err(Error::usage(format!("{origin}: arrivals are inferred from end times, and no task has one")));
         }
-        if workload.tasks().iter().any(|task| task.needs.request.is_some()) {
-            misfits::note_unjudged_resources(&workload, pool, context);
-            context.note(
-                "memory, GPUs and other resources decide only whether a task can run at all; nodes are shared by \
-                 slots alone",
-            );
+        caveats::of_workload(&workloads[0], links.is_some(), context);
+
+        let experiment =
+            Self { workloads, links, options, tasks_done: AtomicUsize::new(0), contenders: deployments.len() };
+        let mut contenders = Vec::new();
+        for deployment in deployments {
+            for formula in &mut deployment.formulas {
+                formula.date_pool(start);
+            }
+            let setup =
+                Setup { pools: deployment.pools.clone(), origin: origin.clone(), seed: experiment.options.seed, runs };
+            let plans = experiment.simulation(setup.settings()).plans();
+            let contender = Contender {
+                name: deployment.formulas[0].name().to_owned(),
+                formulas: compile(deployment)?,
+                setup,
+                plans,
+            };
+            experiment.check_plan(&contender, context)?;
+            caveats::of_model(&experiment.workloads[0], &contender, catalog, context);
+            contenders.push(contender);
         }
-        let plan = Plan::new(&workload, pool, duration);
-        match &plan {
-            Ok(plan) if !plan.skipped.is_empty() => context.warn(format!(
+        Ok((experiment, contenders))
+    }
+
+    fn check_plan(&self, Contender { plans, setup, .. }: &Contender, context: &mut Context<'_>) -> Result<(), Error> {
+        let origin = &setup.origin;
+        let plan = match plans {
+            Ok(plans) => &plans[0],
+            Err(error @ SimulationError::NoTasks) => {
+                return Err(Error::usage(format!(
+                    "{origin}: {error}; a task needs a `duration`, or a `start` and an `end`"
+                )));
+            }
+            Err(_) => return Ok(()),
+        };
+        if !plan.skipped.is_empty() {
+            context.warn(format!(
                 "{} left out, being held or without a run time: {}",
                 counted(plan.skipped.len(), "task"),
-                listed(plan.skipped.iter().map(|&id| workload.task(id).id()), 3)
-            )),
-            Err(error @ SimulationError::NoTasks) => {
-                let advice = "a task needs a `duration`, or a `start` and an `end`";
-                return Err(Error::usage(format!("{origin}: {error}; {advice}")));
-            }
-            _ => {}
+                listed(plan.skipped.iter().map(|&id| self.workloads[0].task(id).id()), 3)
+            ));
         }
-        warn_of_model(formulas, pool, context);
-        let (setup, tasks_done) = (Setup { description, origin, seed }, AtomicUsize::new(0));
-        Ok(Self { workload, setup, plan, duration, conditions, wants_tracks, tasks_done, runs: formulas.len() })
+        match self.options.conditions.iter().find(|condition| condition.needs_record()) {
+            Some(condition) if plan.recorded.is_none() => {
+                Err(Error::usage(format!("`{condition}` needs a trace with starts and ends, and {origin} has none")))
+            }
+            _ => Ok(()),
+        }
     }
 
-    pub(super) fn pool(&self) -> &Pool {
-        &self.setup.description.pool
+    pub(super) fn simulation(&self, pools: Vec<Pool>) -> Simulation<'_> {
+        let SimulationOptions { seed, runs, duration, .. } = self.options;
+        let (workloads, links, duration) = (&self.workloads[..], self.links.clone(), duration.map(Length::duration));
+        Simulation { workloads, links, pools, seed, runs: runs.unwrap_or(1), duration }
     }
 
-    /// The same pool and settings, on the workload or a part of it.
-    pub(super) fn simulation<'a>(&self, workload: &'a Workload) -> Simulation<'a> {
-        let duration = self.duration.map(Length::duration);
-        Simulation { duration, ..Simulation::new(workload, self.pool().clone()).seed(self.setup.seed) }
+    /// The same on a part of each workload.
+    pub(super) fn simulation_of<'a>(&'a self, parts: &'a [Workload], pools: Vec<Pool>) -> Simulation<'a> {
+        let links = sim::infer(&parts[0], self.options.arrivals, Strictness::Usual).map(Arc::new);
+        Simulation { workloads: parts, links, ..self.simulation(pools) }
     }
 
-    /// Runs a formula on the whole workload.
+    /// Runs it on the whole workload. Its misses are for the caller to add.
     pub(super) fn run(
         &self,
-        name: &str,
-        formula: &Formula,
+        Contender { name, formulas, setup, plans }: &Contender,
         monitor: &dyn Monitor,
         observer: &mut impl Observer,
     ) -> Result<Run, Error> {
-        let total = self.workload.tasks().len() * self.runs;
+        let total = self.workloads[0].tasks().len() * self.contenders;
         let mut progress = TaskProgress { monitor, done: &self.tasks_done, total, reported: 0 };
-        let plan = self.plan.as_ref().map_err(Error::usage)?;
-        self.run_planned(&self.simulation(&self.workload), plan, name, formula, &mut (&mut progress, observer))
+        let (simulation, plans) = (self.simulation(setup.settings()), plans.as_ref().map_err(Error::usage)?);
+        self.run_planned(&simulation, plans, name, formulas, setup, &mut (&mut progress, observer))
     }
 
     pub(super) fn run_planned(
         &self,
         simulation: &Simulation<'_>,
-        plan: &Plan,
+        plans: &[Plan],
         name: &str,
-        formula: &Formula,
+        formulas: &[Formula],
+        setup: &Setup,
         observer: &mut impl Observer,
     ) -> Result<Run, Error> {
-        let mut tracks = self.wants_tracks.then(Tracks::default);
-        let summary = simulation.run_planned(plan, formula, &simulation.pool, &mut (&mut tracks, observer));
-        let summary = summary.map_err(Error::usage)?;
+        let mut tracks = (self.options.wants_tracks || self.options.wants_report).then(Tracks::default);
+        let summary = simulation.run_planned(plans, formulas, &mut (&mut tracks, observer)).map_err(Error::usage)?;
         Ok(Run {
             name: name.to_owned(),
-            formula: formula.text().to_owned(),
-            misses: self.misses(&summary),
+            formulas: formulas.iter().map(|formula| formula.text().to_owned()).collect(),
+            setup: setup.clone(),
+            misses: Vec::new(),
             summary,
+            other_makespans: self.other_makespans(simulation, formulas),
             tracks: tracks.unwrap_or_default(),
         })
     }
 
-    pub(super) fn misses(&self, summary: &Summary) -> Vec<Miss> {
-        let missed = self.conditions.iter().filter(|condition| !condition.holds(summary));
-        missed.map(|&condition| Miss { condition, value: condition.value(summary) }).collect()
+    fn other_makespans(&self, simulation: &Simulation<'_>, formulas: &[Formula]) -> Option<[f64; 2]> {
+        let workload = &simulation.workloads[0];
+        let is_wanted = self.options.wants_report || (self.options.wants_tracks && workload.tasks().len() <= FEW_TASKS);
+        if !is_wanted || simulation.links.is_none() {
+            return None;
+        }
+        let makespan = |strictness| {
+            let links = sim::infer(workload, self.options.arrivals, strictness).map(Arc::new);
+            let other = Simulation { links, ..simulation.clone() };
+            other.figures(&other.plans().ok()?, formulas).ok()?.makespan_seconds
+        };
+        Some([makespan(Strictness::Loose)?, makespan(Strictness::Strict)?])
+    }
+
+    /// Without a baseline it is the baseline, which is not held against itself.
+    pub(super) fn conditions_on(&self, baseline: Option<&Summary>) -> impl Iterator<Item = &Condition> {
+        self.options.conditions.iter().filter(move |condition| baseline.is_some() || !condition.needs_baseline())
+    }
+
+    pub(super) fn misses(&self, summary: &Summary, baseline: Option<&Summary>) -> Vec<Miss> {
+        let miss = |&condition: &Condition| {
+            let breach = condition.breach(summary, baseline)?;
+            Some(Miss { condition, value: breach.value, bound: breach.bound })
+        };
+        self.conditions_on(baseline).filter_map(miss).collect()
     }
 }
 
-fn warn_of_model(formulas: &[Formula], pool: &Pool, context: &mut Context<'_>) {
-    for &(metric, _) in formulas.iter().flat_map(Formula::reads) {
-        if metric == Metric::CpuPercent {
-            let scale = pool.cpu_percent_scale;
-            context.note(format!("`{metric}` is modelled as the share of slots in use, from 0 to {scale}"));
-        } else if metric.is(Metric::measures_resources) {
-            context.warn(format!("the formula reads `{metric}`, of which a simulation has no samples"));
-        }
+fn compile(deployment: &Deployment) -> Result<Vec<Formula>, Error> {
+    deployment.formulas.iter().map(|formula| formula.compile(&[])).collect()
+}
+
+fn check_options(options: &SimulationOptions, pools: &[Description]) -> Result<(), Error> {
+    if options.runs.is_some_and(|runs| !(1..=MOST_RUNS).contains(&runs)) {
+        return Err(Error::usage(format!("`--runs` must be from 1 to {}", grouped(MOST_RUNS))));
     }
-    if pool.buckets.iter().any(|bucket| bucket.resources.get(CPUS) != pool.buckets[0].resources.get(CPUS)) {
-        context.warn(format!(
-            "a simulation has one size of node, so every bucket is taken to have {}; choose a node array with \
-             `--pool-id`",
-            counted(pool.slots, "slot")
+    let bounds_cost = options.conditions.iter().any(|condition| condition.figure().0 == "cost");
+    if bounds_cost && pools.iter().any(|description| !description.pool.has_a_price()) {
+        return Err(Error::usage(
+            "a requirement on `cost` needs a price; pass `--price` or `--prices`, or require `node_hours.total`",
         ));
     }
+    Ok(())
 }
 
 /// Adds one run's finished tasks to those of all.

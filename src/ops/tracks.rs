@@ -2,9 +2,8 @@
 
 use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
-use crate::pool::Workload;
 use crate::sim::engine::{Event, Fate, PoolEvent, Snapshot};
-use crate::sim::observer::Observer;
+use crate::sim::observer::{Names, Observer};
 
 const MOST_POINTS: usize = 720;
 const MOST_MARKS: usize = 200;
@@ -111,7 +110,7 @@ impl Observer for Tracks {
     }
 
     #[inline]
-    fn event(&mut self, event: &Event, _: &Workload) {
+    fn event(&mut self, event: &Event, _: Names<'_>) {
         match event.kind {
             PoolEvent::TaskStopped { fate: Fate::Requeued | Fate::Terminated, .. } => self.kills.note(event.time),
             PoolEvent::Evaluated { has_failed: true, .. } => self.failures.note(event.time),

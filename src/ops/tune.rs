@@ -4,18 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use super::caveats;
 use super::context::{Context, Note, Progress};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput, LoadedFormula};
 use super::load::input::Input;
 use super::load::pools::{PoolOptions, require_azure_interval};
-use super::simulation::{Experiment, Floor, Miss, Run, Setup, SimulationOptions};
-use super::vary;
-use crate::base::words::counted;
+use super::node_choices::NodeChoices;
+use super::simulation::{Contender, Experiment, Floor, Miss, Run, Setup, SimulationOptions};
+use super::vary::{self, Axis};
+use crate::base::keyed::Key;
+use crate::base::words::{counted, excerpt, folded};
 use crate::formula::Formula;
 use crate::input::pools;
 use crate::pool::Workload;
-use crate::sim::{Condition, Summary};
+use crate::sim::{Condition, Simulation, Summary};
 use crate::tune::{self, Candidate, Setting, Tuner, Tuning, Veto};
 
 pub const DEFAULT_BUDGET: usize = tune::DEFAULT_BUDGET;
@@ -25,10 +28,10 @@ pub struct TuneRequest {
     /// Exactly one.
     pub formulas: Vec<FormulaInput>,
     pub pool: PoolOptions,
-    /// With `wants_tracks`, the response has the runs of the baseline and the leader.
+    /// With `wants_report`, the response has the runs of the baseline and the leader.
     pub simulation: SimulationOptions,
     /// Each name with the values to try.
-    pub axes: Vec<(String, Vec<Setting>)>,
+    pub axes: Vec<(String, Axis)>,
     pub budget: usize,
     /// The share of the tasks, from the end, that the search is not to see.
     pub holdout: Option<f64>,
@@ -65,7 +68,8 @@ pub struct Search {
     pub name: String,
     pub tuning: Tuning,
     pub conditions: Vec<Condition>,
-    pub varies_interval: bool,
+    /// The keys of the pool's settings that were varied.
+    pub varied_settings: Vec<&'static str>,
     /// It can be, when its own values are not among those to try.
     pub is_baseline_cheaper: bool,
     /// Why the nearest miss is one.
@@ -97,8 +101,8 @@ pub struct Holdout {
 }
 
 impl Objections {
-    fn to(run: &Summary, baseline: &Summary, experiment: &Experiment) -> Self {
-        Self { veto: Veto::of(run, baseline), misses: experiment.misses(run) }
+    fn to(run: &Summary, baseline: &Summary, tuning: &Tuning, experiment: &Experiment) -> Self {
+        Self { veto: Veto::of(run, baseline, tuning.picks_node), misses: experiment.misses(run, Some(baseline)) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -108,7 +112,9 @@ impl Objections {
 
 impl Search {
     pub fn meets_conditions(&self, candidate: &Candidate) -> bool {
-        self.conditions.iter().all(|condition| condition.holds(&candidate.summary))
+        self.conditions
+            .iter()
+            .all(|condition| condition.breach(&candidate.summary, Some(&self.tuning.baseline.summary)).is_none())
     }
 
     /// The baseline, and then the best or else the nearest miss, each with that word.
@@ -125,57 +131,79 @@ fn contenders(tuning: &Tuning) -> Vec<(&'static str, &Candidate)> {
 }
 
 pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneResponse, Error> {
-    let (loaded, description) = formulas::load_one(&request.formulas, &request.pool, context)?;
-    let formula = loaded.compile(&[])?;
+    formulas::require_one(&request.formulas)?;
+    let catalog = request.pool.catalog(context)?;
+    let mut deployments = formulas::load_on_shared_pools(&request.formulas, &request.pool, &catalog, context)?;
     if request.axes.is_empty() {
-        return Ok(TuneResponse::Constants(constants(&loaded, &request.simulation, context)));
+        deployments[0].formulas[0].compile(&[])?;
+        return Ok(TuneResponse::Constants(constants(&deployments[0].formulas[0], &request.simulation, context)));
     }
-    let mut experiment = Experiment::load(std::mem::take(&mut request.simulation), &[formula], description, context)?;
-    let parts = request.holdout.map(|share| split(&experiment.workload, share)).transpose()?;
-    let mut seen = &experiment.workload;
+    let options = std::mem::take(&mut request.simulation);
+    let (experiment, mut given) = Experiment::load(options, &mut deployments, &catalog, context)?;
+    let (loaded, Contender { formulas, mut setup, .. }) = (&deployments[0].formulas[0], given.remove(0));
+    let parts = request.holdout.map(|share| split(&experiment.workloads, share)).transpose()?;
+    let mut seen = experiment.simulation(setup.settings());
     if let Some([earlier, _]) = &parts {
-        seen = earlier;
-        experiment.setup.origin =
-            format!("the first {} of {}", counted(earlier.tasks().len(), "task"), experiment.setup.origin);
+        seen = experiment.simulation_of(earlier, setup.settings());
+        setup.origin = format!("the first {} of {}", counted(earlier[0].tasks().len(), "task"), setup.origin);
     }
 
-    let (tuning, varies_interval) = search(&request, &loaded, &experiment, seen, context)?;
+    let (tuner, node_choices, varied_settings) = tuner(&request, loaded, seen.clone(), &experiment.options.conditions)?;
+    let (monitor, tried) = (context.monitor, AtomicUsize::new(0));
+    let tuning = tuner.vary_nodes(node_choices.applied_to(&setup.pools, &catalog, context)?).run_watched(&|total| {
+        monitor.progress(Progress { done: tried.fetch_add(1, Ordering::Relaxed) + 1, total, unit: "candidates" });
+    });
+    let tuning = tuning.map_err(Error::usage)?;
     let baseline = &tuning.baseline.summary;
+    for (_, candidate) in contenders(&tuning) {
+        caveats::of_chance(&candidate.summary, &setup, &formulas, context);
+    }
+    if let Some(best) = &tuning.best {
+        caveats::of_requirements(
+            experiment.options.conditions.iter(),
+            &best.summary,
+            Some(baseline),
+            "best: ",
+            context,
+        );
+    }
+
     let mut holdout = None;
     if let Some(([_, later], best)) = parts.as_ref().zip(tuning.best.as_ref()) {
-        let baseline = rerun(&experiment, later, "baseline", &tuning.baseline)?.summary;
-        let best = rerun(&experiment, later, "best", best)?.summary;
-        holdout = Some(Holdout { objections: Objections::to(&best, &baseline, &experiment), baseline, best });
+        let unseen = experiment.simulation_of(later, setup.settings());
+        let baseline = rerun(&experiment, &unseen, &setup, "baseline", &tuning.baseline)?.summary;
+        let best = rerun(&experiment, &unseen, &setup, "best", best)?.summary;
+        holdout = Some(Holdout { objections: Objections::to(&best, &baseline, &tuning, &experiment), baseline, best });
     }
     let mut runs = Vec::new();
-    if experiment.wants_tracks {
+    if experiment.options.wants_report {
         for (name, candidate) in contenders(&tuning) {
-            runs.push(rerun(&experiment, seen, name, candidate)?);
+            runs.push(rerun(&experiment, &seen, &setup, name, candidate)?);
         }
     }
     let price = |summary: &Summary| tuning.objective.of(summary);
     let is_baseline_cheaper = tuning.best.as_ref().is_some_and(|best| price(baseline) < price(&best.summary))
-        && Objections::to(baseline, baseline, &experiment).is_empty();
+        && Objections::to(baseline, baseline, &tuning, &experiment).is_empty();
     let objections =
-        tuning.nearest_miss.as_ref().map(|nearest| Objections::to(&nearest.summary, baseline, &experiment));
+        tuning.nearest_miss.as_ref().map(|nearest| Objections::to(&nearest.summary, baseline, &tuning, &experiment));
 
     let mut search = Search {
         name: loaded.name().to_owned(),
-        floor: Floor::of(baseline, experiment.pool()),
+        floor: Floor::of(baseline),
         tuning,
-        conditions: experiment.conditions,
-        varies_interval,
+        conditions: experiment.options.conditions.clone(),
+        varied_settings,
         is_baseline_cheaper,
         objections: objections.unwrap_or_default(),
         holdout,
         runs,
-        setup: experiment.setup,
+        setup,
         notes: context.take_notes(),
         tuned_text: Ok(None),
         closing_note: None,
     };
     if let Some(destination) = &request.output {
-        hand_over(&mut search, destination, &request, &loaded, context);
+        hand_over(&mut search, destination, &request, loaded, context);
     }
     Ok(TuneResponse::Search(Box::new(search)))
 }
@@ -191,55 +219,71 @@ fn constants(loaded: &LoadedFormula, options: &SimulationOptions, context: &mut 
     Constants { values, suggested_axes, has_tasks, has_conditions, notes: context.take_notes() }
 }
 
-fn split(workload: &Workload, share: f64) -> Result<[Workload; 2], Error> {
-    let count = workload.tasks().len();
-    let earlier = count.saturating_sub((count as f64 * share).round() as usize);
-    if earlier == 0 || earlier == count {
-        let tasks = counted(count, "task");
-        return Err(Error::usage(format!("`--holdout` cannot split {tasks} so that both parts have some")));
+/// The earlier part of each workload, and the later.
+fn split(workloads: &[Workload], share: f64) -> Result<[Vec<Workload>; 2], Error> {
+    let mut parts = [Vec::new(), Vec::new()];
+    for workload in workloads {
+        let count = workload.tasks().len();
+        let earlier = count.saturating_sub((count as f64 * share).round() as usize);
+        if earlier == 0 || earlier == count {
+            let tasks = counted(count, "task");
+            return Err(Error::usage(format!("`--holdout` cannot split {tasks} so that both parts have some")));
+        }
+        parts[0].push(workload.part(|id| id.index() < earlier).map_err(Error::usage)?);
+        parts[1].push(workload.part(|id| id.index() >= earlier).map_err(Error::usage)?);
     }
-    workload.split_at(earlier).map_err(Error::usage)
+    Ok(parts)
 }
 
-/// What it found, and whether the interval was varied.
-fn search(
+/// With the kinds of node that it is still to be given, and the keys of the pool's settings that are varied.
+fn tuner<'a>(
     request: &TuneRequest,
     loaded: &LoadedFormula,
-    experiment: &Experiment,
-    workload: &Workload,
-    context: &Context<'_>,
-) -> Result<(Tuning, bool), Error> {
-    let mut tuner = Tuner::of_source(experiment.simulation(workload), loaded.source.clone()).budget(request.budget);
-    let mut intervals: Vec<Duration> = Vec::new();
-    for (name, values) in &request.axes {
-        if matches!(name.as_str(), "interval" | "@interval") && loaded.source.places_of(name).is_err() {
-            intervals.extend(vary::intervals(values));
-        } else {
-            tuner = tuner.vary(name, values.iter().copied());
+    simulation: Simulation<'a>,
+    conditions: &[Condition],
+) -> Result<(Tuner<'a>, NodeChoices, Vec<&'static str>), Error> {
+    let mut tuner = Tuner::of_source(simulation, loaded.source.clone()).budget(request.budget);
+    let (mut intervals, mut nodes) = (Vec::<Duration>::new(), NodeChoices::default());
+    for (name, axis) in &request.axes {
+        // The `@` may be left out, unless the formula has a variable of that name.
+        let key =
+            if loaded.source.places_of(name).is_ok() { String::new() } else { folded(name.trim_start_matches('@')) };
+        match (key.as_str(), axis) {
+            ("interval", Axis::Settings(values)) => intervals.extend(vary::intervals(values)),
+            ("slots", Axis::Settings(values)) => nodes.slots.extend(values.iter().map(Setting::to_string)),
+            ("vmsize", Axis::Words(words)) => nodes.vm_size.extend_from_slice(words),
+            ("fill", Axis::Words(words)) => nodes.fill.extend_from_slice(words),
+            (_, Axis::Settings(values)) if !name.starts_with('@') => tuner = tuner.vary(name, values.iter().copied()),
+            _ => {
+                return Err(Error::usage(format!(
+                    "`{}` cannot take these values; a pool's settings are varied as in `@interval=5m,15m`, `@slots=1..8`, \
+                     `@fill=spread,pack` and `@vm_size=Standard_D4s_v5,Standard_D8s_v5`",
+                    excerpt(name)
+                )));
+            }
         }
     }
     for &interval in &intervals {
         require_azure_interval(interval.into())?;
     }
-    let varies_interval = !intervals.is_empty();
-    if varies_interval {
+    let mut varied = nodes.keys();
+    if !intervals.is_empty() {
         tuner = tuner.vary_interval(intervals);
+        varied.insert(0, "interval");
     }
-    for &condition in &experiment.conditions {
-        tuner = tuner.require(condition);
-    }
-    let (monitor, tried) = (context.monitor, AtomicUsize::new(0));
-    let tuning = tuner.run_watched(&|total| {
-        monitor.progress(Progress { done: tried.fetch_add(1, Ordering::Relaxed) + 1, total, unit: "candidates" });
-    });
-    Ok((tuning.map_err(Error::usage)?, varies_interval))
+    Ok((conditions.iter().copied().fold(tuner, Tuner::require), nodes, varied))
 }
 
-fn rerun(experiment: &Experiment, workload: &Workload, name: &str, candidate: &Candidate) -> Result<Run, Error> {
-    let mut simulation = experiment.simulation(workload);
-    simulation.pool.interval = candidate.interval;
-    let formula = Formula::compile(&candidate.formula).map_err(Error::usage)?;
-    experiment.run_planned(&simulation, &simulation.plan().map_err(Error::usage)?, name, &formula, &mut ())
+fn rerun(
+    experiment: &Experiment,
+    simulation: &Simulation<'_>,
+    setup: &Setup,
+    name: &str,
+    candidate: &Candidate,
+) -> Result<Run, Error> {
+    let simulation = Simulation { pools: candidate.pools.clone(), ..simulation.clone() };
+    let formulas = vec![Formula::compile(&candidate.formula).map_err(Error::usage)?; candidate.pools.len()];
+    experiment.run_planned(&simulation, &simulation.plans().map_err(Error::usage)?, name, &formulas, setup, &mut ())
 }
 
 fn hand_over(
@@ -256,11 +300,13 @@ fn hand_over(
         return;
     };
     search.tuned_text = written_form(best, &destination.path, request, loaded, context).map(Some);
-    if best.interval != search.tuning.baseline.interval {
-        search.closing_note = Some(Note::new(format!(
-            "{path} does not hold the new interval; set it on the pool, or pass `--interval {}`",
-            Setting::Interval(best.interval)
-        )));
+    let is_changed = |key: &&&str| best.setting(key) != search.tuning.baseline.setting(key);
+    let changed: Vec<&str> = search.varied_settings.iter().filter(is_changed).copied().collect();
+    if !changed.is_empty() {
+        let values: Vec<String> = changed.iter().map(|key| format!("{key} to {}", best.setting(key))).collect();
+        let (changed, values) = (changed.join(" or "), values.join(", and "));
+        search.closing_note =
+            Some(Note::new(format!("{path} does not hold the new {changed}; set the pool's {values}")));
     }
 }
 

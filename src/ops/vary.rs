@@ -7,6 +7,14 @@ use crate::base::words::{excerpt, grouped};
 use crate::input::values;
 use crate::tune::{MAX_CANDIDATES, Setting};
 
+/// The values to try for one name.
+#[derive(Clone, Debug)]
+pub enum Axis {
+    Settings(Vec<Setting>),
+    /// VM sizes, or ways to fill nodes.
+    Words(Vec<String>),
+}
+
 pub(super) fn parse(text: &str) -> Result<Vec<Setting>, String> {
     let mut values = Vec::new();
     for item in text.split(',') {

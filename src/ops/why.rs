@@ -70,9 +70,9 @@ impl WhyResponse {
 
 pub fn run(request: WhyRequest, context: &mut Context<'_>) -> Result<WhyResponse, Error> {
     let pool_files = request.pool.read_files(context.files)?;
-    let description = request.pool.describe(&pool_files, context)?;
+    let description = request.pool.describe(&pool_files, &request.pool.catalog(context)?, context)?;
     let LoadedTasks { workload, is_trace, are_jobs, .. } =
-        tasks::require(request.tasks)?.load(request.seed, &description, context)?;
+        tasks::require(request.tasks)?.load(request.seed, &[], std::slice::from_ref(&description), context)?;
     let noun = if are_jobs { "job" } else { "task" };
 
     let is_history = is_trace && !workload.tasks().iter().any(|task| task.is_waiting() && task.run_length().is_none());

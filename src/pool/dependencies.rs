@@ -46,12 +46,12 @@ impl Dependencies {
         positions.reserve(tasks.len());
         for (index, task) in tasks.iter().enumerate() {
             let position = Some(TaskId::from_index(index));
-            positions.entry((&task.scope, task.id())).and_modify(|earlier| *earlier = None).or_insert(position);
+            positions.entry((task.scope(), task.id())).and_modify(|earlier| *earlier = None).or_insert(position);
         }
         let mut resolved = Self { starts: vec![0], ..Self::default() };
         for task in tasks {
             for id in task.dependencies() {
-                match positions.get(&(&task.scope, id.as_str())) {
+                match positions.get(&(task.scope(), id.as_str())) {
                     Some(None) => return Err(Tangle::Ambiguous(id.to_string())),
                     position => resolved.prerequisites.push(position.copied().flatten()),
                 }

@@ -8,6 +8,7 @@ mod demand;
 mod dependencies;
 mod explain;
 mod fit;
+pub(crate) mod labels;
 #[cfg(feature = "ops")]
 mod near_misses;
 mod needs;
@@ -27,6 +28,8 @@ pub use dependencies::TaskId;
 pub use explain::Fit;
 pub(crate) use fit::FitTest;
 pub(crate) use needs::{CPUS, Chunk};
+#[cfg(any(feature = "engine", feature = "input"))]
+pub(crate) use needs::{GPUS, MEMORY};
 pub use needs::{Needs, Quantity, Requirement};
 pub(crate) use needs_cache::NeedsCache;
 pub(crate) use settings::MAX_RETRIES;
@@ -39,7 +42,8 @@ pub use workload::{Workload, WorkloadError};
 #[cfg(feature = "input")]
 pub(crate) use {
     dependencies::MAX_DEPENDENCIES,
-    needs::{GPUS, MEMORY, Origin, Pbs, UNGROUPED, resource_name},
+    needs::{DISK, Origin, Pbs, UNGROUPED, resource_name},
     needs_cache::REMEMBERED,
+    settings::{MAX_BATCH_SLOTS, MAX_QUOTA},
     workload::MAX_TASKS,
 };

@@ -14,6 +14,8 @@ use crate::base::words::{counted, excerpt};
 pub(crate) const CPUS: &str = "ncpus";
 pub(crate) const MEMORY: &str = "mem";
 pub(crate) const GPUS: &str = "ngpus";
+#[cfg(any(feature = "engine", feature = "input"))]
+pub(crate) const DISK: &str = "disk";
 pub(crate) const UNGROUPED: &str = "ungrouped";
 
 /// One name for each resource that files spell in several ways.

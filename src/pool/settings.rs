@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Bucket, Quantity};
 use crate::base::words::grouped;
 
-const MAX_BATCH_SLOTS: u32 = 256;
+pub(crate) const MAX_BATCH_SLOTS: u32 = 256;
 const MAX_BUCKET_SLOTS: u32 = 4_096;
-const MAX_QUOTA: u32 = 100_000;
+pub(crate) const MAX_QUOTA: u32 = 100_000;
 const MAX_BUCKETS: usize = 10_000;
 pub(crate) const MAX_RETRIES: u32 = 100;
 
@@ -67,6 +67,21 @@ pub struct Pool {
     /// The timers that CycleCloud would use, where it ignores some as they are written.
     #[serde(skip)]
     pub(crate) effective_timers: Option<Timers>,
+    #[serde(skip)]
+    pub(crate) profile: Profile,
+}
+
+/// What files say of a pool that is no setting. An autoscaler needs none of it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Profile {
+    /// What tasks may call it. The first is the one to show.
+    pub(crate) names: Vec<String>,
+    pub(crate) vm_size: Option<String>,
+    pub(crate) cores: Option<u32>,
+    /// Of its prices.
+    pub(crate) currency: Option<String>,
+    /// It has no formula of its own, but a set number of nodes.
+    pub(crate) is_fixed: bool,
 }
 
 impl Default for Pool {
@@ -94,6 +109,7 @@ impl Default for Pool {
             start_failure_share: 0.0,
             sample_gaps: Vec::new(),
             effective_timers: None,
+            profile: Profile::default(),
         }
     }
 }
@@ -133,6 +149,16 @@ pub enum Fill {
     Spread,
     /// The node with the fewest free slots that are enough.
     Pack,
+}
+
+impl Fill {
+    #[cfg(feature = "ops")]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Fill::Spread => "spread",
+            Fill::Pack => "pack",
+        }
+    }
 }
 
 /// A pool setting that is out of range.

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use compact_str::CompactString;
 use smallvec::SmallVec;
 
+use super::labels::Labels;
 use super::{MAX_RETRIES, Needs};
 use crate::base::time::{Instant, Length};
 
@@ -53,8 +54,11 @@ struct Extras {
 pub struct Task {
     /// Most ids are short enough to need no allocation.
     id: CompactString,
-    /// The job, or else the file, within which ids are meant.
-    pub(crate) scope: Option<Arc<String>>,
+    pub(crate) labels: Option<Arc<Labels>>,
+    /// Within a file, tasks that work on the same sample have the same number here. 0 is none.
+    pub(crate) tag: u32,
+    /// The most memory that it was seen to use, or 0.
+    pub(crate) peak_megabytes: u32,
     pub(crate) submit: Instant,
     start: Recorded,
     end: Recorded,
@@ -138,6 +142,29 @@ impl Task {
         &self.needs
     }
 
+    #[inline]
+    pub(crate) fn labels(&self) -> &Labels {
+        static NONE: Labels = Labels { file: 0, job: None, pool: None, process: None, directives: None };
+        self.labels.as_deref().unwrap_or(&NONE)
+    }
+
+    /// Ids are meant within a job, or else within a file.
+    pub(crate) fn scope(&self) -> Result<&str, u32> {
+        self.labels().job.as_deref().ok_or(self.labels().file)
+    }
+
+    /// What it needs of a pool with such nodes.
+    #[cfg(feature = "engine")]
+    #[inline]
+    pub(crate) fn needs_on(&self, node: super::labels::NodeSize) -> std::borrow::Cow<'_, Needs> {
+        match self.labels().directives {
+            Some(directives) => {
+                std::borrow::Cow::Owned(Needs { slots: directives.slots_on(node), ..self.needs.clone() })
+            }
+            None => std::borrow::Cow::Borrowed(&self.needs),
+        }
+    }
+
     pub(crate) fn add_dependency(&mut self, id: &str) {
         self.extras.get_or_insert_default().depends_on.push(id.into());
     }
@@ -147,7 +174,9 @@ impl Task {
         let missing = Recorded::MISSING;
         Self {
             id: id.into(),
-            scope: None,
+            labels: None,
+            tag: 0,
+            peak_megabytes: 0,
             submit,
             start: missing,
             end: missing,

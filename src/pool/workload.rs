@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use super::dependencies::TaskId;
 use super::dependencies::{Dependencies, Tangle};
 use super::task::Task;
-#[cfg(feature = "ops")]
+#[cfg(feature = "engine")]
 use super::task::TaskResult;
 use crate::base::keyed::Key;
 use crate::base::time::{Instant, Length, MAX_SPAN, YEAR};
@@ -111,6 +111,23 @@ impl Workload {
         self.dependencies.of(task)
     }
 
+    /// When, by the record, a task was submitted and its dependencies had succeeded.
+    pub(crate) fn recorded_ready_time(&self, id: TaskId) -> Option<Instant> {
+        let task = self.task(id);
+        // A task that did start was ready by then, whatever became of its dependencies' records.
+        if task.is_held {
+            return task.start();
+        }
+        let mut ready = task.submit;
+        for prerequisite in self.prerequisites(id) {
+            let succeeded =
+                prerequisite.map(|other| self.task(other)).filter(|other| other.result == TaskResult::Succeeded);
+            let Some(end) = succeeded.and_then(Task::end) else { return task.start() };
+            ready = ready.max(end);
+        }
+        Some(task.start().map_or(ready, |start| start.min(ready)))
+    }
+
     /// For each task, whether its prerequisites could ever be met if just those tasks succeed that `succeeds`
     /// names. `None` if no task has any.
     pub(crate) fn releasable(&self, mut succeeds: impl FnMut(TaskId) -> bool) -> Option<Vec<bool>> {
@@ -134,23 +151,6 @@ impl Workload {
         Some((self.tasks.first()?.submit, self.tasks.iter().map(newest_time).max()?))
     }
 
-    /// When, by the record, a task was submitted and its dependencies had succeeded.
-    pub(crate) fn recorded_ready_time(&self, id: TaskId) -> Option<Instant> {
-        let task = self.task(id);
-        // A task that did start was ready by then, whatever became of its dependencies' records.
-        if task.is_held {
-            return task.start();
-        }
-        let mut ready = task.submit;
-        for prerequisite in self.prerequisites(id) {
-            let succeeded =
-                prerequisite.map(|other| self.task(other)).filter(|other| other.result == TaskResult::Succeeded);
-            let Some(end) = succeeded.and_then(Task::end) else { return task.start() };
-            ready = ready.max(end);
-        }
-        Some(task.start().map_or(ready, |start| start.min(ready)))
-    }
-
     /// Each task that names an id that no task has, with that id.
     pub(crate) fn unknown_dependencies(&self) -> impl Iterator<Item = (&Task, &str)> {
         // There is an order only if some task has a dependency.
@@ -160,18 +160,15 @@ impl Workload {
         })
     }
 
-    /// The first `count` tasks and the rest. Dependencies across the cut count as met.
-    pub(crate) fn split_at(&self, count: usize) -> Result<[Workload; 2], WorkloadError> {
-        let (mut earlier, mut later) = (Vec::new(), Vec::new());
-        for (id, task) in self.iter() {
-            let (mut task, is_earlier) = (task.clone(), id.index() < count);
-            let mut positions = self.prerequisites(id).iter();
-            task.retain_dependencies(|_| {
-                positions.next().copied().flatten().is_none_or(|other| (other.index() < count) == is_earlier)
-            });
-            if is_earlier { earlier.push(task) } else { later.push(task) }
+    /// The tasks that `keep` names. A dependency on one of the others counts as met.
+    pub(crate) fn part(&self, keep: impl Fn(TaskId) -> bool) -> Result<Workload, WorkloadError> {
+        let mut tasks = Vec::new();
+        for (id, task) in self.iter().filter(|&(id, _)| keep(id)) {
+            let (mut task, mut positions) = (task.clone(), self.prerequisites(id).iter());
+            task.retain_dependencies(|_| positions.next().copied().flatten().is_none_or(&keep));
+            tasks.push(task);
         }
-        Ok([Workload::new(earlier)?, Workload::new(later)?])
+        Workload::new(tasks)
     }
 }
 

@@ -7,9 +7,8 @@ use crate::audit::EventKind;
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
 use crate::metrics::PERIOD;
-use crate::pool::Workload;
 use crate::sim::engine::{Event, Fate, PoolEvent, Snapshot};
-use crate::sim::observer::Observer;
+use crate::sim::observer::{Names, Observer};
 
 /// Keeps the first error, since a run cannot be interrupted.
 struct Rows<W: Write> {
@@ -55,12 +54,12 @@ impl<W: Write> Observer for EventLog<W> {
         true
     }
 
-    fn event(&mut self, event: &Event, workload: &Workload) {
+    fn event(&mut self, event: &Event, names: Names<'_>) {
         let Some((node, kind)) = event.kind.on_node() else { return };
         let (reason, detail) = match event.kind {
-            PoolEvent::TaskStarted { task, .. } => (None, workload.task(task).id().to_owned()),
+            PoolEvent::TaskStarted { task, .. } => (None, names.workload.task(task).id().to_owned()),
             PoolEvent::TaskStopped { task, fate, reason, .. } => {
-                (reason, format!("{} {}", workload.task(task).id(), phrase(fate)))
+                (reason, format!("{} {}", names.workload.task(task).id(), phrase(fate)))
             }
             PoolEvent::NodeChanged { kind, change: EventKind::Requested, reason: Some(reason), .. } => {
                 (Some(reason), format!("{kind}: {reason}"))
@@ -69,7 +68,13 @@ impl<W: Write> Observer for EventLog<W> {
             _ => (None, String::new()),
         };
         let rule = reason.map_or("", |reason| reason.rule());
-        self.0.add([event.time.rfc3339().as_str(), &node.to_string(), kind.name(), rule, &as_text(detail.trim_end())]);
+        self.0.add([
+            event.time.rfc3339().as_str(),
+            &as_text(&names.node(event.pool, node)),
+            kind.name(),
+            rule,
+            &as_text(detail.trim_end()),
+        ]);
     }
 }
 

@@ -3,9 +3,11 @@
 #![allow(missing_docs)]
 
 pub mod audit;
+mod breakdown;
 pub mod check;
 pub mod comparison;
 pub mod evaluation;
+mod figures;
 pub mod html;
 pub mod logs;
 pub mod replay;
@@ -17,6 +19,8 @@ mod table;
 pub mod tuning;
 pub mod why;
 mod wording;
+
+pub use figures::summary_json;
 
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).unwrap_or_default() + "\n"

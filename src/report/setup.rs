@@ -3,35 +3,74 @@
 use std::time::Duration;
 
 use super::wording::format_duration;
-use crate::base::words::{counted, grouped};
+use crate::base::words::{counted, excerpt, grouped, listed};
+use crate::input::pools::Description;
 use crate::ops::Setup;
-use crate::pool::{Fill, Unschedulable};
+use crate::pool::Unschedulable;
+use crate::sim::{Arrivals, Summary};
 
-fn marked(setup: &Setup, key: &str, value: String) -> String {
-    if setup.description.is_stated(key) { value } else { value + " (default)" }
+fn marked(description: &Description, key: &str, value: String) -> String {
+    let is_looked_up = key.ends_with("price") && !value.starts_with("none");
+    let is_from_buckets = key.ends_with("quota") && !description.pool.buckets.is_empty();
+    if description.is_stated(key) || is_looked_up || is_from_buckets { value } else { value + " (default)" }
 }
 
-/// A key of pool TOML, and its value.
-fn row(setup: &Setup, (key, value): (&str, String)) -> [String; 2] {
-    [key.to_owned(), marked(setup, key, value)]
+/// The settings that shape every result.
+pub(super) fn pool_line(setup: &Setup) -> String {
+    let (first, pool) = (&setup.pools[0], &setup.pools[0].pool);
+    let boot_time = format!("boot time {}", marked(first, "boot_time", format_duration(pool.boot_time)));
+    if setup.pools.len() > 1 {
+        let names = listed(setup.pools.iter().map(|description| description.pool.name()), 5);
+        return format!("{names}; {boot_time}");
+    }
+    let size = pool.profile.vm_size.as_ref().map(|size| format!("{}, ", excerpt(size))).unwrap_or_default();
+    let slots = marked(first, "slots", format!("{} a node", counted(pool.slots, "slot")));
+    format!("{size}{slots}, interval {}, {boot_time}", marked(first, "interval", format_duration(pool.interval)))
 }
 
-/// The three settings that shape every result.
-pub(super) fn line(setup: &Setup) -> String {
-    let pool = &setup.description.pool;
+/// `None` for a single one.
+pub(super) fn runs(setup: &Setup) -> Option<String> {
+    let (count, last) = (setup.runs, setup.seed.wrapping_add(setup.runs as u64 - 1));
+    (count > 1).then(|| format!("means of {}, with the seeds {} to {last}", counted(count, "run"), setup.seed))
+}
+
+pub(super) fn arrivals(summary: &Summary) -> &'static str {
+    match summary.arrivals {
+        Arrivals::Recorded => "recorded: each task comes at its given time",
+        Arrivals::Inferred => "inferred: each task follows those that released it",
+    }
+}
+
+/// What several runs have in common, for a heading.
+pub(super) fn line(setup: &Setup, summary: &Summary, has_own_pools: bool) -> String {
+    let pools = if has_own_pools { "each on its own pools".to_owned() } else { pool_line(setup) };
+    let arrivals = if summary.arrivals == Arrivals::Inferred { "inferred" } else { "recorded" };
     format!(
-        "{}, interval {}, boot time {}",
-        marked(setup, "slots", format!("{} a node", counted(pool.slots, "slot"))),
-        marked(setup, "interval", format_duration(pool.interval)),
-        marked(setup, "boot_time", format_duration(pool.boot_time))
+        "{}; {pools}; {arrivals} arrivals{}",
+        setup.origin,
+        runs(setup).map(|runs| format!("; {runs}")).unwrap_or_default()
     )
 }
 
-/// Every setting that matters.
-pub(super) fn rows(setup: &Setup, is_simulated: bool) -> Vec<[String; 2]> {
-    let pool = &setup.description.pool;
+/// Every setting that matters. Where pools differ in one, it has a row for each.
+pub(super) fn rows(pools: &[(String, &Description)], seed: u64, is_simulated: bool) -> Vec<[String; 2]> {
+    let each: Vec<Vec<[String; 2]>> = pools.iter().map(|(_, description)| rows_of(description, is_simulated)).collect();
+    let is_common = |row: &[String; 2]| each.iter().all(|rows| rows.contains(row));
+    let mut rows: Vec<[String; 2]> = each[0].iter().filter(|row| is_common(row)).cloned().collect();
+    for ((name, _), own) in pools.iter().zip(&each) {
+        rows.extend(
+            own.iter().filter(|row| !is_common(row)).map(|[key, value]| [format!("{name}: {key}"), value.clone()]),
+        );
+    }
+    rows.push(["seed".to_owned(), seed.to_string()]);
+    rows
+}
+
+fn rows_of(description: &Description, is_simulated: bool) -> Vec<[String; 2]> {
+    let pool = &description.pool;
+    let currency = pool.profile.currency.as_ref().map(|currency| format!(" {currency}")).unwrap_or_default();
     let timer = |timer: Option<Duration>| timer.map_or("off".to_owned(), format_duration);
-    let price = |price: Option<f64>| price.map_or("none".to_owned(), |price| format!("{price} a node-hour"));
+    let price = |price: Option<f64>| price.map_or("none".to_owned(), |price| format!("{price}{currency} a node-hour"));
     let mut settings = vec![
         ("slots", pool.slots.to_string()),
         ("interval", format_duration(pool.interval)),
@@ -43,7 +82,7 @@ pub(super) fn rows(setup: &Setup, is_simulated: bool) -> Vec<[String; 2]> {
             ("boot_time", format_duration(pool.boot_time)),
             ("price", price(pool.price)),
             ("spot_price", price(pool.spot_price)),
-            ("fill", if pool.fill == Fill::Pack { "pack" } else { "spread" }.to_owned()),
+            ("fill", pool.fill.name().to_owned()),
             ("quota", grouped(pool.quota)),
             ("spot_quota", grouped(pool.spot_quota)),
             ("max_task_retry_count", pool.max_task_retry_count.to_string()),
@@ -57,7 +96,8 @@ pub(super) fn rows(setup: &Setup, is_simulated: bool) -> Vec<[String; 2]> {
             ("start_failure_share", pool.start_failure_share.to_string()),
         ]);
     }
-    let mut rows: Vec<[String; 2]> = settings.into_iter().map(|setting| row(setup, setting)).collect();
+    let mut rows = Vec::from_iter(pool.profile.vm_size.clone().map(|size| ["vm_size".to_owned(), size]));
+    rows.extend(settings.into_iter().map(|(key, value)| [key.to_owned(), marked(description, key, value)]));
     rows.extend(pool.resources.iter().map(|(name, value)| [name.clone(), value.to_string()]));
     if is_simulated {
         for gap in &pool.sample_gaps {
@@ -65,6 +105,5 @@ pub(super) fn rows(setup: &Setup, is_simulated: bool) -> Vec<[String; 2]> {
             rows.push(["sample_gaps".to_owned(), span]);
         }
     }
-    rows.push(["seed".to_owned(), setup.seed.to_string()]);
     rows
 }

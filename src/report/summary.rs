@@ -1,16 +1,17 @@
 //! One simulation, for a person to read in ten seconds.
 
-use super::setup;
+use super::figures::{self, Unit, count, mean_count, of_noun};
 use super::table::ResultTable;
 use super::wording::{format_seconds, wrapped};
-use crate::base::words::{amount, counted, grouped};
+use super::{breakdown, setup};
+use crate::base::words::{amount, grouped};
 use crate::ops::simulate::SimulateResponse;
 use crate::ops::tracks::{Track, highest};
-use crate::ops::{Miss, Run, Setup};
-use crate::pool::Unschedulable;
+use crate::ops::{Miss, Run};
 use crate::sim::{FIGURES, Summary};
 
 const CHART_WIDTH: usize = 60;
+const PROCESSES_SHOWN: usize = 5;
 
 /// One block character for each of some equal parts of a track.
 fn sparkline(track: &Track) -> String {
@@ -26,21 +27,25 @@ fn sparkline(track: &Track) -> String {
     line
 }
 
-pub(super) fn miss_clause(Miss { condition, value }: &Miss) -> String {
-    format!("`{condition}` does not hold: it is {}", value.map_or("null".to_owned(), |value| value.to_string()))
+pub(super) fn miss_clause(Miss { condition, value, bound }: &Miss) -> String {
+    let [value, bound] = [value, bound].map(|figure| figure.map_or("null".to_owned(), |figure| figure.to_string()));
+    let is_relative = condition.needs_baseline() || condition.needs_record();
+    format!(
+        "`{condition}` does not hold: it is {value}{}",
+        if is_relative { format!(", against {bound}") } else { String::new() }
+    )
 }
 
 /// A line for each requirement that a run misses.
 pub fn misses(run: &Run) -> String {
-    run.misses.iter().map(|miss| format!("{}: the requirement {}\n", run.name, miss_clause(miss))).collect()
+    let which = if run.setup.runs > 1 { " in the worst run" } else { "" };
+    run.misses.iter().map(|miss| format!("{}: the requirement {}{which}\n", run.name, miss_clause(miss))).collect()
 }
 
 /// For formats that go to a program: the person at the terminal must still learn of it.
 pub fn unschedulable_warning(summary: &Summary) -> String {
-    match summary.findings.first() {
-        Some(finding) if summary.tasks.unschedulable > 0 => format!("warning: {}\n", finding.message),
-        _ => String::new(),
-    }
+    let grave = summary.findings.iter().filter(|finding| ["unschedulable", "clamped"].contains(&finding.rule));
+    grave.map(|finding| format!("warning: {}\n", finding.message)).collect()
 }
 
 pub(super) fn idle_share(summary: &Summary) -> Option<String> {
@@ -49,93 +54,113 @@ pub(super) fn idle_share(summary: &Summary) -> Option<String> {
 }
 
 pub(super) fn fates(summary: &Summary) -> String {
-    let tasks = summary.tasks;
-    let others = [(tasks.failed, "failed"), (tasks.unschedulable, "unschedulable"), (tasks.unfinished, "unfinished")];
-    let fates = [(tasks.succeeded, "succeeded")].into_iter().chain(others.into_iter().filter(|(count, _)| *count > 0));
-    let requeues = (tasks.requeues > 0).then(|| counted(tasks.requeues, "requeue"));
-    fates.map(|(count, fate)| format!("{} {fate}", grouped(count))).chain(requeues).collect::<Vec<_>>().join(", ")
+    let mut fates = vec![format!("{} succeeded", count(summary, |run| run.tasks.succeeded))];
+    let others = [
+        (mean_count(summary, |run| run.tasks.failed), "failed"),
+        (mean_count(summary, |run| run.tasks.unschedulable), "unschedulable"),
+        (mean_count(summary, |run| run.tasks.unfinished), "unfinished"),
+    ];
+    for (tasks, fate) in others.into_iter().filter(|&(tasks, _)| tasks > 0.0) {
+        fates.push(format!("{} {fate}", Unit::Count.show(tasks)));
+    }
+    let requeues = mean_count(summary, |run| run.tasks.requeues);
+    if requeues > 0.0 {
+        fates.push(of_noun(requeues, "requeue"));
+    }
+    fates.join(", ")
 }
 
 /// The work that the cost does not cover, if there is any.
-pub(super) fn left_out(summary: &Summary, setup: &Setup) -> Option<String> {
-    let is_ignoring = setup.description.pool.unschedulable == Unschedulable::Ignore;
+pub(super) fn left_out(summary: &Summary) -> Option<String> {
     let parts = [
-        (if is_ignoring { summary.tasks.unschedulable } else { 0 }, "that can never run"),
-        (summary.skipped_tasks, "held or without a run time"),
-        (summary.tasks.unfinished, "still unfinished"),
+        (
+            mean_count(summary, |run| if run.if_counted.is_some() { run.tasks.unschedulable } else { 0 }),
+            "that can never run",
+        ),
+        (mean_count(summary, |run| run.skipped_tasks), "held or without a run time"),
+        (mean_count(summary, |run| run.tasks.unfinished), "still unfinished"),
+        (mean_count(summary, |run| run.detail.still_to_come), "not yet submitted"),
     ];
-    let parts: Vec<String> = parts
-        .into_iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, why)| format!("{} {why}", counted(count, "task")))
-        .collect();
+    let parts = parts.into_iter().filter(|&(tasks, _)| tasks > 0.0);
+    let parts: Vec<String> = parts.map(|(tasks, why)| format!("{} {why}", of_noun(tasks, "task"))).collect();
     (!parts.is_empty()).then(|| format!("left out: {}", parts.join(", ")))
 }
 
-pub(super) fn cost(summary: &Summary, setup: &Setup) -> String {
-    let pool = &setup.description.pool;
-    let missing =
-        if pool.price.is_none() && (summary.node_hours.dedicated > 0.0 || summary.node_hours.low_priority == 0.0) {
-            "--price"
-        } else {
-            "--spot-price"
-        };
-    summary.cost.map_or_else(|| format!("unknown without {missing}"), amount)
+pub(super) fn cost(Run { summary, setup, .. }: &Run) -> String {
+    let (pool, hours) = (&setup.pools[0].pool, summary.node_hours);
+    let missing = match pool.price {
+        _ if setup.pools.len() > 1 => "a price for each pool, from --prices",
+        None if hours.dedicated > 0.0 || hours.low_priority == 0.0 => "--price",
+        _ => "--spot-price",
+    };
+    figures::cost(summary).unwrap_or_else(|| format!("unknown without {missing}"))
+}
+
+/// How far the makespan depends on which links are seen in the trace.
+pub(super) fn other_makespans(run: &Run) -> Option<String> {
+    let [looser, stricter] = run.other_makespans?.map(format_seconds);
+    Some(format!("{looser} under a looser inference, {stricter} under a stricter"))
 }
 
 pub(super) fn period(summary: &Summary) -> String {
     format!("{} from {}", (summary.detail.end - summary.detail.start), summary.detail.start)
 }
 
-pub fn text(SimulateResponse { run, setup, .. }: &SimulateResponse) -> String {
-    let Run { name, summary, tracks, .. } = run;
-    let hours = summary.node_hours;
-    let waits = summary.wait_seconds.map_or("no task started".to_owned(), |waits| {
-        let [mean, p50, p95, max] = [waits.mean, waits.p50, waits.p95, waits.max].map(format_seconds);
-        format!("mean {mean}, median {p50}, p95 {p95}, longest {max}")
-    });
-    let kinds = (hours.low_priority > 0.0)
-        .then(|| format!(" ({} dedicated, {} spot)", amount(hours.dedicated), amount(hours.low_priority)));
-    let idle = idle_share(summary).map(|share| format!(", {share} idle"));
+pub fn text(SimulateResponse { run, .. }: &SimulateResponse) -> String {
+    let Run { name, summary, setup, .. } = run;
+    let mut text = format!(
+        "{name} on {}\n\n{}",
+        setup.origin,
+        ResultTable::headless([figure_rows(run), chart_rows(run)].concat()).text()
+    );
+    for table in [breakdown::pools(run), breakdown::processes(summary, PROCESSES_SHOWN)].into_iter().flatten() {
+        text += &format!("\n{}", table.text());
+    }
+    text + &if summary.findings.is_empty() { "\nno findings\n".to_owned() } else { findings(summary, "") }
+}
+
+fn figure_rows(run: &Run) -> Vec<[String; 2]> {
+    let (Run { summary, setup, .. }, hours) = (run, run.summary.node_hours);
+    let mut rows = Vec::new();
+    let mut add = |label: &str, value: Option<String>| rows.extend(value.map(|value| [label.to_owned(), value]));
+    let range = |unit, figure: fn(&Summary) -> Option<f64>| figures::range(summary, unit, figure);
+    add(if setup.pools.len() > 1 { "pools" } else { "pool" }, Some(setup::pool_line(setup)));
+    add("runs", setup::runs(setup));
+    add("tasks", Some(format!("{} submitted: {}", count(summary, |run| run.tasks.submitted), fates(summary))));
+    add("arrivals", Some(setup::arrivals(summary).to_owned()));
+    add("waits", Some(summary.wait_seconds.map_or("no task started".to_owned(), figures::waits)));
+    add("  range", range(Unit::Seconds, |run| Some(run.wait_seconds?.p95)).map(|range| format!("p95 {range}")));
+    add("  recorded", summary.recorded.map(|recorded| figures::waits(recorded.wait_seconds)));
+    let makespan = summary.makespan_seconds.map_or("no task finished".to_owned(), format_seconds);
+    add("makespan", Some(makespan + &other_makespans(run).map(|others| format!("; {others}")).unwrap_or_default()));
+    add("  range", range(Unit::Seconds, |run| run.makespan_seconds));
+    add("  recorded", summary.recorded.map(|recorded| format_seconds(recorded.makespan_seconds)));
+
+    let mut node_hours = amount(hours.total);
+    if hours.low_priority > 0.0 {
+        node_hours += &format!(" ({} dedicated, {} spot)", amount(hours.dedicated), amount(hours.low_priority));
+    }
+    node_hours.extend(idle_share(summary).map(|share| format!(", {share} idle")));
+    add("node-hours", Some(format!("{node_hours}; the work itself is {}", amount(summary.detail.work))));
+    add("  range", range(Unit::Amount, |run| Some(run.node_hours.total)));
+    add("cost", Some(cost(run) + &left_out(summary).map(|tasks| format!("; {tasks}")).unwrap_or_default()));
+    add("  range", range(Unit::Money, |run| run.cost));
+    let (total, failed) = (count(summary, |run| run.evaluations.total), count(summary, |run| run.evaluations.failed));
+    add("evaluations", Some(format!("{total}, {failed} failed")));
+    rows
+}
+
+/// Of the first run.
+fn chart_rows(Run { summary, tracks, setup, .. }: &Run) -> Vec<[String; 2]> {
+    let (peak, last) = (grouped(summary.peak_nodes), grouped(summary.final_nodes));
+    let seed = if setup.runs > 1 { format!(", with seed {}", setup.seed) } else { String::new() };
     let rows = [
-        ("pool", setup::line(setup)),
-        ("tasks", format!("{} submitted: {}", grouped(summary.tasks.submitted), fates(summary))),
-        ("waits", waits),
-        ("makespan", summary.makespan_seconds.map_or("no task finished".to_owned(), format_seconds)),
-        (
-            "node-hours",
-            format!(
-                "{}{}{}; the work itself is {}",
-                amount(hours.total),
-                kinds.unwrap_or_default(),
-                idle.unwrap_or_default(),
-                amount(summary.detail.work)
-            ),
-        ),
-        (
-            "cost",
-            cost(summary, setup) + &left_out(summary, setup).map(|tasks| format!("; {tasks}")).unwrap_or_default(),
-        ),
-        (
-            "evaluations",
-            format!("{}, {} failed", grouped(summary.evaluations.total), grouped(summary.evaluations.failed)),
-        ),
         ("", String::new()),
         ("queue", format!("{}  peak {}", sparkline(&tracks.queued), grouped(tracks.queued.peak() as u64))),
-        (
-            "nodes",
-            format!(
-                "{}  peak {}, last {}",
-                sparkline(&tracks.nodes),
-                grouped(summary.peak_nodes),
-                grouped(summary.final_nodes)
-            ),
-        ),
-        ("", period(summary)),
+        ("nodes", format!("{}  peak {peak}, last {last}", sparkline(&tracks.nodes))),
+        ("", period(summary) + &seed),
     ];
-    let table = ResultTable::headless(rows.map(|(label, value)| [label.to_owned(), value])).text();
-    let findings = if summary.findings.is_empty() { "\nno findings\n".to_owned() } else { findings(summary, "") };
-    format!("{name} on {}\n\n{table}{findings}", setup.origin)
+    rows.map(|(label, value)| [label.to_owned(), value]).into()
 }
 
 pub(super) fn findings(summary: &Summary, prefix: &str) -> String {
@@ -154,7 +179,9 @@ pub fn csv(response: &SimulateResponse) -> String {
 pub(super) fn csv_rows<'a>(leading: &[&str], runs: impl IntoIterator<Item = (Vec<String>, &'a Summary)>) -> String {
     let header = leading.iter().copied().chain(FIGURES.iter().map(|figure| figure.0));
     let row = |(mut cells, summary): (Vec<String>, &Summary)| {
-        cells.extend(FIGURES.iter().map(|figure| figure.1(summary).map(|value| value.to_string()).unwrap_or_default()));
+        cells.extend(
+            FIGURES.iter().map(|figure| summary.mean(figure.1).map(|value| value.to_string()).unwrap_or_default()),
+        );
         cells
     };
     ResultTable::new(header, runs.into_iter().map(row)).csv()

@@ -2,11 +2,13 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::figures::{self, Unit, summary_json};
 use super::table::ResultTable;
-use super::wording::{format_duration, format_seconds, wrapped};
+use super::wording::wrapped;
 use super::{comparison, setup, shell, summary};
-use crate::base::words::{amount, counted, grouped};
+use crate::base::words::{amount, counted, grouped, money};
 use crate::ops::tune::{Constants, Holdout, Objections, Search};
+use crate::sim::{Condition, FIGURES};
 use crate::tune::{Candidate, Setting, Tuning};
 
 const FRONT_ROWS: usize = 15;
@@ -14,19 +16,26 @@ const FRONT_ROWS: usize = 15;
 /// What was varied.
 fn names(search: &Search) -> Vec<&str> {
     let mut names: Vec<&str> = search.tuning.baseline.values.iter().map(|(name, _)| name.as_str()).collect();
-    if search.varies_interval {
-        names.push("interval");
-    }
+    names.extend(&search.varied_settings);
     names
 }
 
 /// One for each of those names.
 fn values(search: &Search, candidate: &Candidate) -> Vec<String> {
     let mut values: Vec<String> = candidate.values.iter().map(|(_, value)| value.to_string()).collect();
-    if search.varies_interval {
-        values.push(format_duration(candidate.interval));
-    }
+    values.extend(search.varied_settings.iter().map(|key| candidate.setting(key)));
     values
+}
+
+/// The figure that the front weighs against the price.
+pub(super) fn front_figure(search: &Search, candidate: &Candidate) -> Option<f64> {
+    let &(_, figure) = FIGURES.iter().find(|figure| figure.0 == search.tuning.front_figure)?;
+    candidate.summary.mean(figure)
+}
+
+pub(super) fn floor_sentence(search: &Search) -> String {
+    let are_pools_alike = !search.varied_settings.iter().any(|key| ["vm_size", "slots"].contains(key));
+    comparison::floor_sentence(search.floor, &search.tuning.baseline.summary, are_pools_alike)
 }
 
 pub(super) fn assignments(search: &Search, candidate: &Candidate) -> String {
@@ -55,7 +64,7 @@ pub fn headline(search: &Search) -> String {
         assignments(search, best),
         objective.name(),
         amount(before),
-        amount(after)
+        money(after, baseline.summary.currency.as_deref().filter(|_| objective.name() == "cost"))
     );
     if before > 0.0 {
         headline += &format!(" ({})", comparison::percent_change(after, before));
@@ -77,7 +86,7 @@ pub(super) fn verdict(search: &Search) -> Vec<String> {
         effort += &format!(" {} {}, and so cannot win.", grouped(*count), veto.phrase());
     }
     let mut paragraphs = vec![headline(search), effort];
-    if search.conditions.is_empty() {
+    if !search.conditions.iter().any(|condition: &Condition| condition.figure().0.contains("_seconds")) {
         paragraphs.push("Nothing bounds the waits; add one, as in --require 'wait_seconds.p95<=600'.".to_owned());
     }
     paragraphs
@@ -100,7 +109,7 @@ pub(super) fn comparison_table(search: &Search) -> ResultTable {
 
 /// An even choice of at most `most` rows, with the best among them.
 pub(super) fn front_table(search: &Search, most: usize) -> ResultTable {
-    let Tuning { front, best, objective, .. } = &search.tuning;
+    let Tuning { front, best, objective, front_figure: key, .. } = &search.tuning;
     let stride = front.len().div_ceil(most).max(1);
     let mut rows = Vec::new();
     for (index, candidate) in front.iter().enumerate() {
@@ -115,12 +124,13 @@ pub(super) fn front_table(search: &Search, most: usize) -> ResultTable {
         } else {
             "misses"
         };
-        let wait = candidate.summary.wait_seconds.map_or("none".to_owned(), |waits| format_seconds(waits.p95));
+        let wait = front_figure(search, candidate).map_or("none".to_owned(), |value| Unit::of(key).show(value));
         let mut row = vec![standing.to_owned(), amount(objective.of(&candidate.summary)), wait];
         row.extend(values(search, candidate));
         rows.push(row);
     }
-    ResultTable::new(["", objective.name(), "p95 wait"].into_iter().chain(names(search)), rows).with_figures_from(1)
+    ResultTable::new(["", objective.name(), figures::label(key)].into_iter().chain(names(search)), rows)
+        .with_figures_from(1)
 }
 
 /// A sentence, and the figures behind it.
@@ -137,15 +147,15 @@ pub(super) fn holdout(Holdout { baseline, best, objections }: &Holdout) -> (Stri
 
 pub fn text(search: &Search) -> String {
     let Search { name, setup, tuning, .. } = search;
-    let mut text = format!("{name} on {}; {}\n\n", setup.origin, setup::line(setup));
+    let mut text = wrapped(&format!("{name} on {}", setup::line(setup, &tuning.baseline.summary, false)), "") + "\n";
     for paragraph in verdict(search) {
         text += &wrapped(&paragraph, "");
     }
     text += &format!("\n{}\n", comparison_table(search).text());
-    text += &wrapped(&comparison::floor_sentence(search.floor), "");
+    text += &wrapped(&floor_sentence(search), "");
     if !tuning.front.is_empty() {
         let front = front_table(search, FRONT_ROWS);
-        text += &format!("\nThe front of {} against p95 wait", tuning.objective.name());
+        text += &format!("\nThe front of {} against {}", tuning.objective.name(), figures::label(tuning.front_figure));
         if front.rows.len() < tuning.front.len() {
             text += &format!(" ({} of {})", front.rows.len(), tuning.front.len());
         }
@@ -163,11 +173,13 @@ pub fn text(search: &Search) -> String {
 pub fn to_json(search: &Search) -> Json {
     let Tuning { baseline, best, nearest_miss, front, tried, is_exhaustive, .. } = &search.tuning;
     let of = |candidate: &Candidate| {
-        json!({
-            "values": values_json(&candidate.values),
-            "interval_seconds": candidate.interval.as_secs(),
-            "summary": candidate.summary,
-        })
+        let mut members =
+            json!({ "values": values_json(&candidate.values), "interval_seconds": candidate.interval.as_secs() });
+        for &key in search.varied_settings.iter().filter(|&&key| key != "interval") {
+            members[key] = if key == "slots" { json!(candidate.pools[0].slots) } else { json!(candidate.setting(key)) };
+        }
+        members["summary"] = summary_json(&candidate.summary);
+        members
     };
     json!({
         "baseline": of(baseline),
@@ -176,7 +188,7 @@ pub fn to_json(search: &Search) -> Json {
         "front": front.iter().map(of).collect::<Json>(),
         "tried": tried,
         "exhaustive": is_exhaustive,
-        "holdout": search.holdout.as_ref().map(|holdout| json!({ "baseline": holdout.baseline, "best": holdout.best })),
+        "holdout": search.holdout.as_ref().map(|holdout| json!({ "baseline": summary_json(&holdout.baseline), "best": summary_json(&holdout.best) })),
     })
 }
 

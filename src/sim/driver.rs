@@ -1,106 +1,116 @@
-//! Feeds a workload to an engine with one pool, and knows when to stop.
+//! Feeds a workload to an engine, and knows when to stop.
 
-use super::engine::{Engine, Keep, PoolId, Submission};
+use super::arrivals::Feed;
+use super::crowding::Crowding;
+use super::engine::{Engine, Keep, PoolId, Snapshot, Submission};
 use super::error::SimulationError;
-use super::observer::Observer;
+use super::observer::{Names, Observer};
 use super::plan::Plan;
-use super::summary::Summary;
 use crate::autoscaler::AutoscalerError;
+use crate::base::keyed::Key;
 use crate::base::time::{DAY, HOUR, Instant, Length, MAX_SPAN};
 use crate::formula::Formula;
-use crate::pool::{Pool, TaskId, Workload};
+use crate::pool::labels::NodeSize;
+use crate::pool::{Pool, Workload};
 
-/// How long a pool is watched after its work is done, and how long work may make no progress.
+/// How long pools are watched after their work is done, and how long work may make no progress.
 const AFTERMATH: Length = HOUR.times(2);
 const PATIENCE: Length = DAY.times(8);
 
 pub(super) struct Driver<'a> {
     pub(super) workload: &'a Workload,
     pub(super) plan: &'a Plan,
-    pub(super) settings: &'a Pool,
+    pub(super) pools: &'a [Pool],
     pub(super) engine: Engine,
-    pub(super) pool: PoolId,
-    /// The next task to arrive, and the skipped tasks from there on.
-    next: TaskId,
-    skipped: &'a [TaskId],
-    /// When that is, or never.
-    pub(super) next_arrival: Instant,
+    pub(super) feed: Feed<'a>,
+    /// Only in a run whose findings are wanted, and whose tasks need memory or GPUs.
+    pub(super) crowding: Option<Crowding>,
+    /// Of all pools together.
+    pub(super) peak_nodes: u32,
+    sizes: Vec<NodeSize>,
+    aftermath: Length,
 }
 
 impl<'a> Driver<'a> {
-    /// `settings` may differ from the plan's pool in anything but fit.
+    /// There is a formula for each pool. The pools may differ from the plan's in anything but their nodes.
     pub(super) fn new(
         workload: &'a Workload,
         plan: &'a Plan,
-        settings: &'a Pool,
-        formula: &Formula,
+        pools: &'a [Pool],
+        formulas: &[Formula],
         seed: u64,
     ) -> Result<Self, SimulationError> {
-        let mut engine = Engine::new(plan.start);
+        let (mut engine, mut aftermath) = (Engine::new(plan.start), AFTERMATH);
         engine.reserve(workload.tasks().len());
-        let pool = engine.add_pool(settings, formula, seed, Keep::WhatIsRead).map_err(AutoscalerError::from)?;
-        let mut driver = Self {
-            workload,
-            plan,
-            settings,
-            engine,
-            pool,
-            next: TaskId(0),
-            skipped: &plan.skipped,
-            next_arrival: plan.start,
-        };
-        driver.find_next_arrival();
-        Ok(driver)
+        if plan.links.is_some() {
+            engine.keep_ends();
+        }
+        // Each pool has the run's seed, so that it draws as it does when it is simulated alone.
+        for (pool, formula) in pools.iter().zip(formulas) {
+            engine.add_pool(pool, formula, seed, Keep::WhatIsRead).map_err(AutoscalerError::from)?;
+            aftermath = aftermath.max(Length::from(pool.interval) * 2);
+        }
+        let (feed, sizes) = (plan.feed(workload), pools.iter().map(Pool::node_size).collect());
+        Ok(Self { workload, plan, pools, engine, feed, crowding: None, peak_nodes: 0, sizes, aftermath })
+    }
+
+    pub(super) fn pool_ids(&self) -> impl Iterator<Item = PoolId> + use<> {
+        (0..self.pools.len()).map(PoolId::from_index)
     }
 
     pub(super) fn run(&mut self, observer: &mut impl Observer) -> Result<(), SimulationError> {
-        let wants_events = observer.wants_events();
+        let wants_events = observer.wants_events() || self.crowding.is_some();
         if wants_events {
             self.engine.keep_events();
         }
+        let names = Names { workload: self.workload, pools: self.pools };
         loop {
-            self.submit_arrivals()?;
-            self.engine.settle()?;
+            self.settle()?;
             if wants_events {
                 for event in self.engine.take_events() {
-                    observer.event(&event, self.workload);
+                    self.crowding.event(&event, names);
+                    observer.event(&event, names);
                 }
             }
-            observer.snapshot(&self.engine.snapshot(self.pool));
+            let snapshot = self.snapshot();
+            self.peak_nodes = self.peak_nodes.max(snapshot.total_nodes());
+            observer.snapshot(&snapshot);
 
-            let (next, end) = (self.next_arrival.min(self.engine.next_deadline()), self.end());
+            let (next, end) = (self.feed.next_time().min(self.engine.next_deadline()), self.end());
             if next.min(end) > self.plan.start + MAX_SPAN + PATIENCE {
                 return Err(SimulationError::TooLong);
             }
             self.engine.advance_to(next.min(end))?;
             if next > end {
-                observer.snapshot(&self.engine.snapshot(self.pool));
+                observer.snapshot(&self.snapshot());
                 return Ok(());
             }
         }
     }
 
     #[inline(always)]
-    fn submit_arrivals(&mut self) -> Result<(), SimulationError> {
-        while self.next_arrival <= self.engine.now() {
-            let (id, workload) = (self.next, self.workload);
-            let (task, prerequisites) = (workload.task(id), workload.prerequisites(id));
-            self.engine.submit(Submission { id, task, prerequisites, pool: Some(self.pool) })?;
-            self.next.0 += 1;
-            self.find_next_arrival();
-        }
-        Ok(())
+    fn settle(&mut self) -> Result<(), SimulationError> {
+        let Self { workload, plan, feed, sizes, .. } = self;
+        self.engine.settle_fed(|engine| {
+            while let Some((id, time)) = engine.take_end() {
+                feed.end(id, time);
+            }
+            while let Some(id) = feed.pop(engine.now()) {
+                let (task, prerequisites, pool) = (workload.task(id), workload.prerequisites(id), plan.route(id));
+                let needs = &task.needs_on(sizes[pool.index()]);
+                if !engine.submit(Submission { id, task, prerequisites, pool, needs })? {
+                    feed.pass_over(id, engine.now());
+                }
+            }
+            Ok(())
+        })
     }
 
+    /// Of all pools together.
     #[inline]
-    fn find_next_arrival(&mut self) {
-        while let [first, rest @ ..] = self.skipped
-            && *first == self.next
-        {
-            self.skipped = rest;
-            self.next.0 += 1;
-        }
-        self.next_arrival = self.workload.tasks().get(self.next.0 as usize).map_or(Instant::MAX, |task| task.submit);
+    fn snapshot(&self) -> Snapshot {
+        let others = self.pool_ids().skip(1).map(|pool| self.engine.snapshot(pool));
+        others.fold(self.engine.snapshot(PoolId(0)), Snapshot::plus)
     }
 
     /// When the run ends, as things stand.
@@ -109,21 +119,14 @@ impl<'a> Driver<'a> {
         if let Some(duration) = self.plan.duration {
             return self.plan.start + duration;
         }
-        if self.next_arrival != Instant::MAX {
+        if self.feed.next_time() != Instant::MAX {
             return Instant::MAX;
         }
-        let pool = self.engine.pool(self.pool);
-        if pool.runnable_left() > 0 {
-            return pool.ledger.last_activity + PATIENCE + self.plan.longest_run;
+        let (mut last_activity, mut is_work_left) = (self.plan.start, false);
+        for pool in self.pool_ids().map(|pool| self.engine.pool(pool)) {
+            last_activity = last_activity.max(pool.ledger.last_activity);
+            is_work_left |= pool.runnable_left() > 0;
         }
-        pool.ledger.last_activity + AFTERMATH.max(Length::from(self.settings.interval) * 2)
-    }
-
-    /// The figures of the run, without findings.
-    pub(super) fn summary(&self) -> Summary {
-        let mut summary = self.engine.summary(self.pool);
-        summary.skipped_tasks = self.plan.skipped.len() as u64;
-        summary.detail.work = self.plan.work;
-        summary
+        last_activity + if is_work_left { PATIENCE + self.plan.longest_run } else { self.aftermath }
     }
 }

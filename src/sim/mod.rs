@@ -14,8 +14,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arrivals;
 mod builtin;
 mod condition;
+mod crowding;
 mod driver;
 #[doc(hidden)]
 pub mod engine;
@@ -23,33 +25,46 @@ mod error;
 mod findings;
 pub(crate) mod observer;
 mod plan;
+mod routing;
+mod seeds;
 mod summary;
+mod totals;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+pub use arrivals::Arrivals;
+pub(crate) use arrivals::{Links, Strictness, infer};
 pub use builtin::BuiltIn;
 #[cfg(feature = "ops")]
 pub(crate) use condition::FIGURES;
+pub(crate) use condition::Figure;
 pub use condition::{Condition, ConditionError};
 pub use error::SimulationError;
 pub(crate) use plan::Plan;
 #[cfg(feature = "ops")]
 pub(crate) use summary::WAIT_BINS;
-pub use summary::{Evaluations, Finding, NodeHours, Summary, TaskTotals, Waits};
+pub use summary::{Evaluations, Finding, NodeHours, ProcessTotals, Recorded, Summary, TaskTotals, Waits};
 
 use crate::audit::NodeEvent;
 use crate::base::time::Length;
 use crate::formula::Formula;
 use crate::pool::{Pool, Unschedulable, Workload};
+use crowding::Crowding;
 use driver::Driver;
 use observer::{NodeEvents, Observer};
 
 /// A workload and a pool, on which any number of formulas can be run.
 #[derive(Clone, Debug)]
 pub struct Simulation<'a> {
-    pub(crate) workload: &'a Workload,
-    pub(crate) pool: Pool,
+    /// One, or one for each run.
+    pub(crate) workloads: &'a [Workload],
+    /// Those of a lone workload.
+    pub(crate) links: Option<Arc<Links>>,
+    pub(crate) pools: Vec<Pool>,
+    /// That of the first run. Each further run has the next.
     pub(crate) seed: u64,
+    pub(crate) runs: usize,
     pub(crate) duration: Option<Duration>,
 }
 
@@ -58,7 +73,8 @@ impl<'a> Simulation<'a> {
     ///
     /// Tasks that could run but have no run time are left out, and counted in [`Summary::skipped_tasks`].
     pub fn new(workload: &'a Workload, pool: Pool) -> Self {
-        Self { workload, pool, seed: 0, duration: None }
+        let (workloads, links) = (std::slice::from_ref(workload), infer(workload, None, Strictness::Usual));
+        Self { workloads, links: links.map(Arc::new), pools: vec![pool], seed: 0, runs: 1, duration: None }
     }
 
     /// Seeds all chance: faults, and the formula's `rand()`. The default seed is 0.
@@ -73,51 +89,104 @@ impl<'a> Simulation<'a> {
         Self { duration: Some(duration), ..self }
     }
 
+    /// Says when tasks are submitted. By default that is inferred for a Nextflow trace, and as recorded otherwise.
+    #[must_use]
+    pub fn arrivals(self, arrivals: Arrivals) -> Self {
+        Self { links: infer(&self.workloads[0], Some(arrivals), Strictness::Usual).map(Arc::new), ..self }
+    }
+
     /// Runs a formula. The same inputs always give the same summary.
     pub fn run(&self, formula: &Formula) -> Result<Summary, SimulationError> {
-        self.run_planned(&self.plan()?, formula, &self.pool, &mut ())
+        self.run_planned(&self.plans()?, std::slice::from_ref(formula), &mut ())
     }
 
     /// The same, calling `log` for each thing that happens to a node.
     pub fn run_logged(&self, formula: &Formula, log: impl FnMut(NodeEvent)) -> Result<Summary, SimulationError> {
-        self.run_planned(&self.plan()?, formula, &self.pool, &mut NodeEvents(log))
+        self.run_planned(&self.plans()?, std::slice::from_ref(formula), &mut NodeEvents(log))
     }
 
-    pub(crate) fn plan(&self) -> Result<Plan, SimulationError> {
-        Plan::new(self.workload, &self.pool, self.duration.map(Length::from))
+    /// One for each workload. They also serve pools that differ from these in anything but their nodes.
+    pub(crate) fn plans(&self) -> Result<Vec<Plan>, SimulationError> {
+        let plan = |workload| Plan::new(workload, self.links.clone(), &self.pools, self.duration.map(Length::from));
+        self.workloads.iter().map(plan).collect()
     }
 
-    /// A run with its findings. `pool` may differ from the plan's in anything but fit.
+    /// Every run, with findings. There is a formula for each pool, and `observer` watches the first run.
     pub(crate) fn run_planned(
         &self,
-        plan: &Plan,
-        formula: &Formula,
-        pool: &Pool,
+        plans: &[Plan],
+        formulas: &[Formula],
         observer: &mut impl Observer,
     ) -> Result<Summary, SimulationError> {
-        let mut driver = Driver::new(self.workload, plan, pool, formula, self.seed)?;
-        driver.run(observer)?;
-        let mut summary = Summary { findings: findings::of_run(&driver, formula), ..driver.summary() };
-        drop(driver);
-        if let Some(first) = plan.first_unschedulable
-            && summary.tasks.unschedulable > 0
-        {
-            // What counting them costs is measured, by running the other mode too.
-            let unschedulable = match pool.unschedulable {
-                Unschedulable::Count => Unschedulable::Ignore,
-                Unschedulable::Ignore => Unschedulable::Count,
-            };
-            let other = self.figures(plan, formula, &Pool { unschedulable, ..pool.clone() }).ok();
-            let finding = findings::unschedulable(self.workload.task(first), pool, &summary, other.as_ref());
-            summary.findings.insert(0, finding);
+        let mut runs = vec![self.run_in_both_modes(0, plans, formulas, observer)?];
+        for run in 1..self.runs {
+            runs.push(self.run_in_both_modes(run, plans, formulas, &mut ())?);
         }
-        Ok(summary)
+        Ok(Summary::of_runs(runs, self.seed))
     }
 
     /// The same without findings, which is all that a search needs.
-    pub(crate) fn figures(&self, plan: &Plan, formula: &Formula, pool: &Pool) -> Result<Summary, SimulationError> {
-        let mut driver = Driver::new(self.workload, plan, pool, formula, self.seed)?;
-        driver.run(&mut ())?;
-        Ok(driver.summary())
+    pub(crate) fn figures(&self, plans: &[Plan], formulas: &[Formula]) -> Result<Summary, SimulationError> {
+        let mut runs = Vec::new();
+        for run in 0..self.runs {
+            let mut driver = self.driver(run, plans, &self.pools, formulas)?;
+            driver.run(&mut ())?;
+            runs.push(driver.figures());
+        }
+        Ok(Summary::of_runs(runs, self.seed))
     }
+
+    fn driver<'d>(
+        &'d self,
+        run: usize,
+        plans: &'d [Plan],
+        pools: &'d [Pool],
+        formulas: &[Formula],
+    ) -> Result<Driver<'d>, SimulationError> {
+        let (workload, plan) = (&self.workloads[run % plans.len()], &plans[run % plans.len()]);
+        Driver::new(workload, plan, pools, formulas, self.seed.wrapping_add(run as u64))
+    }
+
+    /// What it costs to count the tasks that can never run is measured, by running the other mode too.
+    fn run_in_both_modes(
+        &self,
+        run: usize,
+        plans: &[Plan],
+        formulas: &[Formula],
+        observer: &mut impl Observer,
+    ) -> Result<Summary, SimulationError> {
+        let mut summary = with_findings(self.driver(run, plans, &self.pools, formulas)?, formulas, observer)?;
+        if summary.tasks.unschedulable == 0 {
+            return Ok(summary);
+        }
+        let (workload, plan) = (&self.workloads[run % plans.len()], &plans[run % plans.len()]);
+        let mut affected = self.pools.iter().zip(&plan.pools).filter(|(_, own)| own.first_unschedulable.is_some());
+        let were_left_out = affected.any(|(pool, _)| pool.unschedulable == Unschedulable::Ignore);
+        let unschedulable = if were_left_out { Unschedulable::Count } else { Unschedulable::Ignore };
+        let other_pools: Vec<Pool> = self.pools.iter().map(|pool| Pool { unschedulable, ..pool.clone() }).collect();
+        let mut other = with_findings(self.driver(run, plans, &other_pools, formulas)?, formulas, &mut ()).ok();
+        findings::add_unschedulable(&mut summary, other.as_ref(), were_left_out, workload, plan, &self.pools);
+        if were_left_out && let Some(mut counted) = other.take() {
+            findings::add_unschedulable(&mut counted, Some(&summary), false, workload, plan, &other_pools);
+            for (pool, as_on_azure) in summary.pools.iter_mut().zip(&counted.pools) {
+                if pool.summary.tasks.unschedulable > 0 {
+                    pool.summary.if_counted = Some(Box::new(as_on_azure.summary.clone()));
+                }
+            }
+            summary.if_counted = Some(Box::new(counted));
+        }
+        Ok(summary)
+    }
+}
+
+fn with_findings(
+    mut driver: Driver<'_>,
+    formulas: &[Formula],
+    observer: &mut impl Observer,
+) -> Result<Summary, SimulationError> {
+    driver.crowding = Crowding::new(driver.workload, driver.pools);
+    driver.run(observer)?;
+    let mut summary = driver.summary();
+    findings::add(&mut summary, &driver, formulas);
+    Ok(summary)
 }

@@ -1,8 +1,24 @@
 //! How a run is watched. The CSV files, charts and progress bar are observers.
 
-use super::engine::{Event, Snapshot};
+use super::engine::{Event, NodeId, PoolId, Snapshot};
 use crate::audit::NodeEvent;
-use crate::pool::Workload;
+use crate::base::keyed::Key;
+use crate::pool::{Pool, Workload};
+
+/// What the numbers in a run's events stand for.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    /// The ids of tasks are positions in it.
+    pub workload: &'a Workload,
+    pub(super) pools: &'a [Pool],
+}
+
+impl Names<'_> {
+    /// With its pool's name, if there are several.
+    pub fn node(&self, pool: PoolId, node: NodeId) -> String {
+        if self.pools.len() == 1 { node.to_string() } else { format!("{}/{node}", self.pools[pool.index()].name()) }
+    }
+}
 
 /// Watches one run.
 #[allow(unused_variables)]
@@ -12,10 +28,10 @@ pub trait Observer {
         false
     }
 
-    /// The ids of tasks are positions in `workload`.
-    fn event(&mut self, event: &Event, workload: &Workload) {}
+    /// Called for each thing that happens.
+    fn event(&mut self, event: &Event, names: Names<'_>) {}
 
-    /// Called after every instant in which something happened, and at the end of the run.
+    /// Called after every instant in which something happened, and at the end of the run. It is of all pools together.
     fn snapshot(&mut self, snapshot: &Snapshot) {}
 }
 
@@ -27,9 +43,9 @@ impl<T: Observer> Observer for Option<T> {
     }
 
     #[inline]
-    fn event(&mut self, event: &Event, workload: &Workload) {
+    fn event(&mut self, event: &Event, names: Names<'_>) {
         if let Some(inner) = self {
-            inner.event(event, workload);
+            inner.event(event, names);
         }
     }
 
@@ -47,9 +63,9 @@ impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
     }
 
     #[inline]
-    fn event(&mut self, event: &Event, workload: &Workload) {
-        self.0.event(event, workload);
-        self.1.event(event, workload);
+    fn event(&mut self, event: &Event, names: Names<'_>) {
+        self.0.event(event, names);
+        self.1.event(event, names);
     }
 
     #[inline]
@@ -67,9 +83,9 @@ impl<F: FnMut(NodeEvent)> Observer for NodeEvents<F> {
         true
     }
 
-    fn event(&mut self, event: &Event, _: &Workload) {
+    fn event(&mut self, event: &Event, names: Names<'_>) {
         if let Some((node, kind)) = event.kind.on_node() {
-            (self.0)(NodeEvent::new(event.time.date_time(), node.to_string(), kind));
+            (self.0)(NodeEvent::new(event.time.date_time(), names.node(event.pool, node), kind));
         }
     }
 }

@@ -1,88 +1,176 @@
-//! What can be worked out about a workload once, for every run on it.
+//! What can be worked out about a workload and its pools once, for every run on them.
 
+use std::sync::Arc;
+
+use super::arrivals::{Feed, Links};
+use super::engine::PoolId;
 use super::error::SimulationError;
+use super::routing::Router;
+use super::summary::{Recorded, Waits};
 use crate::autoscaler::AutoscalerError;
 use crate::base::keyed::Key;
 use crate::base::time::{HOUR, Instant, Length, MAX_SPAN};
-use crate::pool::{FitTest, Pool, Task, TaskId, TaskResult, Workload};
+use crate::pool::{Pool, Task, TaskId, TaskResult, Workload};
 
 pub(crate) struct Plan {
+    pub(super) links: Option<Arc<Links>>,
     /// The tasks that never arrive, being held or without a run time, in order.
     pub(crate) skipped: Vec<TaskId>,
-    pub(super) first_unschedulable: Option<TaskId>,
+    /// For each task, if there are several pools.
+    routes: Vec<PoolId>,
+    pub(super) pools: Vec<PoolPlan>,
+    pub(crate) recorded: Option<Recorded>,
     pub(super) start: Instant,
     pub(super) last_submission: Instant,
     /// When the last task would end if none had to wait.
     pub(super) earliest_end: Instant,
     pub(super) longest_run: Length,
-    /// The node-hours of the work itself, with every slot full and no boot time.
-    pub(super) work: f64,
     /// The set duration of a run.
     pub(super) duration: Option<Length>,
 }
 
+/// About the tasks that go to one pool.
+#[derive(Clone, Default)]
+pub(super) struct PoolPlan {
+    pub(super) first_unschedulable: Option<TaskId>,
+    pub(super) skipped: u64,
+    /// Those that Nextflow cuts down to one node, and the one of them that asks for the most memory.
+    pub(super) clamped: u64,
+    pub(super) largest_clamped: Option<TaskId>,
+    /// The node-hours of the work itself, with every slot full and no boot time.
+    pub(super) work: f64,
+    pub(super) recorded: Option<Recorded>,
+}
+
 impl Plan {
-    pub(crate) fn new(workload: &Workload, pool: &Pool, duration: Option<Length>) -> Result<Plan, SimulationError> {
-        pool.validate().map_err(AutoscalerError::from)?;
-        let mut fit = FitTest::new(pool);
-        // A task that can never run needs no run time.
-        let mut arriving = workload
-            .tasks()
-            .iter()
-            .filter(|task| !task.is_held && (task.run_length().is_some() || !fit.admits(&task.needs)));
-        let start = arriving.next().ok_or(SimulationError::NoTasks)?.submit;
-        let last_submission = arriving.next_back().map_or(start, |task| task.submit);
-        if duration > Some(MAX_SPAN) {
-            return Err(SimulationError::TooLong);
+    pub(crate) fn new(
+        workload: &Workload,
+        links: Option<Arc<Links>>,
+        pools: &[Pool],
+        duration: Option<Length>,
+    ) -> Result<Plan, SimulationError> {
+        for pool in pools {
+            pool.validate().map_err(AutoscalerError::from)?;
         }
         let mut plan = Plan {
+            links,
             skipped: Vec::new(),
-            first_unschedulable: None,
-            start,
-            last_submission,
-            earliest_end: last_submission,
+            routes: Vec::new(),
+            pools: vec![PoolPlan::default(); pools.len()],
+            recorded: None,
+            start: Instant::MAX,
+            last_submission: Instant::MIN,
+            earliest_end: Instant::MIN,
             longest_run: Length::ZERO,
-            work: 0.0,
             duration,
         };
-        let releasable = workload.releasable(|id| {
-            let task = workload.task(id);
-            task.result == TaskResult::Succeeded
-                && !task.is_held
-                && task.run_length().is_some()
-                && fit.admits(&task.needs)
-        });
-        let mut slot_ticks = 0.0;
+        let is_runnable = plan.sort_tasks(workload, pools);
+        if plan.skipped.len() == workload.tasks().len() {
+            return Err(SimulationError::NoTasks);
+        } else if duration > Some(MAX_SPAN) {
+            return Err(SimulationError::TooLong);
+        }
+        plan.start = plan.feed(workload).next_time();
+        plan.add_up_work(workload, pools, &is_runnable);
+        plan.recorded = recorded(workload, |id| is_runnable[id.index()]);
+        for pool in 0..pools.len() {
+            let is_own = |id: TaskId| is_runnable[id.index()] && plan.route(id).index() == pool;
+            plan.pools[pool].recorded = if pools.len() == 1 { plan.recorded } else { recorded(workload, is_own) };
+        }
+        Ok(plan)
+    }
+
+    #[inline]
+    pub(super) fn route(&self, task: TaskId) -> PoolId {
+        self.routes.get(task.index()).copied().unwrap_or(PoolId(0))
+    }
+
+    pub(super) fn feed<'a>(&'a self, workload: &'a Workload) -> Feed<'a> {
+        Feed::new(workload, self.links.as_deref(), &self.skipped)
+    }
+
+    /// Routes each task, and returns whether it can run there.
+    fn sort_tasks(&mut self, workload: &Workload, pools: &[Pool]) -> Vec<bool> {
+        let (mut router, mut is_runnable) = (Router::new(pools), vec![false; workload.tasks().len()]);
         for (id, task) in workload.iter() {
-            if !task.is_held && !fit.admits(&task.needs) {
-                plan.first_unschedulable.get_or_insert(id);
+            let pool = router.route(task);
+            if pools.len() > 1 {
+                self.routes.push(pool);
+            }
+            let own = &mut self.pools[pool.index()];
+            // A task that can never run needs no run time.
+            if !task.is_held && !router.fits(task, pool) {
+                own.first_unschedulable.get_or_insert(id);
+                self.last_submission = task.submit;
+                self.earliest_end = self.earliest_end.max(task.submit);
                 continue;
             }
             let (Some(run_time), false) = (task.run_length(), task.is_held) else {
-                plan.skipped.push(id);
+                self.skipped.push(id);
+                own.skipped += 1;
                 continue;
             };
-            plan.longest_run = plan.longest_run.max(run_time);
-            plan.earliest_end = plan.earliest_end.max(task.submit + run_time);
-            if releasable.as_ref().is_none_or(|releasable| releasable[id.index()]) {
-                slot_ticks += plan.slot_ticks(task, run_time, pool);
+            is_runnable[id.index()] = true;
+            self.last_submission = task.submit;
+            self.longest_run = self.longest_run.max(run_time);
+            self.earliest_end = self.earliest_end.max(task.submit + run_time);
+            if task.labels().directives.is_some_and(|asked| asked.is_clamped_on(router.sizes[pool.index()])) {
+                own.clamped += 1;
+                let size = |task: &Task| task.labels().directives.map(|asked| (asked.memory, task.peak_megabytes));
+                if own.largest_clamped.is_none_or(|largest| size(workload.task(largest)) < size(task)) {
+                    own.largest_clamped = Some(id);
+                }
             }
         }
-        plan.work = slot_ticks / f64::from(pool.slots) / HOUR.ticks() as f64;
-        Ok(plan)
+        is_runnable
+    }
+
+    fn add_up_work(&mut self, workload: &Workload, pools: &[Pool], is_runnable: &[bool]) {
+        let releasable =
+            workload.releasable(|id| is_runnable[id.index()] && workload.task(id).result == TaskResult::Succeeded);
+        let (sizes, mut slot_ticks) = (Vec::from_iter(pools.iter().map(Pool::node_size)), vec![0.0; pools.len()]);
+        for (id, task) in workload.iter() {
+            if is_runnable[id.index()] && releasable.as_ref().is_none_or(|releasable| releasable[id.index()]) {
+                let pool = self.route(id).index();
+                let needs = task.needs_on(sizes[pool]);
+                let slots = if needs.instances > 1 { pools[pool].slots } else { needs.slots };
+                let busy = self.busy_time(task, &pools[pool]).ticks() as f64;
+                slot_ticks[pool] += busy * f64::from(slots) * f64::from(needs.instances);
+            }
+        }
+        for ((own, pool), slot_ticks) in self.pools.iter_mut().zip(pools).zip(slot_ticks) {
+            own.work = slot_ticks / f64::from(pool.slots) / HOUR.ticks() as f64;
+        }
     }
 
     /// What a task's attempts take, as far as they lie within the set duration.
     #[inline]
-    fn slot_ticks(&self, task: &Task, run_time: Length, pool: &Pool) -> f64 {
-        let mut busy = run_time;
+    fn busy_time(&self, task: &Task, pool: &Pool) -> Length {
+        let mut busy = task.run_length().unwrap_or_default();
         if task.result == TaskResult::Failed {
-            busy = run_time * i64::from(1 + task.retries.map_or(pool.max_task_retry_count, u32::from));
+            busy = busy * i64::from(1 + task.retries.map_or(pool.max_task_retry_count, u32::from));
         }
         if let Some(duration) = self.duration {
             busy = busy.min(self.start + duration - task.submit).max(Length::ZERO);
         }
-        let slots = if task.needs.instances > 1 { pool.slots } else { task.needs.slots };
-        busy.ticks() as f64 * f64::from(slots) * f64::from(task.needs.instances)
+        busy
     }
+}
+
+/// What the record says of these tasks, if any of them has a start and an end there.
+fn recorded(workload: &Workload, includes: impl Fn(TaskId) -> bool) -> Option<Recorded> {
+    let (mut waits, mut at_once, mut last_end) = (Vec::new(), 0, None);
+    for (id, task) in workload.iter() {
+        if let (Some(start), Some(end)) = (task.start(), task.end())
+            && includes(id)
+        {
+            match start - workload.recorded_ready_time(id).unwrap_or(start) {
+                Length::ZERO => at_once += 1,
+                wait => waits.push(wait),
+            }
+            last_end = last_end.max(Some(end));
+        }
+    }
+    let makespan = last_end? - workload.tasks().first()?.submit;
+    Some(Recorded { wait_seconds: Waits::of(at_once, waits)?, makespan_seconds: makespan.seconds() })
 }

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::engine::ledger::{Ledger, hours};
+use super::Arrivals;
+use super::engine::ledger::{Bill, hours};
 use super::engine::{Engine, PoolId};
 use crate::base::NodeKind;
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, SECOND};
-use crate::formula::FormulaError;
 
 /// The upper end of each bin of waits but the last.
 pub(crate) const WAIT_BINS: [Length; 10] = [
@@ -47,27 +47,77 @@ pub struct Summary {
     pub findings: Vec<Finding>,
     /// Tasks of the workload that were left out because they are held or have no run time.
     pub skipped_tasks: u64,
+    /// When its tasks were submitted.
+    pub arrivals: Arrivals,
+    /// What really happened to the same tasks. `None` unless the workload has their starts and ends.
+    pub recorded: Option<Recorded>,
+    /// The same run as on Azure, which counts the tasks that can never run. `None` unless some were left out.
+    pub if_counted: Option<Box<Summary>>,
+    /// By name. Empty unless the workload names its tasks' processes.
+    pub processes: Vec<ProcessTotals>,
+    /// Empty unless there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) pools: Vec<PoolSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) currency: Option<String>,
     #[serde(skip)]
     pub(crate) detail: RunDetail,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct PoolSummary {
+    pub(crate) id: String,
+    pub(crate) summary: Summary,
+}
+
+/// The figures of a trace itself, over the tasks that can be simulated.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// From when a task could first run to its start.
+    pub wait_seconds: Waits,
+    /// From the first submission to the last end.
+    pub makespan_seconds: f64,
+}
+
+/// The share of one process.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ProcessTotals {
+    /// Its name, which is empty for the tasks that have none.
+    pub name: String,
+    /// Its tasks that arrived.
+    pub tasks: u64,
+    /// The slots that they held, without attempts that lost their node and were run again.
+    pub slot_hours: f64,
+    /// Each pool's cost, idle time included, shared out by slot-hours.
+    pub cost: Option<f64>,
+}
+
 /// What reports and the tuner need beyond the published figures.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct RunDetail {
     pub(crate) start: Instant,
     pub(crate) end: Instant,
     /// Tasks that could run and had not finished at the end.
     pub(crate) runnable_left: u32,
-    /// The node-hours of the work itself.
+    /// Tasks that had not arrived at the end, and are not skipped.
+    pub(crate) still_to_come: u64,
+    /// Tasks that Nextflow cut down to fit a node.
+    pub(crate) clamped: u64,
+    /// The node-hours of the work itself, and their cost at the lowest price that there is.
     pub(crate) work: f64,
+    pub(crate) work_cost: Option<f64>,
+    /// If there were several seeds, the run of each. The summary around them then has their mean for each fractional
+    /// figure, and the first run's counts.
+    pub(crate) runs: Vec<Summary>,
     pub(crate) wait_counts: [u64; WAIT_BINS.len() + 1],
     /// One bit for each task of the workload.
     pub(crate) succeeded: Vec<u64>,
-    pub(crate) first_error: Option<FormulaError>,
 }
 
 /// `submitted` is the sum of the next four.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TaskTotals {
     /// Tasks that arrived during the run.
@@ -133,70 +183,85 @@ pub struct Finding {
 }
 
 impl Engine {
-    /// A pool's figures until now. Findings and skipped tasks are for whoever knows the workload to add.
-    pub fn summary(&self, id: PoolId) -> Summary {
-        let (pool, now) = (self.pool(id), self.now());
-        let (ledger, bill) = (&pool.ledger, pool.ledger.bill(now));
-        let mut wait_counts = [0; WAIT_BINS.len() + 1];
-        wait_counts[0] = ledger.started_at_once as u64;
-        for &wait in &ledger.waits {
-            wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1;
+    /// The figures of some pools together until now, with the sum of their peaks. What follows from a workload is for
+    /// whoever knows it to add.
+    pub fn summary(&self, pools: &[PoolId]) -> Summary {
+        let now = self.now();
+        let mut detail = RunDetail { start: now, end: now, succeeded: self.succeeded(), ..RunDetail::default() };
+        let (mut tasks, mut evaluations) = (TaskTotals::default(), Evaluations { total: 0, failed: 0 });
+        let (mut bill, mut busy, mut waits, mut last_finish) = (Bill::default(), 0, Vec::new(), None);
+        let (mut costs, mut peak_nodes, mut final_nodes) = (Vec::new(), 0, 0);
+        for &id in pools {
+            let (pool, ledger) = (self.pool(id), &self.pool(id).ledger);
+            tasks.submitted += ledger.submitted;
+            tasks.succeeded += ledger.succeeded;
+            tasks.failed += ledger.failed;
+            tasks.unschedulable += ledger.unschedulable;
+            tasks.requeues += ledger.requeues;
+            evaluations.total += ledger.evaluations;
+            evaluations.failed += ledger.failed_evaluations;
+            (bill, busy) = (bill.plus(ledger.bill(now)), busy + ledger.busy);
+            // A pool that was never used needs no price, as long as another has one.
+            costs.extend(
+                Some(ledger.bill(now).cost(pool.prices)).filter(|cost| cost.is_some() || ledger.bill(now).total() > 0),
+            );
+            peak_nodes += ledger.peak_nodes();
+            final_nodes += self.snapshot(id).total_nodes();
+            waits.extend_from_slice(&ledger.waits);
+            last_finish = last_finish.max(ledger.last_finish);
+            detail.wait_counts[0] += ledger.started_at_once as u64;
+            detail.start = detail.start.min(pool.created);
+            detail.runnable_left += pool.runnable_left();
+        }
+        tasks.unfinished = tasks.submitted - tasks.succeeded - tasks.failed - tasks.unschedulable;
+        let at_once = detail.wait_counts[0] as usize;
+        for &wait in &waits {
+            detail.wait_counts[WAIT_BINS.partition_point(|&bin| bin < wait)] += 1;
         }
         Summary {
-            tasks: TaskTotals {
-                submitted: ledger.submitted,
-                succeeded: ledger.succeeded,
-                failed: ledger.failed,
-                unschedulable: ledger.unschedulable,
-                unfinished: ledger.submitted - ledger.succeeded - ledger.failed - ledger.unschedulable,
-                requeues: ledger.requeues,
-            },
-            wait_seconds: waits(ledger),
-            makespan_seconds: ledger.last_finish.map(|finish| (finish - pool.created).seconds()),
+            tasks,
+            wait_seconds: Waits::of(at_once, waits),
+            makespan_seconds: last_finish.map(|finish| (finish - detail.start).seconds()),
             node_hours: NodeHours {
                 total: hours(bill.total()),
                 dedicated: hours(bill.0[NodeKind::Dedicated]),
                 low_priority: hours(bill.0[NodeKind::LowPriority]),
-                idle: hours(bill.total() - ledger.busy),
+                idle: hours(bill.total() - busy),
             },
-            cost: bill.cost(pool.prices),
-            peak_nodes: ledger.peak_nodes(),
-            final_nodes: self.snapshot(id).total_nodes(),
-            evaluations: Evaluations { total: ledger.evaluations, failed: ledger.failed_evaluations },
+            cost: costs.into_iter().reduce(|sum, cost| Some(sum? + cost?)).flatten(),
+            peak_nodes,
+            final_nodes,
+            evaluations,
             findings: Vec::new(),
             skipped_tasks: 0,
-            detail: RunDetail {
-                start: pool.created,
-                end: now,
-                runnable_left: pool.runnable_left(),
-                work: 0.0,
-                wait_counts,
-                succeeded: self.succeeded(),
-                first_error: ledger.first_error.clone(),
-            },
+            arrivals: Arrivals::Recorded,
+            recorded: None,
+            if_counted: None,
+            processes: Vec::new(),
+            pools: Vec::new(),
+            currency: None,
+            detail,
         }
     }
 }
 
-fn waits(ledger: &Ledger) -> Option<Waits> {
-    let count = ledger.started_at_once + ledger.waits.len();
-    if count == 0 {
-        return None;
-    }
-    let mut waits = ledger.waits.clone();
-    let total: i128 = waits.iter().map(|wait| i128::from(wait.ticks())).sum();
-    let max = waits.iter().max().map_or(0.0, |longest| longest.seconds());
-    let mut percentile = |percent: usize| {
-        let rank = (percent * count).div_ceil(100);
-        match rank.checked_sub(ledger.started_at_once + 1) {
-            Some(position) => waits.select_nth_unstable(position).1.seconds(),
-            None => 0.0,
+impl Waits {
+    /// Of so many tasks that did not wait, and these that did. `None` if there are none at all.
+    pub(super) fn of(at_once: usize, mut waits: Vec<Length>) -> Option<Waits> {
+        let count = at_once + waits.len();
+        if count == 0 {
+            return None;
         }
-    };
-    Some(Waits {
-        mean: total as f64 / count as f64 / SECOND.ticks() as f64,
-        p50: percentile(50),
-        p95: percentile(95),
-        max,
-    })
+        let total: i128 = waits.iter().map(|wait| i128::from(wait.ticks())).sum();
+        let max = waits.iter().max().map_or(0.0, |longest| longest.seconds());
+        let mut percentile = |percent: usize| {
+            let rank = (percent * count).div_ceil(100);
+            match rank.checked_sub(at_once + 1) {
+                Some(position) => waits.select_nth_unstable(position).1.seconds(),
+                None => 0.0,
+            }
+        };
+        let mean = total as f64 / count as f64 / SECOND.ticks() as f64;
+        Some(Waits { mean, p50: percentile(50), p95: percentile(95), max })
+    }
 }

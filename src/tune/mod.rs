@@ -32,7 +32,7 @@ use crate::base::parallel;
 use crate::formula::source::Source;
 use crate::formula::{Formula, FormulaError};
 use crate::pool::Pool;
-use crate::sim::{Condition, Simulation, SimulationError, Summary};
+use crate::sim::{Condition, Figure, Plan, Simulation, SimulationError, Summary};
 use ranking::{Ranking, Score};
 use space::{Axis, Point, Space};
 
@@ -66,6 +66,7 @@ pub struct Candidate {
     pub formula: String,
     /// Its run.
     pub summary: Summary,
+    pub(crate) pools: Vec<Pool>,
 }
 
 /// What a search found.
@@ -78,13 +79,18 @@ pub struct Tuning {
     pub best: Option<Candidate>,
     /// When there is no best, the candidate that came nearest.
     pub nearest_miss: Option<Candidate>,
-    /// The candidates that no other beats on both cost and p95 wait, cheapest first.
+    /// The candidates that no other beats on both cost and one figure, cheapest first. That is the first wait or
+    /// makespan that a condition bounds, or else the peak of nodes if one bounds that, or else the p95 wait.
     pub front: Vec<Candidate>,
     /// How many candidates were simulated.
     pub tried: usize,
     /// Whether those were all there are.
     pub is_exhaustive: bool,
     pub(crate) objective: Objective,
+    /// The key of the front's figure.
+    pub(crate) front_figure: &'static str,
+    /// Whether the VM size was among what was varied.
+    pub(crate) picks_node: bool,
     /// How many candidates each veto ruled out.
     pub(crate) vetoed: Vec<(Veto, usize)>,
 }
@@ -100,6 +106,8 @@ pub struct Tuner<'a> {
     source: Source,
     axes: Vec<Axis>,
     intervals: Option<Vec<Duration>>,
+    /// Each is all of the simulation's pools, with other nodes.
+    node_choices: Vec<Vec<Pool>>,
     conditions: Vec<Condition>,
     budget: usize,
 }
@@ -111,7 +119,13 @@ impl<'a> Tuner<'a> {
     }
 
     pub(crate) fn of_source(simulation: Simulation<'a>, source: Source) -> Self {
-        Self { simulation, source, axes: Vec::new(), intervals: None, conditions: Vec::new(), budget: DEFAULT_BUDGET }
+        let (axes, conditions, node_choices) = (Vec::new(), Vec::new(), vec![simulation.pools.clone()]);
+        Self { simulation, source, axes, intervals: None, node_choices, conditions, budget: DEFAULT_BUDGET }
+    }
+
+    #[cfg(feature = "ops")]
+    pub(crate) fn vary_nodes(self, node_choices: Vec<Vec<Pool>>) -> Self {
+        Self { node_choices, ..self }
     }
 
     /// Tries these values for a variable's first assignment.
@@ -147,38 +161,46 @@ impl<'a> Tuner<'a> {
 
     /// `on_candidate` is called after each simulation, with the number that are planned.
     pub(crate) fn run_watched(&self, on_candidate: &(impl Fn(usize) + Sync)) -> Result<Tuning, TuneError> {
-        let pool = &self.simulation.pool;
+        let pools = &self.simulation.pools;
         let formula = Formula::compile(self.source.text())?;
-        let space = Space::new(&self.source, &self.axes, self.intervals.as_deref(), pool, self.budget)?;
-        let plan = self.simulation.plan()?;
-        let summary = self.simulation.run_planned(&plan, &formula, pool, &mut ())?;
+        let space =
+            Space::new(&self.source, &self.axes, self.intervals.as_deref(), self.node_choices.len(), self.budget)?;
+        let summary =
+            self.simulation.run_planned(&self.simulation.plans()?, &vec![formula.clone(); pools.len()], &mut ())?;
         let baseline = Candidate {
             values: space.baseline_values(),
-            interval: pool.interval,
+            interval: pools[0].interval,
             formula: formula.text().to_owned(),
             summary,
+            pools: pools.clone(),
         };
+        let plans = |pools: &Vec<Pool>| Simulation { pools: pools.clone(), ..self.simulation.clone() }.plans();
+        let plans: Vec<Vec<Plan>> = parallel::map(&self.node_choices, plans).into_iter().collect::<Result<_, _>>()?;
         let varied: Vec<_> = self.axes.iter().flat_map(|axis| self.source.places_of(&axis.name)).flatten().collect();
+        let every_pool: Vec<Pool> = self.node_choices.iter().flatten().chain(pools).cloned().collect();
+        let front_figure: Figure = ranking::front_figure(&self.conditions);
         let ranking = Ranking {
-            objective: Objective::new(&formula, pool, &varied),
+            objective: Objective::new(&formula, &every_pool, &varied),
             baseline: &baseline.summary,
             conditions: &self.conditions,
+            front_figure,
+            picks_node: self.node_choices.iter().any(|choice| choice[0].profile.vm_size != pools[0].profile.vm_size),
         };
         let planned = space.size().min(self.budget);
         let score = |point: &Point| {
-            let summary = self
-                .prepare(&space, point)
-                .and_then(|(formula, pool)| Ok(self.simulation.figures(&plan, &formula, &pool)?));
+            let summary = self.prepare(&space, point).and_then(|(formulas, simulation)| {
+                Ok(simulation.figures(&plans[space.node_choice(point)], &formulas)?)
+            });
             on_candidate(planned);
             ranking.score(summary.ok().as_ref())
         };
         let scored =
             search::search(&space.lengths(), self.budget, self.simulation.seed, |points| parallel::map(points, score));
         let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
-            let (formula, pool) = self.prepare(&space, point)?;
-            let interval = pool.interval;
-            let summary = self.simulation.run_planned(&plan, &formula, &pool, &mut ())?;
-            Ok(Candidate { values: space.values(point), interval, formula: formula.text().to_owned(), summary })
+            let (formulas, simulation) = self.prepare(&space, point)?;
+            let summary = simulation.run_planned(&plans[space.node_choice(point)], &formulas, &mut ())?;
+            let (formula, pools) = (formulas[0].text().to_owned(), simulation.pools);
+            Ok(Candidate { values: space.values(point), interval: pools[0].interval, formula, summary, pools })
         };
         let (best, nearest_miss) = match ranking::ranked(&scored).first() {
             Some(leader) if leader.1.wins() => (Some(candidate(leader)?), None),
@@ -193,19 +215,38 @@ impl<'a> Tuner<'a> {
             tried: scored.len(),
             is_exhaustive: scored.len() == space.size(),
             objective: ranking.objective,
+            front_figure: front_figure.0,
+            picks_node: ranking.picks_node,
             best,
             nearest_miss,
             baseline,
         })
     }
 
-    fn prepare(&self, space: &Space, point: &Point) -> Result<(Formula, Pool), TuneError> {
+    /// Every pool runs the same formula.
+    fn prepare(&self, space: &Space, point: &Point) -> Result<(Vec<Formula>, Simulation<'a>), TuneError> {
         let source = space::with_values(&self.source, &space.values(point)).map_err(TuneError::Space)?;
-        Ok((Formula::compile(source.text())?, Pool { interval: space.interval(point), ..self.simulation.pool.clone() }))
+        let mut pools = self.node_choices[space.node_choice(point)].clone();
+        for pool in &mut pools {
+            pool.interval = space.interval(point).unwrap_or(pool.interval);
+        }
+        Ok((vec![Formula::compile(source.text())?; pools.len()], Simulation { pools, ..self.simulation.clone() }))
     }
 }
 
 impl Candidate {
+    /// The value of a setting that a search can vary, by its key in pool TOML.
+    #[cfg(feature = "ops")]
+    pub(crate) fn setting(&self, key: &str) -> String {
+        let pool = &self.pools[0];
+        match key {
+            "interval" => Setting::Interval(self.interval).to_string(),
+            "slots" => pool.slots.to_string(),
+            "fill" => pool.fill.name().to_owned(),
+            _ => pool.profile.vm_size.as_deref().map_or("none".to_owned(), crate::base::words::excerpt),
+        }
+    }
+
     /// `source` with this candidate's values.
     #[cfg(feature = "ops")]
     pub(crate) fn applied_to(&self, source: &Source) -> Result<Source, String> {

@@ -8,7 +8,7 @@ use crate::formula::Formula;
 use crate::formula::diagnostic::Span;
 use crate::formula::types::{Kind, Place};
 use crate::pool::Pool;
-use crate::sim::{Condition, Summary};
+use crate::sim::{Condition, Figure, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Objective {
@@ -18,7 +18,7 @@ pub(crate) enum Objective {
 
 impl Objective {
     /// Cost needs a price for every kind of node that some candidate could ask for.
-    pub(super) fn new(formula: &Formula, pool: &Pool, varied: &[Span]) -> Self {
+    pub(super) fn new(formula: &Formula, pools: &[Pool], varied: &[Span]) -> Self {
         let tree = formula.tree();
         let is_fixed_zero = |value: usize| {
             let node = &tree.nodes[value];
@@ -27,8 +27,11 @@ impl Objective {
         let is_never_wanted = |kind: NodeKind| {
             tree.assignments().all(|(_, place, value)| *place != Place::Target(kind) || is_fixed_zero(value))
         };
-        let is_priced = NodeKind::BOTH.into_iter().all(|kind| pool.prices()[kind].is_some() || is_never_wanted(kind));
-        if is_priced && pool.has_a_price() { Objective::Cost } else { Objective::NodeHours }
+        let is_priced = |pool: &Pool| {
+            pool.has_a_price()
+                && NodeKind::BOTH.into_iter().all(|kind| pool.prices()[kind].is_some() || is_never_wanted(kind))
+        };
+        if pools.iter().all(is_priced) { Objective::Cost } else { Objective::NodeHours }
     }
 
     pub(crate) fn of(self, summary: &Summary) -> f64 {
@@ -44,27 +47,43 @@ impl Objective {
     }
 }
 
+/// What the front weighs against the price: the first time that is bounded, or else the peak of nodes if that is, or
+/// else the p95 wait.
+pub(super) fn front_figure(conditions: &[Condition]) -> Figure {
+    let mut bounded = conditions.iter().filter(|condition| condition.is_upper_bound()).map(Condition::figure);
+    let time = bounded.clone().find(|(key, _)| key.contains("_seconds"));
+    let chosen = time.or_else(|| bounded.find(|&(key, _)| key == "peak_nodes"));
+    chosen.unwrap_or(("wait_seconds.p95", |run| Some(run.wait_seconds?.p95)))
+}
+
 /// Why a candidate can never win, however cheap it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Veto {
     KeepsMoreNodes,
+    Clamps,
     LosesTasks,
     LeavesWork,
     CannotRun,
 }
 
 impl Veto {
-    pub(super) const ALL: [Veto; 4] = [Veto::LeavesWork, Veto::LosesTasks, Veto::KeepsMoreNodes, Veto::CannotRun];
+    pub(super) const ALL: [Veto; 5] =
+        [Veto::LeavesWork, Veto::LosesTasks, Veto::Clamps, Veto::KeepsMoreNodes, Veto::CannotRun];
 
-    pub(crate) fn of(run: &Summary, baseline: &Summary) -> Option<Veto> {
-        let loses_tasks =
-            baseline.detail.succeeded.iter().zip(&run.detail.succeeded).any(|(before, now)| before & !now != 0);
-        let vetoes = [
-            (Veto::LeavesWork, run.detail.runnable_left > 0),
-            (Veto::LosesTasks, loses_tasks),
-            (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes),
-        ];
-        vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
+    /// The worst among the runs of all seeds. `picks_node` is whether the search chooses the VM size.
+    pub(crate) fn of(summary: &Summary, baseline: &Summary, picks_node: bool) -> Option<Veto> {
+        let of_run = |(run, baseline): (&Summary, &Summary)| {
+            let succeeded = run.detail.succeeded.iter().chain(std::iter::repeat(&0));
+            let loses_tasks = baseline.detail.succeeded.iter().zip(succeeded).any(|(before, now)| before & !now != 0);
+            let vetoes = [
+                (Veto::LeavesWork, run.detail.runnable_left > 0),
+                (Veto::LosesTasks, loses_tasks),
+                (Veto::Clamps, run.detail.clamped > if picks_node { 0 } else { baseline.detail.clamped }),
+                (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes),
+            ];
+            vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
+        };
+        summary.runs().iter().zip(baseline.runs()).filter_map(of_run).max()
     }
 
     #[cfg(feature = "ops")]
@@ -72,6 +91,7 @@ impl Veto {
         match self {
             Veto::LeavesWork => "left runnable tasks unfinished",
             Veto::LosesTasks => "failed tasks that the baseline finishes",
+            Veto::Clamps => "had nodes too small for what some tasks ask for",
             Veto::KeepsMoreNodes => "ended with more nodes than the baseline",
             Veto::CannotRun => "passed a limit on formulas or simulations",
         }
@@ -85,6 +105,7 @@ pub(super) struct Score {
     /// How far it is from meeting the conditions.
     miss: f64,
     price: f64,
+    /// The front's figure.
     wait: f64,
 }
 
@@ -98,6 +119,8 @@ pub(super) struct Ranking<'a> {
     pub(super) objective: Objective,
     pub(super) baseline: &'a Summary,
     pub(super) conditions: &'a [Condition],
+    pub(super) front_figure: Figure,
+    pub(super) picks_node: bool,
 }
 
 impl Ranking<'_> {
@@ -105,12 +128,13 @@ impl Ranking<'_> {
         let Some(run) = run else {
             return Score { veto: Some(Veto::CannotRun), unfinished: 0, miss: 0.0, price: 0.0, wait: 0.0 };
         };
+        let breaches = self.conditions.iter().filter_map(|condition| condition.breach(run, Some(self.baseline)));
         Score {
-            veto: Veto::of(run, self.baseline),
+            veto: Veto::of(run, self.baseline, self.picks_node),
             unfinished: run.detail.runnable_left,
-            miss: self.conditions.iter().fold(0.0, |sum, condition| sum + condition.miss(run)),
+            miss: breaches.fold(0.0, |sum, breach| sum + breach.size()),
             price: self.objective.of(run),
-            wait: run.wait_seconds.map_or(0.0, |waits| waits.p95),
+            wait: run.mean(self.front_figure.1).unwrap_or(0.0),
         }
     }
 }

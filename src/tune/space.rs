@@ -95,13 +95,15 @@ pub(super) struct Axis {
     pub(super) values: Vec<Setting>,
 }
 
-/// A position on each axis, and last of all among the intervals.
+/// A position on each axis, then among the intervals, and last of all among the kinds of node if there are several.
 pub(super) type Point = Vec<usize>;
 
 pub(super) struct Space {
     axes: Vec<Axis>,
     baseline: Vec<Setting>,
-    intervals: Vec<Duration>,
+    /// `None` leaves each pool its own.
+    intervals: Vec<Option<Duration>>,
+    node_choices: usize,
 }
 
 impl Space {
@@ -109,7 +111,7 @@ impl Space {
         source: &Source,
         axes: &[Axis],
         intervals: Option<&[Duration]>,
-        pool: &Pool,
+        node_choices: usize,
         budget: usize,
     ) -> Result<Space, TuneError> {
         let refuse = |message: String| Err(TuneError::Space(message));
@@ -121,7 +123,8 @@ impl Space {
         let mut space = Space {
             axes: axes.to_vec(),
             baseline: Vec::new(),
-            intervals: intervals.map_or(vec![pool.interval], <[_]>::to_vec),
+            intervals: intervals.map_or(vec![None], |intervals| intervals.iter().copied().map(Some).collect()),
+            node_choices,
         };
         for (index, axis) in space.axes.iter_mut().enumerate() {
             let name = excerpt(&axis.name);
@@ -150,7 +153,7 @@ impl Space {
         }
         space.intervals.sort_unstable();
         space.intervals.dedup();
-        for &interval in &space.intervals {
+        for &interval in space.intervals.iter().flatten() {
             Pool { interval, ..Pool::default() }.validate().map_err(|error| TuneError::Space(error.to_string()))?;
         }
         if space.lengths().iter().any(|length| !(1..=MAX_CANDIDATES).contains(length)) {
@@ -160,7 +163,8 @@ impl Space {
     }
 
     pub(super) fn lengths(&self) -> Vec<usize> {
-        self.axes.iter().map(|axis| axis.values.len()).chain([self.intervals.len()]).collect()
+        let of_nodes = (self.node_choices != 1).then_some(self.node_choices);
+        self.axes.iter().map(|axis| axis.values.len()).chain([self.intervals.len()]).chain(of_nodes).collect()
     }
 
     pub(super) fn size(&self) -> usize {
@@ -175,7 +179,11 @@ impl Space {
         self.axes.iter().map(|axis| axis.name.clone()).zip(self.baseline.iter().copied()).collect()
     }
 
-    pub(super) fn interval(&self, point: &Point) -> Duration {
+    pub(super) fn interval(&self, point: &Point) -> Option<Duration> {
         self.intervals[point[self.axes.len()]]
+    }
+
+    pub(super) fn node_choice(&self, point: &Point) -> usize {
+        point.get(self.axes.len() + 1).copied().unwrap_or(0)
     }
 }

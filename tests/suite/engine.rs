@@ -125,8 +125,13 @@ fn an_autoscaler_that_hears_a_simulations_events_gives_its_orders() {
             engine.advance_to(now.into()).unwrap();
             while let Some((position, task)) = arrivals.next_if(|(_, task)| task.submit_time() == now) {
                 let prerequisites = Vec::from_iter(run.dependency(position).map(|other| Some(TaskId(other as u32))));
-                let submission =
-                    Submission { id: TaskId(position as u32), task, prerequisites: &prerequisites, pool: None };
+                let submission = Submission {
+                    id: TaskId(position as u32),
+                    task,
+                    prerequisites: &prerequisites,
+                    pool: id,
+                    needs: task.needs(),
+                };
                 engine.submit(submission).unwrap();
             }
             engine.settle().unwrap();
@@ -149,7 +154,7 @@ fn an_autoscaler_that_hears_a_simulations_events_gives_its_orders() {
         engine.advance_to(end.into()).unwrap();
         let workload = Workload::new(tasks.clone()).unwrap();
         let whole = Simulation::new(&workload, pool).seed(run.seed).duration(minutes(6 * 60)).run(&formula).unwrap();
-        let stepped = engine.summary(id);
+        let stepped = engine.summary(&[id]);
         assert_eq!((stepped.tasks, stepped.node_hours), (whole.tasks, whole.node_hours));
     });
     let every_rule = BTreeSet::from(["boot_timeout", "idle_timeout", "retention", "scale_down", "scale_up"]);
@@ -168,26 +173,20 @@ fn fixed_pools<const N: usize>(slots: [u32; N]) -> (Engine, [PoolId; N]) {
 }
 
 /// A task of ten minutes.
-fn submit(
-    engine: &mut Engine,
-    id: u32,
-    slots: u32,
-    after: &[u32],
-    pool: Option<PoolId>,
-) -> Result<(), AutoscalerError> {
+fn submit(engine: &mut Engine, id: u32, slots: u32, after: &[u32], pool: PoolId) -> Result<bool, AutoscalerError> {
     let task = Task::new(id.to_string(), start()).with_run_time(minutes(10)).with_needs(Needs::slots(slots));
     let prerequisites: Vec<_> = after.iter().map(|&other| Some(TaskId(other))).collect();
-    engine.submit(Submission { id: TaskId(id), task: &task, prerequisites: &prerequisites, pool })
+    engine.submit(Submission { id: TaskId(id), task: &task, prerequisites: &prerequisites, pool, needs: task.needs() })
 }
 
 #[test]
-fn tasks_go_to_the_smallest_node_that_fits_and_dependencies_cross_pools() {
+fn dependencies_cross_pools() {
     let (mut engine, [large, small]) = fixed_pools([8, 2]);
     engine.keep_events();
-    submit(&mut engine, 0, 2, &[], None).unwrap();
-    submit(&mut engine, 1, 3, &[0], None).unwrap();
-    submit(&mut engine, 2, 1, &[1], Some(large)).unwrap();
-    submit(&mut engine, 3, 9, &[], None).unwrap();
+    submit(&mut engine, 0, 2, &[], small).unwrap();
+    submit(&mut engine, 1, 3, &[0], large).unwrap();
+    submit(&mut engine, 2, 1, &[1], large).unwrap();
+    assert_eq!(submit(&mut engine, 3, 9, &[], large), Ok(false));
     engine.advance_to(after(3_600).into()).unwrap();
 
     let starts = engine.take_events().filter_map(|event| match event.kind {
@@ -195,7 +194,7 @@ fn tasks_go_to_the_smallest_node_that_fits_and_dependencies_cross_pools() {
         _ => None,
     });
     assert_eq!(starts.collect::<Vec<_>>(), [(0, small, after(0)), (1, large, after(600)), (2, large, after(1_200))]);
-    let [large, small] = [large, small].map(|pool| engine.summary(pool));
+    let [large, small] = [large, small].map(|pool| engine.summary(&[pool]));
     assert_eq!((large.tasks.succeeded, large.tasks.unschedulable, small.tasks.succeeded), (2, 1, 1));
     assert_near(large.node_hours.idle, 40.0 / 60.0);
     assert_near(small.node_hours.idle, 50.0 / 60.0);
@@ -213,7 +212,7 @@ fn one_pools_faults_do_not_depend_on_another_pool() {
         }
         let pool = engine.add_pool(&spot, &formula, 7, Keep::WhatIsRead).unwrap();
         engine.advance_to(after(86_400).into()).unwrap();
-        engine.summary(pool)
+        engine.summary(&[pool])
     });
     assert!(alone.node_hours.low_priority > 0.0);
     assert_eq!(alone, beside_others);
@@ -223,18 +222,18 @@ fn one_pools_faults_do_not_depend_on_another_pool() {
 fn a_task_can_be_ended_whether_it_runs_waits_or_is_blocked() {
     let (mut engine, [pool]) = fixed_pools([1]);
     for (id, after) in [(0, &[][..]), (1, &[]), (2, &[0]), (3, &[1]), (4, &[3])] {
-        submit(&mut engine, id, 1, after, None).unwrap();
+        submit(&mut engine, id, 1, after, pool).unwrap();
     }
     engine.advance_to(after(60).into()).unwrap();
     engine.end_task(TaskId(0), TaskResult::Succeeded).unwrap();
     engine.end_task(TaskId(1), TaskResult::Failed).unwrap();
     engine.end_task(TaskId(4), TaskResult::Failed).unwrap();
     assert_eq!(engine.end_task(TaskId(0), TaskResult::Failed), Err(AutoscalerError::UnknownTask("0".to_owned())));
-    assert_eq!(submit(&mut engine, 1, 1, &[], None), Err(AutoscalerError::Repeated("1".to_owned())));
+    assert_eq!(submit(&mut engine, 1, 1, &[], pool), Err(AutoscalerError::Repeated("1".to_owned())));
     engine.advance_to(after(3_600).into()).unwrap();
 
     // Task 2 runs from the minute in which 0 was ended, and 3 waits for ever for one that failed.
-    let summary = engine.summary(pool);
+    let summary = engine.summary(&[pool]);
     assert_eq!((summary.tasks.succeeded, summary.tasks.failed, summary.tasks.unfinished), (2, 2, 1));
     assert_eq!(summary.makespan_seconds, Some(60.0 + 600.0));
 }
@@ -243,7 +242,7 @@ fn a_task_can_be_ended_whether_it_runs_waits_or_is_blocked() {
 fn a_changed_formula_is_evaluated_at_once_on_the_samples_so_far() {
     let (mut engine, [pool]) = fixed_pools([1]);
     for id in 0..4 {
-        submit(&mut engine, id, 1, &[], None).unwrap();
+        submit(&mut engine, id, 1, &[], pool).unwrap();
     }
     engine.advance_to(after(400).into()).unwrap();
     let formula = Formula::compile("$TargetDedicatedNodes = min($PendingTasks.GetSample(TimeInterval_Minute * 5))");

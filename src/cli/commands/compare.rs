@@ -14,6 +14,9 @@ use crate::report::{self, comparison, html, summary};
 pub(crate) struct CompareArgs {
     #[command(flatten)]
     formulas: FormulaArgs,
+    /// Run each file on the pools that it describes
+    #[arg(long)]
+    own_pools: bool,
     #[command(flatten)]
     simulation: SimulationArgs,
     #[command(flatten)]
@@ -23,7 +26,8 @@ pub(crate) struct CompareArgs {
 impl CompareArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
         let (formulas, pool, format) = (self.formulas.read(disk), self.pool.read(disk), self.simulation.format);
-        let request = CompareRequest { formulas, pool, simulation: self.simulation.read(disk) };
+        let request =
+            CompareRequest { formulas, pool, simulation: self.simulation.read(disk), own_pools: self.own_pools };
         let report = disk.output(self.simulation.report.as_deref())?;
         let response = compare::run(request, &mut Context::new(disk, console))
             .inspect_err(|error| console.print_failure(error, format))?;

@@ -10,7 +10,7 @@ use crate::ops::{Context, Error};
 use crate::report::logs::{EventLog, Timeline};
 use crate::report::{self, html, summary};
 
-/// Simulate a pool under a formula: what it costs, how long tasks wait, what goes wrong
+/// Simulate a pool under a formula, or all pools of a file: what it costs, how long tasks wait, what goes wrong
 #[derive(Args)]
 #[command(after_help = "Example:\n  poolcast simulate examples/queue.formula --workload daily --slots 4 --price 0.20 \
                         --report run.html")]
@@ -44,7 +44,7 @@ impl SimulateArgs {
 
         console.print(&match format {
             Format::Text => summary::text(&response),
-            Format::Json => report::json(&response.run.summary),
+            Format::Json => report::json(&report::summary_json(&response.run.summary)),
             Format::Csv => summary::csv(&response),
         });
         if format != Format::Text {

@@ -6,9 +6,8 @@ use crate::cli::arguments::{Format, FormulaArgs, PoolArgs, SimulationArgs};
 use crate::cli::console::Console;
 use crate::cli::files::{self, Disk, OutputFile};
 use crate::ops::tune::{self, Constants, DEFAULT_BUDGET, Destination, TuneRequest, TuneResponse};
-use crate::ops::{Context, Error, FormulaInput, Monitor, parse};
+use crate::ops::{Axis, Context, Error, FormulaInput, Monitor, parse};
 use crate::report::{self, html, summary, tuning};
-use crate::tune::Setting;
 
 /// Search a formula's constants for the least cost that meets every --require
 #[derive(Args)]
@@ -17,9 +16,9 @@ use crate::tune::Setting;
 pub(crate) struct TuneArgs {
     #[command(flatten)]
     formula: FormulaArgs,
-    /// Values to try: NAME=1..50, NAME=10..200:10, NAME=2,4,8 or NAME=5m..30m; @interval is the evaluation interval
+    /// Values to try: NAME=1..50, NAME=10..200:10, NAME=2,4,8 or NAME=5m..30m; @interval, @vm_size, @slots and @fill are the pool's
     #[arg(long = "vary", value_name = "NAME=VALUES", value_parser = parse::axis)]
-    axes: Vec<(String, Vec<Setting>)>,
+    axes: Vec<(String, Axis)>,
     /// The most candidates to simulate; a space within it is searched whole
     #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET)]
     budget: usize,

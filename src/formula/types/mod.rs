@@ -204,4 +204,10 @@ impl Tree {
         found.dedup();
         found
     }
+
+    /// Whether its result can depend on the time of day, the day or the date.
+    #[cfg(feature = "ops")]
+    pub(crate) fn reads_clock(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.kind, Kind::Field(_))) || !self.fixed_dates().is_empty()
+    }
 }

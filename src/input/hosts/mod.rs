@@ -1,8 +1,10 @@
-//! Files in which a formula lives: pool JSON, ARM templates, Terraform and Bicep. Each is parsed
-//! into one kind of tree, in which pools are then found in one way.
+//! Files in which a formula lives: pool JSON, ARM templates, Terraform, Bicep and `nextflow.config`. Each is parsed
+//! into one kind of tree. In all but the last, pools are then found in one way.
 
 mod arm;
 mod bicep;
+mod groovy;
+mod nextflow;
 mod strings;
 mod template;
 mod terraform;
@@ -33,7 +35,7 @@ const MARKS: [&str; 8] = [
 ];
 /// Parts of a pool that hold further settings. The first two lead to its formula.
 const SECTIONS: [&str; 5] = ["scaleSettings", "autoScale", "fixedScale", "taskSchedulingPolicy", "properties"];
-const SETTINGS: [(&str, &str); 12] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("maxTasksPerNode", "slots"),
     ("taskSlotsPerNode", "slots"),
     ("autoScaleEvaluationInterval", "interval"),
@@ -46,26 +48,46 @@ const SETTINGS: [(&str, &str); 12] = [
     ("targetDedicatedNodes", "target_dedicated"),
     ("targetLowPriorityNodes", "target_spot"),
     ("creationTime", "created"),
+    ("vmSize", "vm_size"),
 ];
 
 /// `None` if the text is none of these formats.
 pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Option<Vec<PoolSpec>>, InputError> {
+    let Some(mut pools) = read_pools(text, inputs)? else { return Ok(None) };
+    let names: Vec<Vec<String>> = pools.iter().map(|pool| pool.given_names().to_vec()).collect();
+    for pool in &mut pools {
+        pool.siblings = names.iter().flatten().filter(|name| !pool.answers_to(name)).cloned().collect();
+    }
+    Ok(Some(pools))
+}
+
+fn too_many_pools() -> InputError {
+    InputError::new("there are more than 1,000 pools, which is the limit")
+}
+
+fn read_pools(text: &str, inputs: &TemplateInputs<'_>) -> Result<Option<Vec<PoolSpec>>, InputError> {
     let template = if json::is_json(text) {
         arm::parse(text)?
     } else if terraform::recognises(text) {
         terraform::parse(text, inputs.neighbours)?
     } else if bicep::recognises(text) {
         bicep::parse(text)?
+    } else if nextflow::recognises(text) {
+        return nextflow::read(text, inputs).map(Some);
     } else {
         return Ok(None);
     };
     let mut pools = Vec::new();
     find_pools(&template.body, &[], &mut pools);
     if pools.len() > MAX_POOLS {
-        return Err(InputError::new("there are more than 1,000 pools, which is the limit"));
+        return Err(too_many_pools());
     }
     let host: Arc<str> = text.into();
     Ok(Some(pools.iter().zip(1..).map(|(pool, number)| pool.describe(&host, &template, inputs, number)).collect()))
+}
+
+fn unsettled(key: &str, line: usize) -> String {
+    format!("`{key}` on line {line} has no value that the file settles, so it is not used")
 }
 
 struct PoolObject<'a> {
@@ -143,16 +165,22 @@ impl<'a> PoolObject<'a> {
                     Some(value) => {
                         spec.settings.push(WrittenSetting { key: setting, written: key.clone(), value, line: line() })
                     }
-                    None => spec.unsettled.push(format!(
-                        "`{key}` on line {} has no value that the file settles, so it is not used",
-                        line()
-                    )),
+                    None => {
+                        spec.has_unsettled_size |= setting.starts_with("target_");
+                        spec.unsettled.push(unsettled(key, line()));
+                    }
                 }
             }
         }
         // A Batch pool that does not mention its slots has one.
         if !members.iter().any(|(key, _)| SETTINGS[..2].iter().any(|(known, _)| is_same_key(known, key))) {
             spec.settings.push(WrittenSetting { key: "slots", written: String::new(), value: "1".to_owned(), line: 1 });
+        }
+        // Terraform's provider gives a fixed pool one dedicated node unless it says otherwise.
+        let has = |name: &str| members.iter().any(|(key, _)| key == name);
+        if has("fixed_scale") && !has("target_dedicated_nodes") && spec.formula.is_none() {
+            let (written, value) = (String::new(), "1".to_owned());
+            spec.settings.push(WrittenSetting { key: "target_dedicated", written, value, line: 1 });
         }
         let last_part = |name: &Term| {
             resolver

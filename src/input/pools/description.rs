@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
+use crate::base::words::excerpt;
 use crate::formula::Targets;
 use crate::input::InputError;
-use crate::input::spec::PoolSpec;
+use crate::input::sizes::{Catalog, Hardware, size_key};
+use crate::input::spec::{PoolSpec, WrittenSetting};
 use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
-use crate::pool::{CPUS, Fill, MEMORY, Pool, Quantity, Unschedulable};
+use crate::pool::{CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Unschedulable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Description {
@@ -19,12 +22,22 @@ pub(crate) struct Description {
     pub(crate) node_counts: BTreeMap<Metric, f64>,
     pub(crate) targets: Targets,
     pub(crate) created: Option<Instant>,
+    /// The names of the other pools in its files.
+    pub(crate) siblings: Vec<String>,
 }
 
 type Setter = (&'static str, fn(&mut Description, &str) -> Reading<()>);
 
 /// The keys of pool TOML. Users store them, so none is ever renamed or dropped.
 pub(super) const SETTINGS: &[Setter] = &[
+    ("vm_size", |this, text| {
+        // What was said of another size does not hold for this one.
+        if this.pool.profile.vm_size.as_ref().is_some_and(|earlier| size_key(earlier) != size_key(text)) {
+            this.forget_size();
+        }
+        this.pool.profile.vm_size = Some(text.trim().to_owned());
+        Ok(())
+    }),
     ("slots", |this, text| integer(text).map(|value| this.pool.slots = value)),
     ("node_memory", |this, text| {
         values::memory(text).map(|bytes| this.pool.resources.extend([(MEMORY.to_owned(), Quantity::Size(bytes))]))
@@ -88,7 +101,75 @@ fn choice<T>(text: &str, choices: [(&str, T); 2], otherwise: &'static str) -> Re
 impl Description {
     #[cfg(feature = "ops")]
     pub(crate) fn is_stated(&self, key: &str) -> bool {
-        self.stated.contains(key)
+        self.stated.contains(key) || (key == "slots" && self.pool.profile.cores.is_some())
+    }
+
+    pub(crate) fn forget_size(&mut self) {
+        self.stated.retain(|key| !["node_memory", "price", "spot_price"].contains(key));
+        self.pool.resources.retain(|name, _| ![MEMORY, GPUS, DISK].contains(&name.as_str()));
+        (self.pool.price, self.pool.spot_price, self.pool.profile.cores) = (None, None, None);
+    }
+
+    /// Fills in what follows from the VM size and the buckets, and is not stated. It comes after all settings.
+    pub(crate) fn look_up_size(&mut self, catalog: &Catalog) -> Result<(), String> {
+        self.complete_buckets(catalog);
+        let (pool, buckets) = (&self.pool, &self.pool.buckets);
+        let of_buckets = buckets.first().filter(|first| buckets.iter().all(|other| other.vm_size == first.vm_size));
+        let name = pool.profile.vm_size.as_ref().or(of_buckets.map(|bucket| &bucket.vm_size));
+        let Some(size) = name.and_then(|name| catalog.get(name)) else { return Ok(()) };
+        if self.pool.buckets.is_empty() {
+            self.pool.profile.vm_size = Some(size.name.clone());
+            self.pool.profile.cores = size.hardware.cores;
+            fill_in(&mut self.pool.resources, size.hardware);
+            if let Some(cores) = size.hardware.cores.filter(|_| !self.stated.contains("slots")) {
+                self.pool.slots = cores.min(MAX_BATCH_SLOTS);
+            }
+        }
+        for (price, kind) in [&mut self.pool.price, &mut self.pool.spot_price].into_iter().zip(NodeKind::BOTH) {
+            if price.is_none() && size.prices[kind].is_some() {
+                if let Some(doubt) = &size.doubt {
+                    return Err(format!("`{}` {doubt}", excerpt(&size.name)));
+                }
+                *price = size.prices[kind];
+                self.pool.profile.currency.clone_from(&catalog.currency);
+            }
+        }
+        self.pool.validate().map_err(|error| error.to_string())
+    }
+
+    /// Their nodes are those of their sizes, and their pool can make no more nodes than they have available.
+    fn complete_buckets(&mut self, catalog: &Catalog) {
+        // Buckets of one array share its quota.
+        let mut arrays: BTreeMap<String, Option<u32>> = BTreeMap::new();
+        for bucket in &mut self.pool.buckets {
+            let available = arrays.entry(bucket.node_array.clone()).or_insert(bucket.available);
+            *available = available.zip(bucket.available).map(|(others, own)| others.max(own));
+            if let Some(size) = catalog.get(&bucket.vm_size)
+                && let Some(cores) = size.hardware.cores
+                && bucket.resources.is_empty()
+            {
+                bucket.resources.insert(CPUS.to_owned(), Quantity::Count(cores.into()));
+                fill_in(&mut bucket.resources, size.hardware);
+                self.pool.slots = self.pool.slots.max(cores);
+            }
+        }
+        let available = arrays.into_values().reduce(|sum, more| Some(sum?.saturating_add(more?))).flatten();
+        for (key, quota) in [("quota", &mut self.pool.quota), ("spot_quota", &mut self.pool.spot_quota)] {
+            if let Some(available) = available.filter(|_| !self.stated.contains(key)) {
+                *quota = available.min(MAX_QUOTA);
+            }
+        }
+    }
+
+    /// What to say if it names a size whose hardware is not known.
+    pub(crate) fn unknown_size(&self) -> Option<String> {
+        let name = self
+            .pool
+            .profile
+            .vm_size
+            .as_ref()
+            .filter(|_| self.pool.profile.cores.is_none() && self.pool.buckets.is_empty())?;
+        Some(format!("the cores and memory of the VM size `{}` are not known", excerpt(name)))
     }
 
     /// An error is the rest of a sentence that begins with the setting's name.
@@ -104,7 +185,14 @@ impl Description {
 
     /// `array` keeps only that node array's buckets, if there is one of that name.
     pub(crate) fn apply(&mut self, spec: &PoolSpec, array: Option<&str>) -> Result<(), InputError> {
+        // The size goes first, since it drops what was said of another.
+        let (size, settings): (Vec<_>, Vec<_>) = spec.settings.iter().partition(|setting| setting.key == "vm_size");
+        self.apply_settings(&size)?;
         self.pool.resources.extend(spec.resources.clone());
+        if spec.effective_timers.is_none() && !spec.names.is_empty() {
+            self.pool.profile.names = spec.given_names().to_vec();
+        }
+        self.siblings.extend_from_slice(&spec.siblings);
         if !spec.buckets.is_empty() {
             let array = array.filter(|array| spec.answers_to(array));
             self.pool.buckets = spec
@@ -118,10 +206,7 @@ impl Description {
             self.stated.insert("slots");
             self.pool.validate().map_err(|error| InputError::new(error.to_string()))?;
         }
-        for setting in &spec.settings {
-            self.set(setting.key, &setting.value)
-                .map_err(|cause| InputError::at(setting.line, format!("`{}` {cause}", setting.written)))?;
-        }
+        self.apply_settings(&settings)?;
         self.pool.effective_timers = spec.effective_timers.or(self.pool.effective_timers);
         if let Some(gaps) = &spec.sample_gaps {
             self.pool.sample_gaps.clone_from(gaps);
@@ -129,7 +214,26 @@ impl Description {
         Ok(())
     }
 
+    fn apply_settings(&mut self, settings: &[&WrittenSetting]) -> Result<(), InputError> {
+        for setting in settings {
+            self.set(setting.key, &setting.value)
+                .map_err(|cause| InputError::at(setting.line, format!("`{}` {cause}", setting.written)))?;
+        }
+        Ok(())
+    }
+
     fn count_nodes(&mut self, metric: Metric, text: &str) -> Reading<()> {
         integer::<u32>(text).map(|nodes| self.node_counts.extend([(metric, nodes.into())]))
+    }
+}
+
+fn fill_in(resources: &mut BTreeMap<String, Quantity>, hardware: Hardware) {
+    let gpus = hardware.gpus.map(|gpus| Quantity::Count(gpus.into()));
+    for (name, value) in
+        [(MEMORY, hardware.memory.map(Quantity::Size)), (GPUS, gpus), (DISK, hardware.disk.map(Quantity::Size))]
+    {
+        if let Some(value) = value {
+            resources.entry(name.to_owned()).or_insert(value);
+        }
     }
 }

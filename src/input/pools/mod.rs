@@ -46,14 +46,18 @@ pub(crate) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
     }
 }
 
-/// The pools of a file that holds formulas. A plain formula is one pool with no settings.
+/// Every pool of a file that stands for a formula. A plain formula is one pool with no settings.
+#[cfg(feature = "ops")]
+pub(crate) fn read_formula_file(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
+    require_content(text)?;
+    Ok(hosts::read(text, inputs)?.unwrap_or_else(|| vec![PoolSpec::plain(text)]))
+}
+
+/// Those of them that have a formula.
 #[cfg(feature = "ops")]
 pub(crate) fn read_formulas(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
-    require_content(text)?;
-    let Some(mut pools) = hosts::read(text, inputs)? else {
-        return Ok(vec![PoolSpec::plain(text)]);
-    };
-    pools.retain(|pool| pool.formula.is_some() || pool.opaque_formula.is_some());
+    let mut pools = read_formula_file(text, inputs)?;
+    pools.retain(PoolSpec::has_formula);
     Ok(pools)
 }
 

@@ -1,11 +1,12 @@
 //! Azure Batch tasks: a REST reply, the array that `az batch task list` prints, or one task.
 
-use std::sync::Arc;
+use compact_str::CompactString;
 
 use super::TaskFile;
 use crate::input::InputError;
 use crate::input::json::{Json, Object};
 use crate::input::values::{self, integer};
+use crate::pool::labels::Labels;
 use crate::pool::{MAX_RETRIES, Needs, Task, TaskResult};
 
 pub(super) fn read(root: Json<'_>, file: &mut TaskFile) -> Result<(), InputError> {
@@ -61,16 +62,14 @@ fn task(item: Json<'_>, file: &mut TaskFile) -> Result<Task, InputError> {
     if let Some(retention) = constraints.read("retentionTime", values::duration)? {
         task = task.with_retention(retention.duration());
     }
-    task.scope = job(&fields, file);
+    let pool = fields.inner("nodeInfo").text("poolId").map(CompactString::new);
+    task.labels = file.share(Labels { job: job(&fields), pool, ..Labels::default() });
     with_dependencies(task, &fields.inner("dependsOn"), file)
 }
 
-/// The job's id, from the task's URL. Neighbours share one copy of it.
-fn job(fields: &Object<'_>, file: &TaskFile) -> Option<Arc<String>> {
-    let url = fields.text("url")?;
-    let job = url.split_once("/jobs/")?.1.split('/').next()?;
-    let previous = file.tasks.last().and_then(|task| task.scope.clone());
-    previous.filter(|previous| **previous == job).or_else(|| Some(Arc::new(job.to_owned())))
+/// The job's id, from the task's URL.
+fn job(fields: &Object<'_>) -> Option<CompactString> {
+    Some(fields.text("url")?.split_once("/jobs/")?.1.split('/').next()?.into())
 }
 
 fn with_dependencies(mut task: Task, depends_on: &Object<'_>, file: &mut TaskFile) -> Result<Task, InputError> {

@@ -1,22 +1,20 @@
 //! Our own tasks CSV.
 
-use std::hash::Hash;
-use std::sync::Arc;
-
 use compact_str::{CompactString, ToCompactString};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::TaskFile;
+use super::{TaskFile, process_and_tag, shared};
 use crate::base::time::SECOND;
 use crate::base::words::folded;
 use crate::input::InputError;
 use crate::input::table::{Column, Row, Table};
 use crate::input::values::ValueError::Invalid;
 use crate::input::values::{self, Reading};
-use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, REMEMBERED, Task, TaskResult, resource_name};
+use crate::pool::labels::Labels;
+use crate::pool::{GPUS, MEMORY, Needs, Pool, Quantity, Task, TaskResult, resource_name};
 
 pub(super) const SUBMIT: [&str; 4] = ["submit", "submittime", "submitted", "creationtime"];
-const DOCUMENTED: [&str; 13] = [
+const DOCUMENTED: [&str; 16] = [
     "id",
     "job",
     "submit",
@@ -30,10 +28,13 @@ const DOCUMENTED: [&str; 13] = [
     "result",
     "memory",
     "gpus",
+    "pool",
+    "process",
+    "tag",
 ];
 
 pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
-    let names: [&[&str]; 11] = [
+    let names: [&[&str]; 14] = [
         &["id", "taskid", "name"],
         &["job", "jobid"],
         &SUBMIT,
@@ -45,15 +46,33 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         &["instances"],
         &["dependson"],
         &["result"],
+        &["pool", "poolid"],
+        &["process"],
+        &["tag"],
     ];
     let fixed = names.map(|names| table.column(names));
-    let [id, job, submit, start, end, duration, slots, priority, instances, depends_on, result] = fixed;
+    let [
+        id,
+        job,
+        submit,
+        start,
+        end,
+        duration,
+        slots,
+        priority,
+        instances,
+        depends_on,
+        result,
+        named_pool,
+        process,
+        tag,
+    ] = fixed;
     let resources = resource_columns(table, pool, &fixed);
     let used: Vec<Column> = fixed.into_iter().chain(resources.iter().map(|(column, _)| *column)).collect();
     table.refuse_repeated_columns(&used)?;
     file.notes.extend(table.notes_on_unused(&used, "field of a task", &DOCUMENTED));
 
-    let (mut jobs, mut requests) = (FxHashSet::default(), FxHashSet::default());
+    let mut requests = FxHashSet::default();
     table.each_row(|row| {
         row.refuse_extra_cells()?;
         let id = row.name(id).map_or_else(|| (file.tasks.len() + 1).to_compact_string(), CompactString::new);
@@ -67,8 +86,11 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         task.result = row.read(result, task_result)?.unwrap_or_default();
         task.set_record(row.time(start)?, row.time(end)?, row.duration(duration, SECOND)?)
             .map_err(|cause| row.error(format!("this task cannot be right: {cause}")))?;
-        if let Some(job) = row.name(job) {
-            task.scope = Some(shared(Arc::new(job.to_owned()), &mut jobs));
+        if job.or(named_pool).or(process).or(tag).is_some() {
+            let [job, pool, process] =
+                [row.name(job), row.text(named_pool), row.text(process)].map(|name| name.map(CompactString::new));
+            task.tag = file.tag(row.text(tag).or(process_and_tag(task.id()).1));
+            task.labels = file.share(Labels { job, pool, process, ..Labels::default() });
         }
         if let Some(ids) = row.text(depends_on) {
             for other in ids.split([' ', ',', ';']).filter(|id| !id.is_empty()) {
@@ -78,18 +100,6 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         }
         file.add(task)
     })
-}
-
-/// An equal value that a recent row had, so that tasks share one copy of it, or else this one.
-fn shared<T: Clone + Eq + Hash>(value: T, known: &mut FxHashSet<T>) -> T {
-    if let Some(earlier) = known.get(&value) {
-        return earlier.clone();
-    }
-    if known.len() == REMEMBERED {
-        known.clear();
-    }
-    known.insert(value.clone());
-    value
 }
 
 /// Memory, GPUs, and whatever else the pool says that its nodes have.

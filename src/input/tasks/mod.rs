@@ -8,12 +8,18 @@ mod sacct;
 mod swf;
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::json::{self, Document};
 use super::table::Table;
 use super::{InputError, require_content};
 use crate::base::words::{counted, grouped, suggestion};
-use crate::pool::{MAX_DEPENDENCIES, MAX_TASKS, Pool, Task, WorkloadError};
+use crate::pool::labels::Labels;
+use crate::pool::{MAX_DEPENDENCIES, MAX_TASKS, Pool, REMEMBERED, Task, WorkloadError};
 
 #[derive(Default)]
 pub(crate) struct TaskFile {
@@ -25,6 +31,10 @@ pub(crate) struct TaskFile {
     pub(crate) is_trace: bool,
     /// Its scheduler calls them jobs.
     pub(crate) holds_jobs: bool,
+    /// Its times are those of a wall clock in a zone that it does not name.
+    pub(crate) has_local_times: bool,
+    labels: FxHashSet<Arc<Labels>>,
+    tags: FxHashMap<CompactString, u32>,
     dependencies: usize,
     /// For each reason to leave rows out: how many, and the first few of their lines.
     left_out: BTreeMap<&'static str, (usize, Vec<String>)>,
@@ -101,6 +111,21 @@ impl TaskFile {
         }
     }
 
+    /// A copy that tasks share.
+    fn share(&mut self, labels: Labels) -> Option<Arc<Labels>> {
+        if labels == Labels::default() {
+            return None;
+        }
+        self.labels.get(&labels).cloned().or_else(|| Some(shared(Arc::new(labels), &mut self.labels)))
+    }
+
+    /// Its number among the file's tags.
+    fn tag(&mut self, tag: Option<&str>) -> u32 {
+        let Some(tag) = tag else { return 0 };
+        let next = self.tags.len() as u32 + 1;
+        self.tags.get(tag).copied().unwrap_or_else(|| *self.tags.entry(tag.into()).or_insert(next))
+    }
+
     /// Called before dependencies are made, since a short range can stand for very many.
     fn count_dependencies(&mut self, count: usize) -> Result<(), InputError> {
         self.dependencies = self.dependencies.saturating_add(count);
@@ -160,6 +185,26 @@ impl TaskFile {
             notes.push(format!("the first value that cannot be read is on {error}"));
         }
         notes
+    }
+}
+
+/// An equal value that a recent row had, so that tasks share one copy of it, or else this one.
+fn shared<T: Clone + Eq + Hash>(value: T, known: &mut FxHashSet<T>) -> T {
+    if let Some(earlier) = known.get(&value) {
+        return earlier.clone();
+    }
+    if known.len() == REMEMBERED {
+        known.clear();
+    }
+    known.insert(value.clone());
+    value
+}
+
+/// `ALIGN (s1)` is a task of the process `ALIGN`, with the tag `s1`.
+fn process_and_tag(name: &str) -> (&str, Option<&str>) {
+    match name.strip_suffix(')').and_then(|rest| rest.split_once(" (")) {
+        Some((process, tag)) => (process, Some(tag)),
+        None => (name, None),
     }
 }
 

@@ -1,58 +1,107 @@
 //! Nextflow's trace file, in its readable and its raw form.
 
-use super::{NO_SUBMIT_TIME, TaskFile, Unusable, WRONG_WIDTH};
+use compact_str::{CompactString, format_compact};
+
+use super::{NO_SUBMIT_TIME, TaskFile, Unusable, WRONG_WIDTH, process_and_tag};
 use crate::base::time::MILLISECOND;
+use crate::base::words::counted;
 use crate::input::table::{Row, Table};
 use crate::input::{InputError, values};
-use crate::pool::{MEMORY, Needs, Pool, Quantity, Task, TaskResult};
+use crate::pool::labels::{Directives, Labels};
+use crate::pool::{Needs, Pool, Task, TaskResult};
 
 pub(super) fn recognises(table: &Table<'_>) -> bool {
     table.column(&["realtime", "nativeid", "hash"]).is_some()
 }
 
 pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
-    let [name, number, status, submit, start, complete, duration, realtime, cpus, memory] =
-        ["name", "taskid", "status", "submit", "start", "complete", "duration", "realtime", "cpus", "memory"]
-            .map(|name| table.column(&[name]));
-    let node_memory = pool.resources.get(MEMORY).and_then(Quantity::amount).filter(|&bytes| bytes > 0.0);
-    let slots = |row: &Row<'_>| -> Result<u32, InputError> {
-        let cpus = row.whole(cpus)?.unwrap_or(1);
-        let Some(node_memory) = node_memory else { return Ok(cpus) };
-        let bytes = row.read(memory, values::memory)?.unwrap_or(0);
-        Ok(cpus.max((bytes as f64 * f64::from(pool.slots) / node_memory).ceil() as u32).min(pool.slots))
-    };
-    let task = |row: &Row<'_>| -> Result<Task, Unusable> {
+    let column = |name| table.column(&[name]);
+    let [name, number, process, tag, queue, status] =
+        ["name", "taskid", "process", "tag", "queue", "status"].map(column);
+    let [submit, start, complete, duration, realtime] =
+        ["submit", "start", "complete", "duration", "realtime"].map(column);
+    let [cpus, memory, disk, peak_rss] = ["cpus", "memory", "disk", "peakrss"].map(column);
+    let (node, mut cut_off, mut asks_for_disk) = (pool.node_size(), Vec::new(), false);
+
+    let mut task = |row: &Row<'_>, file: &mut TaskFile| -> Result<Task, Unusable> {
         let is = |word: &str| row.text(status).is_some_and(|status| status.eq_ignore_ascii_case(word));
         if !row.is_as_wide_as_header() {
             return Err(WRONG_WIDTH.into());
         } else if is("cached") {
             return Err("the task was cached, and did not run".into());
         }
+        file.has_local_times |= row.text(submit).is_some_and(is_wall_clock);
         let submit = row.time(submit)?.ok_or(NO_SUBMIT_TIME)?;
-        let has_failed = is("failed") || is("aborted");
         // `duration` runs from submission to completion, so it includes the wait.
         let end = row.time(complete)?.or(row.duration(duration, MILLISECOND)?.map(|duration| submit + duration));
-        let (start, run_time) = (row.time(start)?, row.duration(realtime, MILLISECOND)?);
-        let never_ran = has_failed && run_time.is_none() && start.is_none();
-        let end = if never_ran { end.or(Some(submit)) } else { end };
-        let id = row.name(name).or(row.name(number)).map_or_else(|| format!("line {}", row.line()), str::to_owned);
-        let mut task = Task::submitted(id, submit).with_needs(Needs::slots(slots(row)?));
-        task.set_record(start, end, run_time)?;
-        Ok(task.with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded }))
+        let (start, script_time) = (row.time(start)?, row.duration(realtime, MILLISECOND)?);
+        let bytes = |column| Ok::<_, InputError>(row.read(column, values::memory)?.unwrap_or(0));
+        let directives = Directives { cpus: row.whole(cpus)?.unwrap_or(1), memory: bytes(memory)?, disk: bytes(disk)? };
+        asks_for_disk |= directives.disk > 0;
+
+        let id = row
+            .name(name)
+            .or(row.name(number))
+            .map_or_else(|| format_compact!("line {}", row.line()), CompactString::new);
+        let mut task = Task::submitted(id, submit).with_needs(Needs::slots(directives.slots_on(node)));
+        // A slot is held while files are staged too. `realtime` is only the script.
+        let held = start.zip(end).map(|(start, end)| end - start);
+        task.set_record(start, end, held.or(script_time))?;
+        if is("failed") || is("aborted") {
+            task.result = TaskResult::Failed;
+            cut_off.extend(task.end().is_none().then_some(file.tasks.len()));
+        }
+        // It decides nothing, so one that cannot be read is no reason to lose the row.
+        task.peak_megabytes = (bytes(peak_rss).unwrap_or(0) >> 20).try_into().unwrap_or(u32::MAX);
+        let (named_process, named_tag) = row.name(name).map(process_and_tag).unzip();
+        task.tag = file.tag(row.text(tag).or(named_tag.flatten()));
+        let [pool, process] =
+            [row.text(queue), row.text(process).or(named_process)].map(|name| name.map(CompactString::new));
+        task.labels = file.share(Labels { pool, process, directives: Some(directives), ..Labels::default() });
+        Ok(task)
     };
-    table.each_row(|row| file.add_traced(row.line(), task(row)))?;
-    match (cpus, memory, node_memory) {
-        (None, None, _) | (None, _, None) => {
+    table.each_row(|row| {
+        let task = task(row, file);
+        file.add_traced(row.line(), task)
+    })?;
+    end_with_the_run(&cut_off, file);
+
+    match (cpus, memory, node.memory) {
+        (None, None, _) | (None, _, 0) => {
             file.note("this trace has no `cpus` column, so each task takes 1 slot; add `cpus,memory` to `trace.fields`")
         }
-        (_, None, Some(_)) => {
+        (_, None, 1..) => {
             file.note("this trace has no `memory` column, so slots are `cpus` alone, which may understate the cost")
         }
         _ => {}
     }
+    if asks_for_disk && node.disk == 0 {
+        file.note("a node's local disk is not known, so `disk` takes no slots, which may understate the cost");
+    }
     if realtime.or(start).is_none() {
         file.note("this trace has no `realtime` column, and its `duration` includes waiting, so no run time is known");
     }
-    file.lacks_node_memory = node_memory.is_none();
+    file.lacks_node_memory = node.memory == 0;
     Ok(())
+}
+
+/// Readable times are local unless they name a zone. Raw ones are milliseconds since 1970.
+fn is_wall_clock(time: &str) -> bool {
+    time.split_once(':').is_some_and(|(_, clock)| !clock.contains(['Z', 'z', '+', '-', 'U']))
+}
+
+/// The trace has no end for a task that was aborted with its run.
+fn end_with_the_run(positions: &[usize], file: &mut TaskFile) {
+    let newest_time = |task: &Task| task.end().or(task.start()).unwrap_or(task.submit);
+    let Some(end) = file.tasks.iter().map(newest_time).max().filter(|_| !positions.is_empty()) else { return };
+    for &position in positions {
+        let task = &mut file.tasks[position];
+        // No start can be later than this end.
+        let _ = task.set_record(task.start(), Some(end), None);
+    }
+    file.note(&format!(
+        "the run was aborted, so {} with no end can only be taken to fail at the trace's last time, {end}; the work that \
+         never ran is not in it",
+        counted(positions.len(), "task")
+    ));
 }

@@ -4,10 +4,13 @@ use std::path::Path;
 
 use super::input::Input;
 use super::pools::{PoolFile, PoolOptions, require_azure_interval};
+use crate::base::time::Instant;
+use crate::base::words::excerpt;
 use crate::formula::source::Source;
-use crate::formula::{Formula, FormulaError};
+use crate::formula::{Formula, FormulaError, Targets};
 use crate::input::pools::{self, Description};
-use crate::input::spec::PoolSpec;
+use crate::input::sizes::Catalog;
+use crate::input::spec::{POOL_CREATION_TIME, PoolSpec};
 use crate::metrics::CustomMetric;
 use crate::ops::context::{Context, Files};
 use crate::ops::error::{Error, FormulaFailure};
@@ -28,11 +31,14 @@ pub struct NamedSource {
 }
 
 /// A formula with the given values in place.
+#[derive(Clone)]
 pub(in crate::ops) struct LoadedFormula {
     pub(in crate::ops) host: PoolFile,
     pub(in crate::ops) source: Source,
     /// For each given value, the complaint if this formula has no name for it.
     complaints: Vec<Option<String>>,
+    /// It is a Nextflow pool's, and has only a stand-in for the time at which that is created.
+    lacks_date: bool,
 }
 
 impl FormulaInput {
@@ -68,12 +74,20 @@ impl LoadedFormula {
                  holds its text"
             )));
         };
+        let lacks_date = source.filled().iter().any(|(name, _)| name == POOL_CREATION_TIME)
+            && options.values.iter().all(|(name, _)| name != POOL_CREATION_TIME);
         let mut complaints = Vec::new();
         for (name, value) in &options.values {
             let complaint = source.set(name, value).err();
             complaints.push(if spec.used_values.contains(name) { None } else { complaint });
         }
-        Ok(Self { host: PoolFile { file: file.to_owned(), spec }, source, complaints })
+        Ok(Self { host: PoolFile { file: file.to_owned(), spec }, source, complaints, lacks_date })
+    }
+
+    pub(in crate::ops) fn date_pool(&mut self, created: Instant) {
+        if self.lacks_date {
+            self.lacks_date = self.source.set(POOL_CREATION_TIME, &created.rfc3339()).is_err();
+        }
     }
 
     pub(in crate::ops) fn name(&self) -> &str {
@@ -127,40 +141,128 @@ pub(in crate::ops) fn refuse_unused_values(
     Ok(())
 }
 
-/// One formula from each input, and the one pool that they all run on.
-pub(in crate::ops) fn load(
-    inputs: &[FormulaInput],
-    options: &PoolOptions,
-    context: &mut Context<'_>,
-) -> Result<(Vec<LoadedFormula>, Description), Error> {
+/// What one run takes: some pools, and a formula for each.
+pub(in crate::ops) struct Deployment {
+    pub(in crate::ops) formulas: Vec<LoadedFormula>,
+    pub(in crate::ops) pools: Vec<Description>,
+}
+
+/// The one formula of each input.
+fn read_each(inputs: &[FormulaInput], options: &PoolOptions, files: &dyn Files) -> Result<Vec<LoadedFormula>, Error> {
     require_some(inputs)?;
     let mut formulas = Vec::new();
     for input in inputs {
-        let specs = input.read(options, context.files)?;
+        let specs = input.read(options, files)?;
         if specs.is_empty() {
             return Err(Error::Usage(no_formula_in(input.name())));
         }
         formulas.push(LoadedFormula::new(input.name(), options.choose(input.name(), specs)?, options)?);
     }
-    let pool_files = options.read_files(context.files)?;
-    refuse_unused_values(&formulas, &pool_files, options)?;
-    // The first formula is the baseline, so its settings win over those beside the others.
-    let description =
-        options.describe(formulas.iter().rev().map(|formula| &formula.host).chain(&pool_files), context)?;
-    require_azure_interval(description.pool.interval.into())?;
-    Ok((formulas, description))
+    Ok(formulas)
 }
 
-pub(in crate::ops) fn load_one(
-    inputs: &[FormulaInput],
+fn describe<'a>(
+    sources: impl IntoIterator<Item = &'a PoolFile>,
     options: &PoolOptions,
+    catalog: &Catalog,
     context: &mut Context<'_>,
-) -> Result<(LoadedFormula, Description), Error> {
+) -> Result<Description, Error> {
+    let description = options.describe(sources, catalog, context)?;
+    require_azure_interval(description.pool.interval.into())?;
+    Ok(description)
+}
+
+pub(in crate::ops) fn require_one(inputs: &[FormulaInput]) -> Result<(), Error> {
     if inputs.len() > 1 {
         return Err(Error::usage(
             "this command takes one formula; `poolcast compare` takes several, and each `--tasks` one file",
         ));
     }
-    let (mut formulas, description) = load(inputs, options, context)?;
-    Ok((formulas.remove(0), description))
+    Ok(())
+}
+
+/// One formula, and its one pool.
+pub(in crate::ops) fn load_one(
+    inputs: &[FormulaInput],
+    options: &PoolOptions,
+    context: &mut Context<'_>,
+) -> Result<(LoadedFormula, Description), Error> {
+    require_one(inputs)?;
+    let (mut formulas, pool_files) = (read_each(inputs, options, context.files)?, options.read_files(context.files)?);
+    refuse_unused_values(&formulas, &pool_files, options)?;
+    let (formula, catalog) = (formulas.remove(0), options.catalog(context)?);
+    let description = describe([&formula.host].into_iter().chain(&pool_files), options, &catalog, context)?;
+    Ok((formula, description))
+}
+
+/// One formula from each input, all on the same pools.
+pub(in crate::ops) fn load_on_shared_pools(
+    inputs: &[FormulaInput],
+    options: &PoolOptions,
+    catalog: &Catalog,
+    context: &mut Context<'_>,
+) -> Result<Vec<Deployment>, Error> {
+    let formulas = read_each(inputs, options, context.files)?;
+    let rows = options.each_pool(options.read_all(context.files)?)?;
+    refuse_unused_values(&formulas, &rows.concat(), options)?;
+    let mut pools = Vec::new();
+    for row in &rows {
+        // The first formula is the baseline, so its settings win over those beside the others.
+        pools.push(describe(formulas.iter().rev().map(|formula| &formula.host).chain(row), options, catalog, context)?);
+    }
+    let deploy = |formula: LoadedFormula| Deployment { formulas: vec![formula; pools.len()], pools: pools.clone() };
+    Ok(formulas.into_iter().map(deploy).collect())
+}
+
+/// Each input on the pools that it describes, those of a fixed size too.
+pub(in crate::ops) fn load_on_own_pools(
+    inputs: &[FormulaInput],
+    options: &PoolOptions,
+    catalog: &Catalog,
+    context: &mut Context<'_>,
+) -> Result<Vec<Deployment>, Error> {
+    require_some(inputs)?;
+    let (mut deployments, mut all_files) = (Vec::new(), Vec::new());
+    for input in inputs {
+        let specs = match input {
+            FormulaInput::Text(text) => vec![PoolSpec::plain(text)],
+            FormulaInput::File(file) => options.parse(file, context.files, pools::read_formula_file)?,
+        };
+        if specs.is_empty() {
+            return Err(Error::Usage(no_formula_in(input.name())));
+        }
+        let rows =
+            options.each_pool([vec![(input.name().to_owned(), specs)], options.read_all(context.files)?].concat())?;
+        let mut deployment = Deployment { formulas: Vec::new(), pools: Vec::new() };
+        for row in &rows {
+            let (mut pool, mut spec) = (describe(row, options, catalog, context)?, row[0].spec.clone());
+            if !spec.has_formula() {
+                spec.formula = Some(fixed_size(&pool, &row[0], rows.len() == 1)?);
+                pool.pool.profile.is_fixed = true;
+            }
+            deployment.formulas.push(LoadedFormula::new(input.name(), spec, options)?);
+            deployment.pools.push(pool);
+        }
+        all_files.extend(rows.concat());
+        deployments.push(deployment);
+    }
+    let formulas: Vec<LoadedFormula> = deployments.iter().flat_map(|deployment| deployment.formulas.clone()).collect();
+    refuse_unused_values(&formulas, &all_files, options)?;
+    Ok(deployments)
+}
+
+/// The formula that keeps a pool at its fixed size.
+fn fixed_size(pool: &Description, PoolFile { file, spec }: &PoolFile, is_alone: bool) -> Result<Source, Error> {
+    if spec.has_unsettled_size {
+        let name = excerpt(pool.pool.name());
+        return Err(Error::usage(format!(
+            "{file}: the fixed size of `{name}` is not settled; `--set` fills a variable"
+        )));
+    } else if is_alone && pool.targets.total() == 0 {
+        return Err(Error::Usage(no_formula_in(file)));
+    }
+    let Targets { dedicated, low_priority } = pool.targets;
+    Ok(Source::plain(&format!(
+        "// A fixed size.\n$TargetDedicatedNodes = {dedicated};\n$TargetLowPriorityNodes = {low_priority};\n"
+    )))
 }

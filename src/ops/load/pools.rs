@@ -7,6 +7,7 @@ use crate::base::time::{Length, MINUTE};
 use crate::base::words::excerpt;
 use crate::input::InputError;
 use crate::input::pools::{self, ChoiceError, Description};
+use crate::input::sizes::Catalog;
 use crate::input::spec::{PoolSpec, TemplateInputs};
 use crate::ops::context::{Context, Files};
 use crate::ops::error::Error;
@@ -14,6 +15,9 @@ use crate::ops::error::Error;
 /// Azure evaluates no more often than this.
 const SHORTEST_INTERVAL: Length = MINUTE.times(5);
 const MOST_NEIGHBOURS: usize = 200;
+const MOST_SIMULATED_POOLS: usize = 100;
+pub(in crate::ops) const DESCRIBE_SIZE: &str =
+    "give `az vm list-sizes`, or a CSV with `vm_size,cores,memory`, to `--prices`";
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolOptions {
@@ -25,9 +29,15 @@ pub struct PoolOptions {
     pub values: Vec<(String, String)>,
     /// Keys of pool TOML with their values, which win over every file.
     pub settings: Vec<(String, String)>,
+    /// Lists of prices and VM sizes. Later ones win.
+    pub prices: Vec<Input>,
 }
 
+/// A file's name, and all of its pools.
+pub(in crate::ops) type FilePools = (String, Vec<PoolSpec>);
+
 /// What one file says of a pool.
+#[derive(Clone)]
 pub(in crate::ops) struct PoolFile {
     pub(in crate::ops) file: String,
     pub(in crate::ops) spec: PoolSpec,
@@ -47,24 +57,73 @@ impl PoolOptions {
 
     pub(in crate::ops) fn choose(&self, file: &str, specs: Vec<PoolSpec>) -> Result<PoolSpec, Error> {
         pools::choose(specs, self.pool_id.as_deref()).map_err(|error| match error {
-            ChoiceError::Several { .. } => Error::usage(format!("{file}: {error}; choose one with `--pool-id`")),
+            ChoiceError::Several { .. } => Error::SeveralPools(format!("{file}: {error}; choose one with `--pool-id`")),
             ChoiceError::NoPool | ChoiceError::Unknown { .. } => Error::usage(format!("{file}: {error}")),
         })
     }
 
     pub(in crate::ops) fn read_files(&self, files: &dyn Files) -> Result<Vec<PoolFile>, Error> {
-        let mut read = Vec::new();
-        for input in &self.files {
-            let spec = self.choose(&input.name, self.parse(input, files, pools::read)?)?;
-            read.push(PoolFile { file: input.name.clone(), spec });
-        }
-        Ok(read)
+        let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
+        self.read_all(files)?.into_iter().map(choose).collect()
     }
 
-    /// Applies the files in order, and then the single settings.
+    pub(in crate::ops) fn read_all(&self, files: &dyn Files) -> Result<Vec<FilePools>, Error> {
+        self.files.iter().map(|input| Ok((input.name.clone(), self.parse(input, files, pools::read)?))).collect()
+    }
+
+    /// For each pool that is to be simulated, what each file says of it. Without a pool id those are all the pools of
+    /// the first file that has several.
+    pub(in crate::ops) fn each_pool(&self, files: Vec<FilePools>) -> Result<Vec<Vec<PoolFile>>, Error> {
+        let has_several = |(_, specs): &FilePools| specs.len() > 1 && specs.iter().all(PoolSpec::is_a_pool);
+        let Some(leader) = files.iter().position(has_several).filter(|_| self.pool_id.is_none()) else {
+            let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
+            return Ok(vec![files.into_iter().map(choose).collect::<Result<_, _>>()?]);
+        };
+        let (name, pools) = &files[leader];
+        if pools.len() > MOST_SIMULATED_POOLS {
+            return Err(Error::usage(format!(
+                "{name}: it has more than {MOST_SIMULATED_POOLS} pools, which is the limit for one run; choose one with `--pool-id`"
+            )));
+        }
+        let mut rows = Vec::new();
+        for pool in pools {
+            let mut pool = pool.clone();
+            // Pools of one name are told apart by their position.
+            if pools.iter().filter(|other| other.answers_to(&pool.names[0])).count() > 1 {
+                pool.names.insert(0, format!("{} #{}", pool.names[0], rows.len() + 1));
+            }
+            let mut row = Vec::new();
+            for (index, (file, specs)) in files.iter().enumerate() {
+                let chosen =
+                    if index == leader { Ok(pool.clone()) } else { pools::choose(specs.clone(), Some(&pool.names[0])) };
+                let mut spec = chosen.map_err(|error| Error::usage(format!("{file}: {error}")))?;
+                // No pool is left out, and a file that describes one pool describes each.
+                spec.siblings.clear();
+                if !spec.names.is_empty() {
+                    spec.names.clone_from(&pool.names);
+                }
+                row.push(PoolFile { file: file.clone(), spec });
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    pub(in crate::ops) fn catalog(&self, context: &mut Context<'_>) -> Result<Catalog, Error> {
+        let mut catalog = Catalog::new();
+        for input in &self.prices {
+            for note in input.parse(|text| catalog.read(text))? {
+                context.note(format!("{}: {note}", input.name));
+            }
+        }
+        Ok(catalog)
+    }
+
+    /// Applies the files in order, then the single settings, and then what follows from the VM size.
     pub(in crate::ops) fn describe<'a>(
         &self,
         sources: impl IntoIterator<Item = &'a PoolFile>,
+        catalog: &Catalog,
         context: &mut Context<'_>,
     ) -> Result<Description, Error> {
         let (mut description, mut is_id_known) = (Description::default(), false);
@@ -83,10 +142,18 @@ impl PoolOptions {
         {
             return Err(Error::usage(format!("no file describes a pool or node array called `{}`", excerpt(id))));
         }
-        for (key, value) in &self.settings {
+        // The size goes first, since it drops what was said of another.
+        let (size, others): (Vec<_>, Vec<_>) = self.settings.iter().partition(|(key, _)| key == "vm_size");
+        for (key, value) in size.iter().chain(&others) {
             if let Err(cause) = description.set(key, value) {
                 return Err(Error::usage(format!("`--{} {}` {cause}", key.replace('_', "-"), excerpt(value))));
             }
+        }
+        description.look_up_size(catalog).map_err(|cause| Error::usage(format!("--prices: {cause}")))?;
+        if let Some(unknown) =
+            description.unknown_size().filter(|_| !size.is_empty() && !description.is_stated("slots"))
+        {
+            return Err(Error::usage(format!("{unknown}; {DESCRIBE_SIZE}, or pass `--slots`")));
         }
         Ok(description)
     }

@@ -8,6 +8,7 @@ use crate::base::NodeKind;
 use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, listed, suggestion};
 use crate::formula::Evaluator;
+use crate::formula::Formula;
 use crate::input::pools::Description;
 use crate::input::samples;
 use crate::metrics::{AnyMetric, CustomMetric, Given, Metric};
@@ -40,6 +41,7 @@ impl RecordingOptions {
     /// The recording, and what it came from. Stated targets and slots go into the description.
     pub(in crate::ops) fn load(
         self,
+        formula: Option<&Formula>,
         description: &mut Description,
         context: &mut Context<'_>,
     ) -> Result<(Recording, String), Error> {
@@ -67,7 +69,10 @@ impl RecordingOptions {
             origins.push(input.name);
         }
         if let Some(input) = self.tasks {
-            let tasks = input.load(self.seed, description, context)?;
+            let tasks = input.load(self.seed, &[], std::slice::from_ref(description), context)?;
+            if let (Some(formula), None) = (formula, self.start) {
+                tasks.note_local_times(formula, context);
+            }
             note_unstarted(&tasks.workload, context);
             recording.tasks = Some(tasks.workload);
             origins.push(tasks.origin);

@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::input::Input;
+use super::pools::DESCRIBE_SIZE;
+use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt, listed};
+use crate::formula::Formula;
 use crate::input::pools::Description;
 use crate::input::tasks;
 use crate::ops::context::Context;
 use crate::ops::error::Error;
-use crate::pool::{Task, Workload};
+use crate::pool::labels::Labels;
+use crate::pool::{MAX_TASKS, MEMORY, Pool, Task, Workload, WorkloadError};
 use crate::sim::BuiltIn;
 
 #[derive(Clone, Debug)]
@@ -26,6 +32,19 @@ pub(in crate::ops) struct LoadedTasks {
     pub(in crate::ops) is_trace: bool,
     /// Some file's scheduler calls them jobs.
     pub(in crate::ops) are_jobs: bool,
+    has_local_times: bool,
+}
+
+impl LoadedTasks {
+    /// For tasks that stay at the times that their files give.
+    pub(in crate::ops) fn note_local_times(&self, formula: &Formula, context: &mut Context<'_>) {
+        if self.has_local_times && formula.tree().reads_clock() {
+            context.note(
+                "the formula reads the clock, which is UTC, and the trace's local times are taken as UTC too; if they \
+                 are not, give the first submission's true time with `--start`",
+            );
+        }
+    }
 }
 
 pub(in crate::ops) fn require(input: Option<TaskInput>) -> Result<TaskInput, Error> {
@@ -34,29 +53,53 @@ pub(in crate::ops) fn require(input: Option<TaskInput>) -> Result<TaskInput, Err
 
 impl TaskInput {
     /// It takes the texts, so that each is freed as soon as it is read.
+    ///
+    /// With several `starts`, each file is moved to its own, or a lone file is repeated at each.
     pub(in crate::ops) fn load(
         self,
         seed: u64,
-        description: &Description,
+        starts: &[Instant],
+        pools: &[Description],
         context: &mut Context<'_>,
     ) -> Result<LoadedTasks, Error> {
-        match self {
-            TaskInput::Files(inputs) => load_files(inputs, description, context),
+        for unknown in pools.iter().filter_map(Description::unknown_size) {
+            context.note(format!("{unknown}; {DESCRIBE_SIZE}"));
+        }
+        let files = if let TaskInput::Files(inputs) = &self { inputs.len() } else { 0 };
+        if starts.len() > 1 && files != 1 && files != starts.len() {
+            return Err(Error::usage(
+                "give `--start` once, once for each `--tasks`, or once for each repeat of a lone `--tasks`",
+            ));
+        }
+        let mut loaded = match self {
+            TaskInput::Files(inputs) => {
+                load_files(inputs, if starts.len() > 1 { starts } else { &[] }, pools, context)?
+            }
             TaskInput::BuiltIn(built_in) => {
                 let origin = format!("the {} workload", built_in.name());
-                Ok(LoadedTasks { workload: built_in.workload(seed), origin, ..LoadedTasks::default() })
+                LoadedTasks { workload: built_in.workload(seed), origin, ..LoadedTasks::default() }
             }
+        };
+        if let [start] = starts {
+            loaded.workload = loaded.workload.starting_at(start.date_time());
         }
+        loaded.has_local_times &= starts.is_empty();
+        Ok(loaded)
     }
 }
 
-fn load_files(inputs: Vec<Input>, description: &Description, context: &mut Context<'_>) -> Result<LoadedTasks, Error> {
+fn load_files(
+    inputs: Vec<Input>,
+    starts: &[Instant],
+    pools: &[Description],
+    context: &mut Context<'_>,
+) -> Result<LoadedTasks, Error> {
     let mut loaded =
         LoadedTasks { origin: listed(inputs.iter().map(|input| &input.name), 3), ..LoadedTasks::default() };
-    let mut all: Vec<Task> = Vec::new();
-    for (index, input) in inputs.into_iter().enumerate() {
-        let mut file = input.parse(|text| tasks::read(text, &description.pool))?;
-        for note in file.notes("`--node-memory`") {
+    let (mut files, reading_pool) = (Vec::new(), pool_for_reading(pools));
+    for input in inputs {
+        let file = input.parse(|text| tasks::read(text, &reading_pool))?;
+        for note in file.notes("`--vm-size` or `--node-memory`") {
             context.note(format!("{}: {note}", input.name));
         }
         if file.tasks.is_empty() {
@@ -64,30 +107,89 @@ fn load_files(inputs: Vec<Input>, description: &Description, context: &mut Conte
         }
         loaded.is_trace |= file.is_trace;
         loaded.are_jobs |= file.holds_jobs;
-        if index == 0 {
-            all = file.tasks;
-            continue;
-        }
-        // No job can be called this, so ids stay apart from those of other files.
-        let scope = Arc::new(format!("/{index}"));
-        for task in &mut file.tasks {
-            task.scope.get_or_insert_with(|| scope.clone());
-        }
-        all.append(&mut file.tasks);
+        loaded.has_local_times |= file.has_local_times;
+        files.push(file.tasks);
     }
-    if !description.is_stated("slots")
-        && let Some(task) = all.iter().find(|task| task.needs.slots > 1)
+    if files.len() < starts.len() {
+        if files[0].len().saturating_mul(starts.len()) > MAX_TASKS {
+            return Err(Error::usage(format!("{}: {}", loaded.origin, WorkloadError::TooManyTasks)));
+        }
+        files.resize(starts.len(), files[0].clone());
+        loaded.origin += &format!(", {} times", starts.len());
+    }
+    let mut all: Vec<Task> = Vec::new();
+    for (number, mut tasks) in files.into_iter().enumerate() {
+        if let Some((&start, first)) = starts.get(number).zip(tasks.iter().map(|task| task.submit).min()) {
+            tasks.iter_mut().for_each(|task| task.shift(start - first));
+        }
+        if number == 0 {
+            all = tasks;
+        } else {
+            mark_file(&mut tasks, number as u32, !starts.is_empty());
+            all.append(&mut tasks);
+        }
+    }
+    let invalid = |error: WorkloadError| Error::usage(format!("{}: {error}", loaded.origin));
+    loaded.workload = without_other_pools(Workload::new(all).map_err(invalid)?, pools, context).map_err(invalid)?;
+    if pools.iter().any(|pool| !pool.is_stated("slots"))
+        && let Some(task) = loaded.workload.tasks().iter().find(|task| task.needs.slots > 1)
     {
         return Err(Error::usage(format!(
-            "task `{}` needs {} slots, and nothing says how many a node has; pass `--slots N`, or a pool file with \
-             `--pool`",
+            "task `{}` needs {} slots, and nothing says how many a node has; pass `--slots N` or `--vm-size NAME`, or a \
+             pool file with `--pool`",
             excerpt(task.id()),
             task.needs.slots
         )));
     }
-    loaded.workload = Workload::new(all).map_err(|error| Error::usage(format!("{}: {error}", loaded.origin)))?;
     warn_of_orphans(&loaded.workload, context);
     Ok(loaded)
+}
+
+/// One that has every pool's resources, so that none of their columns is ignored, and lacks the memory if any does.
+fn pool_for_reading(pools: &[Description]) -> Pool {
+    let mut reading = pools[0].pool.clone();
+    for other in &pools[1..] {
+        reading.resources.extend(other.pool.resources.clone());
+    }
+    if pools.iter().any(|other| !other.pool.resources.contains_key(MEMORY)) {
+        reading.resources.remove(MEMORY);
+    }
+    reading
+}
+
+/// Keeps a file's ids apart from those of others. Files that are `laid_out` in time do not even share a job.
+fn mark_file(tasks: &mut [Task], file: u32, is_laid_out: bool) {
+    let mut marked: FxHashMap<Option<Arc<Labels>>, Arc<Labels>> = FxHashMap::default();
+    for task in tasks {
+        let own = marked.entry(task.labels.clone()).or_insert_with(|| {
+            let mut labels = Labels { file, ..task.labels().clone() };
+            if is_laid_out && let Some(job) = &mut labels.job {
+                job.push_str(&format!("/{file}"));
+            }
+            Arc::new(labels)
+        });
+        task.labels = Some(own.clone());
+    }
+}
+
+fn without_other_pools(
+    workload: Workload,
+    pools: &[Description],
+    context: &mut Context<'_>,
+) -> Result<Workload, WorkloadError> {
+    let is_own = |name: &str| pools.iter().any(|own| own.pool.answers_to(name));
+    let is_sibling = |name: &str| pools[0].siblings.iter().any(|other| other.eq_ignore_ascii_case(name));
+    let is_elsewhere = |task: &Task| task.labels().pool.as_ref().is_some_and(|name| is_sibling(name) && !is_own(name));
+    let elsewhere = workload.tasks().iter().filter(|task| is_elsewhere(task)).count();
+    if elsewhere == 0 {
+        return Ok(workload);
+    }
+    context.note(format!(
+        "{} left out for naming another pool than `{}`; a dependency on one counts as met",
+        counted(elsewhere, "task"),
+        excerpt(pools[0].pool.name())
+    ));
+    workload.part(|id| !is_elsewhere(workload.task(id)))
 }
 
 fn warn_of_orphans(workload: &Workload, context: &mut Context<'_>) {

@@ -1,36 +1,40 @@
-//! The tuner's candidates, as cost against p95 wait.
+//! The tuner's candidates, as cost against the figure that was required.
 
 use maud::{Markup, html};
 
 use super::chart::{at, axes, round_up};
 use crate::base::words::amount;
 use crate::ops::tune::Search;
-use crate::report::tuning::assignments;
-use crate::report::wording::format_seconds;
+use crate::report::figures::{self, Unit};
+use crate::report::tuning::{assignments, front_figure};
 use crate::tune::Candidate;
 
 const MOST_POINTS: usize = 300;
 
 pub(super) fn chart(search: &Search) -> Markup {
     let tuning = &search.tuning;
+    let (label, figure_unit) = (figures::label(tuning.front_figure), Unit::of(tuning.front_figure));
     let point = |candidate: &Candidate| {
-        (candidate.summary.wait_seconds.map_or(0.0, |waits| waits.p95), tuning.objective.of(&candidate.summary))
+        (front_figure(search, candidate).unwrap_or(0.0), tuning.objective.of(&candidate.summary))
     };
     let all = || tuning.front.iter().chain([&tuning.baseline]).chain(&tuning.best).map(point);
     let longest = all().map(|point| point.0).fold(2.0, f64::max);
-    let unit = [86_400.0, 3_600.0, 60.0].into_iter().find(|unit| longest >= 2.0 * unit).unwrap_or(1.0);
+    let unit = [86_400.0, 3_600.0, 60.0]
+        .into_iter()
+        .find(|unit| figure_unit == Unit::Seconds && longest >= 2.0 * unit)
+        .unwrap_or(1.0);
     let (right, top) = (round_up(longest / unit) * unit, round_up(all().map(|point| point.1).fold(0.001, f64::max)));
-    let ticks = [0.0, 0.5, 1.0].map(|share| (100.0 * share, format_seconds(right * share)));
+    let ticks = [0.0, 0.5, 1.0].map(|share| (100.0 * share, figure_unit.show(right * share)));
     let mark = |candidate: &Candidate, class: &str, symbol: &str| {
         let (wait, price) = point(candidate);
-        let tip = format!("{}: {}, p95 wait {}", assignments(search, candidate), amount(price), format_seconds(wait));
+        let tip = format!("{}: {}, {label} {}", assignments(search, candidate), amount(price), figure_unit.show(wait));
         let (x, y) = (at(100.0 * wait / right), at(100.0 - 100.0 * price / top));
         html! { text class={ "point middle " (class) } x=(x) y=(y) { title { (tip) } (symbol) } }
     };
     html! {
         figure {
             figcaption {
-                strong { (tuning.objective.name()) " (up) against p95 wait (across)" }
+                strong { (tuning.objective.name()) " (up) against " (label) " (across)" }
                 span { b.candidate { "●" } " front" }
                 span { b { "□" } " baseline" }
                 @if tuning.best.is_some() { span { b.best { "◆" } " best" } }

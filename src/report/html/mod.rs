@@ -6,67 +6,140 @@ mod page;
 
 use maud::{Markup, html};
 
+use super::figures::{self, Unit, count};
+use super::table::ResultTable;
 use super::wording::format_seconds;
-use super::{comparison, setup, summary, tuning};
-use crate::base::words::{amount, counted, grouped};
+use super::{breakdown, comparison, setup, summary, tuning};
+use crate::base::words::{amount, grouped};
 use crate::ops::compare::CompareResponse;
 use crate::ops::replay::ReplayResponse;
 use crate::ops::simulate::SimulateResponse;
 use crate::ops::tune::Search;
-use crate::ops::{Note, Run, Setup};
-use crate::sim::Summary;
+use crate::ops::{Note, Run};
+use crate::sim::{Arrivals, Summary};
 use chart::Frame;
 use page::{KeyFigure, Page, prose, table};
 
 const LANGUAGE: &str =
     "Where Azure does not say how a formula behaves, the manual's language page lists what is assumed.";
-const MODEL: [&str; 4] = [
+const PROCESSES_SHOWN: usize = 15;
+const RECORDED: &str = "Tasks arrive at their given times and run as long as they did. Unless one depends on another, a longer \
+                        wait does not delay later submissions.";
+const INFERRED: &str = "Tasks run as long as they did. Each is submitted when the tasks that seem to have released it have \
+                        ended, after the pause that was recorded.";
+const MODEL: [&str; 3] = [
     "This is a model, not a bill. Azure publishes only part of how a pool behaves, and the manual's simulation page \
      lists what is assumed.",
     "The pool starts empty at the first submission. A node is billed from its request until its removal, except while \
      preempted or deallocated.",
-    "Tasks arrive when they were recorded and run as long as they did. A trace holds no dependencies, so a longer \
-     wait does not delay later submissions.",
     "Shrinking is assumed to remove nodes that are not ready, then idle ones, then the least busy.",
 ];
 
-fn figures(summary: &Summary, setup: &Setup) -> Vec<KeyFigure> {
-    let idle = summary::idle_share(summary).map(|share| format!("{share} idle; ")).unwrap_or_default();
-    let (p95, longest) = summary.wait_seconds.map_or(("none".to_owned(), "no task started".to_owned()), |waits| {
-        (
-            format_seconds(waits.p95),
-            format!("mean {}, longest {}", format_seconds(waits.mean), format_seconds(waits.max)),
-        )
+fn key_figures(run: &Run) -> Vec<KeyFigure> {
+    let (summary, recorded) = (&run.summary, run.summary.recorded);
+    let remark = |parts: &[Option<String>]| parts.iter().flatten().map(String::as_str).collect::<Vec<_>>().join("; ");
+    let range = |unit, figure: fn(&Summary) -> Option<f64>| figures::range(summary, unit, figure);
+    let seconds = |figure: Option<f64>| figure.map_or("none".to_owned(), format_seconds);
+    let as_recorded = |figure: f64| format!("recorded {}", format_seconds(figure));
+    let other_waits = summary.wait_seconds.map_or("no task started".to_owned(), |waits| {
+        format!("mean {}, longest {}", format_seconds(waits.mean), format_seconds(waits.max))
     });
-    let no_price = summary.cost.is_none().then(|| summary::cost(summary, setup));
+    let (total, failed) = (count(summary, |run| run.evaluations.total), count(summary, |run| run.evaluations.failed));
     vec![
         (
             "Cost",
-            summary.cost.map_or("no price".to_owned(), amount),
-            no_price.into_iter().chain(summary::left_out(summary, setup)).collect::<Vec<_>>().join("; "),
+            figures::cost(summary).unwrap_or("no price".to_owned()),
+            remark(&[
+                summary.cost.is_none().then(|| summary::cost(run)),
+                range(Unit::Money, |run| run.cost),
+                summary::left_out(summary),
+            ]),
         ),
         (
             "Node-hours",
             amount(summary.node_hours.total),
-            format!("{idle}the work itself is {}", amount(summary.detail.work)),
+            remark(&[
+                range(Unit::Amount, |run| Some(run.node_hours.total)),
+                summary::idle_share(summary).map(|share| format!("{share} idle")),
+                Some(format!("the work itself is {}", amount(summary.detail.work))),
+            ]),
         ),
-        ("p95 wait", p95, longest),
-        ("Tasks", grouped(summary.tasks.submitted), summary::fates(summary)),
-        ("Peak nodes", grouped(summary.peak_nodes), format!("{} at the end", grouped(summary.final_nodes))),
+        (
+            "p95 wait",
+            seconds(summary.wait_seconds.map(|waits| waits.p95)),
+            remark(&[
+                range(Unit::Seconds, |run| Some(run.wait_seconds?.p95)),
+                recorded.map(|recorded| as_recorded(recorded.wait_seconds.p95)),
+                Some(other_waits),
+            ]),
+        ),
+        ("Tasks", count(summary, |run| run.tasks.submitted), summary::fates(summary)),
+        (
+            "Peak nodes",
+            count(summary, |run| run.peak_nodes.into()),
+            format!("{} at the end", count(summary, |run| run.final_nodes.into())),
+        ),
         (
             "Makespan",
-            summary.makespan_seconds.map_or("none".to_owned(), format_seconds),
-            format!(
-                "{}, {} failed",
-                counted(summary.evaluations.total, "evaluation"),
-                grouped(summary.evaluations.failed)
-            ),
+            seconds(summary.makespan_seconds),
+            remark(&[
+                range(Unit::Seconds, |run| run.makespan_seconds),
+                recorded.map(|recorded| as_recorded(recorded.makespan_seconds)),
+                Some(format!("evaluations: {total}, {failed} failed")),
+            ]),
         ),
     ]
 }
 
+/// The makespan of each run under each inference, if arrivals were inferred.
+fn inference(runs: &[Run]) -> Markup {
+    let mut rows = Vec::new();
+    for run in runs {
+        if let (Some([looser, stricter]), Some(usual)) = (run.other_makespans, run.summary.makespan_seconds) {
+            rows.push([vec![run.name.clone()], [looser, usual, stricter].map(format_seconds).into()].concat());
+        }
+    }
+    html! { @if !rows.is_empty() {
+        h2 { "How far the makespan depends on the inference" }
+        p {
+            "A trace does not say which task waited for which. Under the looser inference each waits only for the last "
+            "one that had ended, and under the stricter for every one that had."
+        }
+        (table(&ResultTable::new(["", "looser", "as used", "stricter"], rows).with_figures_from(1)))
+    } }
+}
+
+fn breakdowns(runs: &[Run]) -> Markup {
+    let section = |title: &str, tables: Vec<(&Run, ResultTable)>| {
+        html! {
+            @if !tables.is_empty() { h2 { (title) } }
+            @for (run, figures) in &tables { @if runs.len() > 1 { h3 { (run.name) } } (table(figures)) }
+        }
+    };
+    html! {
+        (section("By pool", runs.iter().filter_map(|run| Some((run, breakdown::pools(run)?))).collect()))
+        (section("By process", runs.iter().take(1).filter_map(|run| Some((run, breakdown::processes(&run.summary, PROCESSES_SHOWN)?))).collect()))
+    }
+}
+
 /// What every report on simulations has. All charts share their axes, so that they can be compared.
-fn simulated<'a>(title: String, runs: &'a [Run], setup: &Setup, notes: &'a [Note]) -> Page<'a> {
+fn simulated<'a>(title: String, runs: &'a [Run], has_own_pools: bool, notes: &'a [Note]) -> Page<'a> {
+    let Run { setup, summary, .. } = &runs[0];
+    let (mut formulas, mut pools) = (Vec::new(), Vec::new());
+    for (number, run) in runs.iter().enumerate() {
+        for (formula, description) in run.formulas.iter().zip(&run.setup.pools) {
+            let name = if run.formulas.len() > 1 {
+                format!("{}, {}", run.name, description.pool.name())
+            } else {
+                run.name.clone()
+            };
+            formulas.push((name.clone(), formula.as_str()));
+            if has_own_pools || number == 0 {
+                pools.push((if has_own_pools { name } else { description.pool.name().to_owned() }, description));
+            }
+        }
+    }
+    let arrivals = if summary.arrivals == Arrivals::Inferred { INFERRED } else { RECORDED };
     let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
     let frame = Frame::around(runs[0].summary.detail.start, end, runs.iter().map(|run| &run.tracks));
     let named = |run: &Run, what: &str| if runs.len() > 1 { format!("{}: {what}", run.name) } else { what.to_owned() };
@@ -74,7 +147,10 @@ fn simulated<'a>(title: String, runs: &'a [Run], setup: &Setup, notes: &'a [Note
         run.summary.findings.iter().map(move |finding| (named(run, finding.rule), finding.message.clone()))
     });
     let charts = html! {
+        (breakdowns(runs))
+        (inference(runs))
         h2 { "Over time" }
+        @if setup.runs > 1 { p.quiet { "The charts show the run with seed " (setup.seed) "." } }
         @for run in runs {
             @if runs.len() > 1 { h3 { (run.name) } }
             (chart::over_time(&run.tracks, &frame))
@@ -84,26 +160,26 @@ fn simulated<'a>(title: String, runs: &'a [Run], setup: &Setup, notes: &'a [Note
     };
     Page {
         title,
-        subtitle: format!("{}; {}", setup.origin, setup::line(setup)),
+        subtitle: setup::line(setup, summary, has_own_pools),
         figures: Vec::new(),
         headline: html! {},
         findings: findings.collect(),
         body: charts,
-        formulas: runs.iter().map(|run| (run.name.as_str(), run.formula.as_str())).collect(),
-        settings: setup::rows(setup, true),
-        assumptions: notes.iter().map(|note| note.message.as_str()).chain(MODEL).collect(),
+        formulas,
+        settings: setup::rows(&pools, setup.seed, true),
+        assumptions: notes.iter().map(|note| note.message.as_str()).chain([arrivals]).chain(MODEL).collect(),
     }
 }
 
-pub fn simulation(SimulateResponse { run, setup, notes }: &SimulateResponse) -> String {
+pub fn simulation(SimulateResponse { run, notes }: &SimulateResponse) -> String {
     Page {
-        figures: figures(&run.summary, setup),
-        ..simulated(format!("Simulation of {}", run.name), std::slice::from_ref(run), setup, notes)
+        figures: key_figures(run),
+        ..simulated(format!("Simulation of {}", run.name), std::slice::from_ref(run), false, notes)
     }
     .render()
 }
 
-pub fn comparison(CompareResponse { runs, floor, setup, notes }: &CompareResponse) -> String {
+pub fn comparison(CompareResponse { runs, floor, own_pools, notes }: &CompareResponse) -> String {
     // Whole paths would not fit on a phone, so the table has the files' stems where those differ.
     let mut columns = comparison::columns(runs);
     let stems: Vec<&str> = columns
@@ -117,18 +193,18 @@ pub fn comparison(CompareResponse { runs, floor, setup, notes }: &CompareRespons
     }
     let headline = html! {
         (table(&comparison::table(&columns)))
-        p { (comparison::floor_sentence(*floor)) }
+        p { (comparison::floor_sentence(*floor, &runs[0].summary, !own_pools)) }
     };
-    Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, setup, notes) }.render()
+    Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, *own_pools, notes) }.render()
 }
 
-/// The search must have been asked for tracks.
+/// The search must have been asked for a report.
 pub fn tuning(search: &Search) -> String {
-    let page = simulated(format!("Tuning of {}", search.name), &search.runs, &search.setup, &search.notes);
+    let page = simulated(format!("Tuning of {}", search.name), &search.runs, false, &search.notes);
     let headline = html! {
         @for (index, sentence) in tuning::verdict(search).iter().enumerate() { p.lead[index == 0] { (prose(sentence)) } }
         (table(&tuning::comparison_table(search)))
-        p { (comparison::floor_sentence(search.floor)) }
+        p { (tuning::floor_sentence(search)) }
         @if let Some((sentence, figures)) = search.holdout.as_ref().map(tuning::holdout) {
             h2 { "Held out" }
             p { (prose(&sentence)) }
@@ -139,7 +215,7 @@ pub fn tuning(search: &Search) -> String {
         (page.body)
         @if !search.tuning.front.is_empty() {
             h2 { "The front" }
-            p { "No candidate beats these on both " (search.tuning.objective.name()) " and p95 wait." }
+            p { "No candidate beats these on both " (search.tuning.objective.name()) " and " (figures::label(search.tuning.front_figure)) "." }
             (front::chart(search))
             (table(&tuning::front_table(search, 40)))
         }
@@ -176,8 +252,8 @@ pub fn replay(ReplayResponse { formula, span, tally, tracks, setup, notes, .. }:
             h2 { "Over time" }
             (chart::over_time(tracks, &Frame::around(span.0, span.1, [tracks].into_iter())))
         },
-        formulas: vec![(name, formula.source.text())],
-        settings: setup::rows(setup, false),
+        formulas: vec![(name.clone(), formula.source.text())],
+        settings: setup::rows(&[(String::new(), &setup.pools[0])], setup.seed, false),
         assumptions: notes.iter().map(|note| note.message.as_str()).chain([LANGUAGE]).collect(),
     }
     .render()

@@ -14,7 +14,7 @@ pub(super) struct Page<'a> {
     pub(super) headline: Markup,
     pub(super) findings: Vec<(String, String)>,
     pub(super) body: Markup,
-    pub(super) formulas: Vec<(&'a str, &'a str)>,
+    pub(super) formulas: Vec<(String, &'a str)>,
     pub(super) settings: Vec<[String; 2]>,
     pub(super) assumptions: Vec<&'a str>,
 }

@@ -90,6 +90,20 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Two pools together.
+    pub fn plus(self, other: Snapshot) -> Snapshot {
+        let [dedicated, spot] = NodeKind::BOTH.map(|kind| self.targets.of(kind).saturating_add(other.targets.of(kind)));
+        Snapshot {
+            time: self.time,
+            queued: self.queued + other.queued,
+            running: self.running + other.running,
+            finished: self.finished + other.finished,
+            targets: Targets::new(dedicated, spot),
+            nodes: PerKind::from_fn(|kind| self.nodes[kind] + other.nodes[kind]),
+            busy_nodes: self.busy_nodes + other.busy_nodes,
+        }
+    }
+
     /// Billed nodes of both kinds.
     pub fn total_nodes(&self) -> u32 {
         self.nodes.values().iter().sum()

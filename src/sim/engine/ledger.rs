@@ -1,5 +1,6 @@
 //! What a pool has cost so far, and what has gone wrong in it.
 
+use super::sizing::Sizing;
 use crate::base::time::{HOUR, Instant, Length};
 use crate::base::{NodeKind, PerKind};
 use crate::formula::{FormulaError, Targets};
@@ -21,7 +22,7 @@ impl Bill {
         Bill(PerKind::from_fn(|kind| self.0[kind] - earlier.0[kind]))
     }
 
-    fn plus(self, other: Bill) -> Bill {
+    pub(crate) fn plus(self, other: Bill) -> Bill {
         Bill(PerKind::from_fn(|kind| self.0[kind] + other.0[kind]))
     }
 
@@ -74,7 +75,7 @@ pub(crate) struct Episodes {
 }
 
 impl Episodes {
-    fn note(&mut self, holds: bool, now: Instant, bill: Bill) {
+    pub(super) fn note(&mut self, holds: bool, now: Instant, bill: Bill) {
         if holds {
             self.first.get_or_insert(now);
             self.open.get_or_insert((now, bill));
@@ -134,6 +135,7 @@ pub(crate) struct Ledger {
     pub(crate) stuck: Episodes,
     pub(crate) over_quota: Episodes,
     pub(crate) highest_targets: PerKind<u32>,
+    pub(crate) sizing: Sizing,
 }
 
 impl Ledger {

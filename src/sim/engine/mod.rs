@@ -15,6 +15,7 @@ pub(super) mod ledger;
 mod pool;
 mod queue;
 mod shared;
+mod sizing;
 mod tasks;
 
 use std::time::Duration;
@@ -27,24 +28,27 @@ use crate::autoscaler::AutoscalerError;
 pub use crate::autoscaler::sampler::Keep;
 use crate::base::keyed::IdVec;
 pub use crate::base::time::Instant;
+use crate::base::time::Length;
 use crate::formula::Formula;
 pub use crate::pool::TaskId;
 use crate::pool::{Needs, Pool, SettingError, Task, TaskResult};
 use agenda::Agenda;
+use ledger::NodeTime;
 use shared::Shared;
 use tasks::{TaskRecord, TaskStage, Tasks};
 
-/// A task as it is handed in. Of `task`, the submit time and the dependencies by name are not read, and a missing
-/// run time is none at all.
+/// A task as it is handed in. Of `task`, the submit time, the needs and the dependencies by name are not read, and a
+/// missing run time is none at all.
 #[derive(Clone, Copy, Debug)]
 pub struct Submission<'a> {
-    /// Ids are the caller's to choose, from 0 up with few gaps. Within a priority the lowest goes first.
+    /// Ids are the caller's to choose, from 0 up with few gaps. Within a priority the first submitted goes first.
     pub id: TaskId,
     pub task: &'a Task,
     /// The tasks that must succeed first, which may be submitted later. `None` is one that never will.
     pub prerequisites: &'a [Option<TaskId>],
-    /// Without one it goes to the pool with the smallest node that fits it, or else to the first.
-    pub pool: Option<PoolId>,
+    pub pool: PoolId,
+    /// What it needs of that pool.
+    pub needs: &'a Needs,
 }
 
 pub struct Engine {
@@ -56,19 +60,31 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(now: Instant) -> Self {
-        let shared =
-            Shared { now, agenda: Agenda::default(), tasks: Tasks::new(), keeps_events: false, events: Vec::new() };
+        let (agenda, tasks) = (Agenda::default(), Tasks::new());
+        let shared = Shared { now, agenda, tasks, keeps_events: false, events: Vec::new(), ends: None };
         Self { shared, pools: IdVec::new(), next_deadline: now }
     }
 
     /// Makes room for so many tasks at once.
     pub fn reserve(&mut self, tasks: usize) {
         self.shared.tasks.records.0.reserve_exact(tasks);
+        self.shared.tasks.by_ticket.0.reserve_exact(tasks);
     }
 
     /// From now on events are kept until they are taken.
     pub fn keep_events(&mut self) {
         self.shared.keeps_events = true;
+    }
+
+    /// From now on the tasks that finish for good are kept until they are taken.
+    pub fn keep_ends(&mut self) {
+        self.shared.ends.get_or_insert_default();
+    }
+
+    /// One of them, with the end of its run time, which lies ahead if it was cut short.
+    #[inline]
+    pub fn take_end(&mut self) -> Option<(TaskId, Instant)> {
+        self.shared.ends.as_mut()?.pop()
     }
 
     /// The events since the last call, oldest first.
@@ -113,33 +129,25 @@ impl Engine {
         Ok(())
     }
 
-    /// A task arrives now.
+    /// A task arrives now. Returns whether a node of its pool could run it.
     #[inline(always)]
-    pub fn submit(&mut self, submission: Submission<'_>) -> Result<(), AutoscalerError> {
-        let Submission { id, task, prerequisites, pool: named } = submission;
+    pub fn submit(&mut self, submission: Submission<'_>) -> Result<bool, AutoscalerError> {
+        let Submission { id, task, prerequisites, pool, needs } = submission;
         if self.shared.tasks.stage(id) != TaskStage::Unsubmitted {
             return Err(AutoscalerError::Repeated(task.id().to_owned()));
         }
-        if self.pools.0.is_empty() {
-            return Err(AutoscalerError::WrongState(task.id().to_owned(), "has no pool to go to"));
-        }
-        let (pool, fits) = route(&mut self.pools, &task.needs, named);
-        self.shared.tasks.insert(id, task, pool, fits);
         let pool = &mut self.pools[pool];
+        let fits = pool.fit.admits(needs);
+        self.shared.tasks.insert(submission, fits);
         pool.ledger.submitted += 1;
         pool.ledger.unschedulable += u64::from(!fits);
         pool.ledger.note_activity(self.shared.now);
         match self.shared.tasks.wait_for(id, prerequisites) {
             0 => pool.enqueue(id, &mut self.shared),
-            unmet => {
-                self.shared.tasks[id].stage = TaskStage::Blocked(unmet);
-                if named.is_none() {
-                    self.shared.tasks.unrouted.insert(id, task.needs.clone());
-                }
-            }
+            unmet => self.shared.tasks[id].stage = TaskStage::Blocked(unmet),
         }
         self.next_deadline = self.shared.now;
-        Ok(())
+        Ok(fits)
     }
 
     /// Ends a task now, whether it runs or waits. It is not retried.
@@ -182,12 +190,21 @@ impl Engine {
     }
 
     /// Does all that is due at the present time. After an error the engine cannot go on.
-    #[inline(always)]
     pub fn settle(&mut self) -> Result<(), SimulationError> {
+        self.settle_fed(|_| Ok(()))
+    }
+
+    /// The same, with `feed` called whenever tasks may have ended, so that it can submit those that follow them.
+    #[inline(always)]
+    pub fn settle_fed(
+        &mut self,
+        mut feed: impl FnMut(&mut Self) -> Result<(), SimulationError>,
+    ) -> Result<(), SimulationError> {
         let now = self.shared.now;
         // A task, a boot or an order may take no time, and so make more due.
         loop {
             self.run_agenda()?;
+            feed(self)?;
             for pool in &mut self.pools.0 {
                 pool.place_tasks(&mut self.shared);
             }
@@ -236,20 +253,8 @@ impl Engine {
         }
     }
 
-    /// A blocked task stands on the books of the pool that it would have gone to when it arrived. Where it runs is
-    /// settled only now.
     #[inline(never)]
     fn release(&mut self, task: TaskId) {
-        if let Some(needs) = self.shared.tasks.unrouted.remove(&task) {
-            let record = &mut self.shared.tasks[task];
-            let before = &mut self.pools[record.pool].ledger;
-            before.submitted -= 1;
-            before.unschedulable -= u64::from(!record.fits);
-            (record.pool, record.fits) = route(&mut self.pools, &needs, None);
-            let after = &mut self.pools[record.pool].ledger;
-            after.submitted += 1;
-            after.unschedulable += u64::from(!record.fits);
-        }
         self.pools[self.shared.tasks[task].pool].enqueue(task, &mut self.shared);
     }
 
@@ -266,26 +271,27 @@ impl Engine {
         self.shared.tasks.records.iter().filter(move |(_, record)| waits(record)).map(|(id, record)| (id, record.since))
     }
 
+    /// Each task that has arrived, with its pool and the time of the slots that it has held. An attempt that lost its
+    /// node and was run again is left out.
+    pub(super) fn slot_times(&self) -> impl Iterator<Item = (TaskId, PoolId, NodeTime)> {
+        self.shared.tasks.by_ticket.0.iter().map(|&id| {
+            let record = &self.shared.tasks[id];
+            let last_attempt = match record.stage {
+                TaskStage::Running(_) => self.shared.now - record.since,
+                TaskStage::Finished(_) if record.has_started => record.run_time,
+                _ => Length::ZERO,
+            };
+            let held = last_attempt + record.run_time * i64::from(record.retries_used);
+            let (weight, whole_node) = (record.weight(), self.pools[record.pool].scheduling.slots);
+            let slots = if weight.instances > 1 { whole_node } else { weight.slots };
+            (id, record.pool, NodeTime::from(held.ticks()) * NodeTime::from(slots) * NodeTime::from(weight.instances))
+        })
+    }
+
     /// One bit for each id: whether that task has succeeded.
     pub(super) fn succeeded(&self) -> Vec<u64> {
         let bit = |record: &TaskRecord| u64::from(matches!(record.stage, TaskStage::Finished(TaskResult::Succeeded)));
         let word = |records: &[TaskRecord]| records.iter().rev().fold(0, |word, record| word << 1 | bit(record));
         self.shared.tasks.records.0.chunks(64).map(word).collect()
     }
-}
-
-/// The pool for a task, and whether a node of it could run the task.
-#[inline]
-fn route(pools: &mut IdVec<PoolId, SimulatedPool>, needs: &Needs, named: Option<PoolId>) -> (PoolId, bool) {
-    if let Some(pool) = named {
-        return (pool, pools[pool].fit.admits(needs));
-    }
-    let mut smallest: Option<(PoolId, u32)> = None;
-    for (number, pool) in (0..).zip(&mut pools.0) {
-        let slots = pool.scheduling.slots;
-        if smallest.is_none_or(|(_, fewest)| slots < fewest) && pool.fit.admits(needs) {
-            smallest = Some((PoolId(number), slots));
-        }
-    }
-    smallest.map_or((PoolId(0), false), |(pool, _)| (pool, true))
 }

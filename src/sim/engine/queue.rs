@@ -3,10 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use crate::pool::TaskId;
+use crate::base::keyed::key;
 
 /// More than any node has slots, or any pool has nodes. Tasks of this size or more share a line that never moves.
 const TOO_LARGE: u32 = 1 << 18;
+
+key! {
+    /// Tasks are numbered in the order in which they are submitted.
+    pub(super) struct Ticket;
+}
 
 /// What a task takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +22,7 @@ pub(super) enum Size {
     Nodes(u32),
 }
 
-/// A task's priority above its id, so that the lowest goes first.
+/// A task's priority above its ticket, so that the lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Turn(u64);
 
@@ -25,13 +30,13 @@ impl Turn {
     const NOBODY: Turn = Turn(u64::MAX);
 
     #[inline]
-    fn new(task: TaskId, priority: i32) -> Self {
-        Self(u64::from(i32::MAX.abs_diff(priority)) << 32 | u64::from(task.0))
+    fn new(ticket: Ticket, priority: i32) -> Self {
+        Self(u64::from(i32::MAX.abs_diff(priority)) << 32 | u64::from(ticket.0))
     }
 
     #[inline]
-    fn task(self) -> TaskId {
-        TaskId(self.0 as u32)
+    fn ticket(self) -> Ticket {
+        Ticket(self.0 as u32)
     }
 }
 
@@ -179,16 +184,16 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, task: TaskId, priority: i32, size: Size) {
+    pub(super) fn push(&mut self, ticket: Ticket, priority: i32, size: Size) {
         self.length += 1;
         if self.length == 1 {
-            self.lone = Some((Turn::new(task, priority), size));
+            self.lone = Some((Turn::new(ticket, priority), size));
             return;
         }
         if let Some((turn, size)) = self.lone.take() {
             self.join(turn, size);
         }
-        self.join(Turn::new(task, priority), size);
+        self.join(Turn::new(ticket, priority), size);
     }
 
     #[inline(never)]
@@ -197,16 +202,16 @@ impl Queue {
     }
 
     /// Takes out a task that is in the queue.
-    pub(super) fn remove(&mut self, task: TaskId, priority: i32, size: Size) {
+    pub(super) fn remove(&mut self, ticket: Ticket, priority: i32, size: Size) {
         if self.lone.take().is_none() {
-            self.change(size, |line| line.remove(Turn::new(task, priority)));
+            self.change(size, |line| line.remove(Turn::new(ticket, priority)));
         }
         self.length -= 1;
     }
 
     /// Takes the first task that needs at most `slots` on one node, or at most `whole_nodes`.
     #[inline]
-    pub(super) fn pop_fitting(&mut self, slots: u32, whole_nodes: u32) -> Option<TaskId> {
+    pub(super) fn pop_fitting(&mut self, slots: u32, whole_nodes: u32) -> Option<Ticket> {
         let turn = match self.lone {
             Some((turn, Size::Slots(needed))) if needed <= slots => turn,
             Some((turn, Size::Nodes(needed))) if needed <= whole_nodes => turn,
@@ -215,7 +220,7 @@ impl Queue {
         };
         self.lone = None;
         self.length -= 1;
-        Some(turn.task())
+        Some(turn.ticket())
     }
 
     #[inline(never)]
@@ -268,7 +273,7 @@ mod tests {
                 match call {
                     Call::Push(priority, size) => {
                         // Ids come out of order, as they do when tasks are requeued.
-                        let task = TaskId(number * 37 % 211);
+                        let task = Ticket(number * 37 % 211);
                         queue.push(task, priority, size);
                         all.push((task, priority, size));
                     }

@@ -4,6 +4,7 @@ use super::agenda::Agenda;
 use super::event::{Event, PoolEvent, PoolId};
 use super::tasks::Tasks;
 use crate::base::time::Instant;
+use crate::pool::TaskId;
 
 pub(super) struct Shared {
     pub(super) now: Instant,
@@ -11,6 +12,8 @@ pub(super) struct Shared {
     pub(super) tasks: Tasks,
     pub(super) keeps_events: bool,
     pub(super) events: Vec<Event>,
+    /// If these are kept: the tasks that have finished for good, each with the end of its run time.
+    pub(super) ends: Option<Vec<(TaskId, Instant)>>,
 }
 
 impl Shared {

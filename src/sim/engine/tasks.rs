@@ -4,12 +4,13 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
+use super::Submission;
 use super::event::PoolId;
-use super::queue::Size;
+use super::queue::{Size, Ticket};
 use crate::autoscaler::node::PlacementKey;
 use crate::base::keyed::{IdVec, Key, key};
 use crate::base::time::{Instant, Length};
-use crate::pool::{Needs, Task, TaskId, TaskResult, Weight};
+use crate::pool::{TaskId, TaskResult, Weight};
 
 /// Where a task stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ pub(super) struct TaskRecord {
     pub(super) stage: TaskStage,
     pub(super) priority: i32,
     pub(super) pool: PoolId,
-
+    pub(super) ticket: Ticket,
     /// Whether a node of its pool could run it.
     pub(super) fits: bool,
     pub(super) has_started: bool,
@@ -47,17 +48,17 @@ pub(super) struct TaskRecord {
 
 impl TaskRecord {
     #[inline]
-    fn new(task: &Task, pool: PoolId, fits: bool) -> Self {
+    fn new(Submission { task, needs, pool, .. }: Submission<'_>, ticket: Ticket, fits: bool) -> Self {
         Self {
-            slots: task.needs.slots,
-            instances: task.needs.instances,
+            slots: needs.slots,
+            instances: needs.instances,
             run_time: task.run_length().unwrap_or_default(),
             since: Instant::MIN,
             has_retention: task.retention().is_some(),
             stage: TaskStage::Unsubmitted,
             priority: task.priority,
             pool,
-
+            ticket,
             fits,
             has_started: false,
             result: task.result,
@@ -93,14 +94,13 @@ pub(super) struct Tasks {
     first_links: Vec<Option<LinkId>>,
     links: IdVec<LinkId, Link>,
     retentions: FxHashMap<TaskId, Length>,
-    /// The needs of each blocked task that named no pool.
-    pub(super) unrouted: FxHashMap<TaskId, Needs>,
+    pub(super) by_ticket: IdVec<Ticket, TaskId>,
 }
 
 impl Tasks {
     pub(super) fn new() -> Self {
-        let (retentions, unrouted) = Default::default();
-        Self { records: IdVec::new(), first_links: Vec::new(), links: IdVec::new(), retentions, unrouted }
+        let (records, links, by_ticket) = (IdVec::new(), IdVec::new(), IdVec::new());
+        Self { records, first_links: Vec::new(), links, retentions: FxHashMap::default(), by_ticket }
     }
 
     #[inline]
@@ -109,20 +109,21 @@ impl Tasks {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, id: TaskId, task: &Task, pool: PoolId, fits: bool) {
-        if let Some(retention) = task.retention() {
+    pub(super) fn insert(&mut self, submission: Submission<'_>, fits: bool) {
+        let id = submission.id;
+        if let Some(retention) = submission.task.retention() {
             self.retentions.insert(id, retention.into());
         }
+        let record = TaskRecord::new(submission, self.by_ticket.push(id), fits);
         if id == self.records.next_id() {
-            self.records.push(TaskRecord::new(task, pool, fits));
+            self.records.push(record);
         } else {
-            self.insert_out_of_turn(id, task, pool, fits);
+            self.insert_out_of_turn(id, record);
         }
     }
 
-    #[cold]
-    fn insert_out_of_turn(&mut self, id: TaskId, task: &Task, pool: PoolId, fits: bool) {
-        let record = TaskRecord::new(task, pool, fits);
+    #[inline(never)]
+    fn insert_out_of_turn(&mut self, id: TaskId, record: TaskRecord) {
         // Ids that were passed over hold a copy, which is unsubmitted as every new record is.
         if id > self.records.next_id() {
             self.records.0.resize(id.index() + 1, record);

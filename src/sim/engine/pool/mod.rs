@@ -9,6 +9,7 @@ use super::free_nodes::FreeNodes;
 use super::ledger::{Ledger, NodeTime};
 use super::queue::Queue;
 use super::shared::Shared;
+use super::sizing::Load;
 use crate::audit::EventKind;
 use crate::autoscaler::fleet::Fleet;
 use crate::autoscaler::node::{NodeKey, NodePhase};
@@ -136,6 +137,10 @@ impl SimulatedPool {
             let targets = self.scaler.targets;
             shared.tell(self.id, PoolEvent::Evaluated { targets, has_failed: error.is_some() });
             self.ledger.note_evaluation(shared.now, error, targets, self.fleet.rules.quota);
+            let (tasks, slots) = self.fleet.census.pending();
+            let (waiting, preempted) = (self.queue.len(), self.fleet.census.preempted);
+            let load = Load { tasks, slots, waiting, preempted, target: targets.total() };
+            self.ledger.sizing.note_evaluation(load, self.scheduling.slots, shared.now, self.ledger.bill(shared.now));
         }
         let mut vacated_nodes = Vec::new();
         for Decision { action: Action { order, reason }, vacated, .. } in decisions {

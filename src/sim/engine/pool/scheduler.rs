@@ -18,7 +18,8 @@ impl SimulatedPool {
         (record.stage, record.since) = (TaskStage::Queued, shared.now);
         self.fleet.queue_task(record.weight());
         if record.fits {
-            self.queue.push(task, record.priority, record.size());
+            self.ledger.sizing.note_pending(self.fleet.census.pending());
+            self.queue.push(record.ticket, record.priority, record.size());
         }
         shared.tell(self.id, PoolEvent::TaskReady { task });
     }
@@ -27,10 +28,11 @@ impl SimulatedPool {
     pub(in crate::sim::engine) fn place_tasks(&mut self, shared: &mut Shared) {
         while self.queue.len() > 0
             && self.free.most_free() > 0
-            && let Some(task) = self.queue.pop_fitting(self.free.most_free(), self.free.whole_nodes())
+            && let Some(ticket) = self.queue.pop_fitting(self.free.most_free(), self.free.whole_nodes())
         {
-            self.start(task, shared);
+            self.start(shared.tasks.by_ticket[ticket], shared);
         }
+        self.ledger.sizing.note_waiting(self.queue.len(), shared.now);
     }
 
     /// The queue gives out only a task for which there is room.
@@ -88,7 +90,7 @@ impl SimulatedPool {
             // It was never counted, and the fleet ends only what is queued.
             self.fleet.queue_task(record.weight());
         } else if record.fits {
-            self.queue.remove(task, record.priority, record.size());
+            self.queue.remove(record.ticket, record.priority, record.size());
         }
         self.fleet.withdraw_task(record.weight(), Some(result.into()));
         self.ledger.unschedulable -= u64::from(!record.fits);
@@ -151,12 +153,21 @@ impl SimulatedPool {
         }
         let record = &mut shared.tasks[task];
         record.stage = TaskStage::Queued;
-        self.queue.push(task, record.priority, record.size());
+        self.queue.push(record.ticket, record.priority, record.size());
     }
 
     #[inline]
     fn finish(&mut self, task: TaskId, result: TaskResult, shared: &mut Shared) {
-        shared.tasks[task].stage = TaskStage::Finished(result);
+        let record = &mut shared.tasks[task];
+        if let Some(ends) = &mut shared.ends {
+            let from = if record.has_started { record.since } else { shared.now };
+            ends.push((task, from + record.run_time));
+        }
+        if record.has_started {
+            // From here on it is how long the last attempt lasted.
+            record.run_time = record.run_time.min(shared.now - record.since);
+        }
+        record.stage = TaskStage::Finished(result);
         match result {
             TaskResult::Succeeded => self.ledger.succeeded += 1,
             TaskResult::Failed => self.ledger.failed += 1,

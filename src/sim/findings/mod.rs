@@ -1,95 +1,86 @@
 //! What went wrong in a run: when, what it cost, and what to change.
 
+mod sizing;
+mod unschedulable;
+
+pub(super) use unschedulable::add_unschedulable;
+
 use super::driver::Driver;
 use super::engine::ledger::{Bill, Ledger, NodeTime, hours};
-use super::engine::{SimulatedPool, Snapshot};
+use super::engine::{PoolId, SimulatedPool, Snapshot};
 use super::plan::Plan;
 use super::summary::{Finding, Summary};
 use crate::autoscaler::node::NodePhase;
+use crate::base::keyed::Key;
 use crate::base::time::{DAY, Instant, Length};
-use crate::base::words::{amount, counted, excerpt, grouped};
+use crate::base::words::{amount, counted, excerpt, grouped, money};
 use crate::base::{NodeKind, PerKind};
 use crate::formula::Formula;
 use crate::pool::{Pool, Task, Unschedulable};
 
 const CUT_SHORT: &str = "The formula had little or no time to react: give the run a longer duration.";
 
-/// A run that has ended.
+/// One pool of a run that has ended.
 struct Ended<'a> {
     driver: &'a Driver<'a>,
+    id: PoolId,
     settings: &'a Pool,
+    formula: &'a Formula,
     pool: &'a SimulatedPool,
     ledger: &'a Ledger,
     state: Snapshot,
     bill: Bill,
+    /// In all pools.
+    still_to_come: u64,
 }
 
-pub(super) fn of_run(driver: &Driver<'_>, formula: &Formula) -> Vec<Finding> {
-    let (pool, state) = (driver.engine.pool(driver.pool), driver.engine.snapshot(driver.pool));
-    let run = Ended {
-        driver,
-        settings: driver.settings,
-        pool,
-        ledger: &pool.ledger,
-        state,
-        bill: pool.ledger.bill(state.time),
-    };
-    let found = [
-        ("tasks-killed", run.tasks_killed()),
-        ("evaluations-failed", run.evaluations_failed()),
-        ("stalled", run.stalled()),
-        ("nodes-left", run.nodes_left()),
-        ("quota-reached", run.quota_reached()),
-        ("time-mismatch", time_mismatch(driver.plan, formula)),
-    ];
-    found.into_iter().filter_map(|(rule, message)| Some(Finding { rule, message: message? })).collect()
-}
-
-fn node_hours(hours: f64, cost: Option<f64>) -> String {
-    format!("{} node-hours{}", amount(hours), cost.map(|cost| format!(" (cost {})", amount(cost))).unwrap_or_default())
-}
-
-/// `other` is the same run in the other mode of counting.
-pub(super) fn unschedulable(first: &Task, pool: &Pool, summary: &Summary, other: Option<&Summary>) -> Finding {
-    let example = pool
-        .fit(&first.needs)
-        .conflict
-        .map(|conflict| format!("The first is `{}`, at {}: {conflict}.", excerpt(first.id()), first.submit));
-    let total = |run: &Summary| node_hours(run.node_hours.total, run.cost);
-    let effect = match (pool.unschedulable, other) {
-        (_, None) => "Azure counts such tasks, and may keep nodes for them for ever.".to_owned(),
-        (Unschedulable::Count, Some(other)) => {
-            format!(
-                "They are counted here, as on Azure: the run spends {}, against {} with them left out.",
-                total(summary),
-                total(other)
-            )
-        }
-        (_, Some(other)) => {
-            let difference = other.node_hours.total - summary.node_hours.total;
-            let running_on = match other.final_nodes.saturating_sub(summary.final_nodes) {
-                0 => String::new(),
-                nodes => format!(", and keep {} for them after the run", counted(nodes, "node")),
+/// Gives a summary its findings, and each of its pools its own.
+pub(super) fn add(summary: &mut Summary, driver: &Driver<'_>, formulas: &[Formula]) {
+    for ((id, settings), formula) in driver.pool_ids().zip(driver.pools).zip(formulas) {
+        let (pool, state) = (driver.engine.pool(id), driver.engine.snapshot(id));
+        let (ledger, bill, still_to_come) = (&pool.ledger, pool.ledger.bill(state.time), summary.detail.still_to_come);
+        let run = Ended { driver, id, settings, formula, pool, ledger, state, bill, still_to_come };
+        let found = [
+            ("clamped", run.clamped()),
+            ("overcommitted", run.overcommitted()),
+            ("tasks-killed", run.tasks_killed()),
+            ("evaluations-failed", run.evaluations_failed()),
+            ("stalled", run.stalled()),
+            ("nodes-left", run.nodes_left()),
+            ("quota-reached", run.quota_reached()),
+            ("slots-unused", run.slots_unused()),
+            ("slots-uncounted", run.slots_uncounted()),
+            ("preempted-in-target", run.preempted_in_target()),
+            ("burst-missed", run.burst_missed()),
+            ("time-mismatch", time_mismatch(driver.plan, formula)),
+        ];
+        for (rule, message) in found {
+            let Some(message) = message else { continue };
+            let finding = Finding { rule, message };
+            let overall = match summary.pools.get_mut(id.index()) {
+                Some(own) => {
+                    own.summary.findings.push(finding.clone());
+                    in_pool(&own.id, finding)
+                }
+                None => finding,
             };
-            format!(
-                "They are left out here. Azure would count them, and spend {} in this run, {} {}{running_on}.",
-                total(other),
-                amount(difference.abs()),
-                if difference < 0.0 { "fewer" } else { "more" }
-            )
+            summary.findings.push(overall);
         }
-    };
-    let count = counted(summary.tasks.unschedulable, "task");
-    let message = format!(
-        "{count} can never run. {} {effect} Make them smaller, or send them to a pool that fits them.",
-        example.unwrap_or_default()
-    );
-    Finding { rule: "unschedulable", message }
+    }
+}
+
+fn in_pool(id: &str, Finding { rule, message }: Finding) -> Finding {
+    Finding { rule, message: format!("Pool `{}`: {message}", excerpt(id)) }
+}
+
+fn node_hours(hours: f64, cost: Option<f64>, pool: &Pool) -> String {
+    let cost = cost.map(|cost| format!(" (cost {})", money(cost, pool.profile.currency.as_deref())));
+    format!("{} node-hours{}", amount(hours), cost.unwrap_or_default())
 }
 
 impl Ended<'_> {
     fn spent(&self, bill: Bill) -> String {
-        node_hours(hours(bill.total()), bill.cost(self.pool.prices))
+        node_hours(hours(bill.total()), bill.cost(self.pool.prices), self.settings)
     }
 
     fn spent_since_last_activity(&self) -> String {
@@ -137,12 +128,15 @@ impl Ended<'_> {
         if self.pool.runnable_left() == 0 {
             return None;
         }
-        let gave_up = format!(
+        let mut gave_up = format!(
             "The run gave up after {} in which no task arrived or ended, and which billed {}.",
             self.state.time - self.ledger.last_activity,
             self.spent_since_last_activity()
         );
-        let mut waiting = self.driver.engine.never_started(self.driver.pool);
+        if self.still_to_come > 0 {
+            gave_up += &format!(" {} that would have followed never came.", counted(self.still_to_come, "task"));
+        }
+        let mut waiting = self.driver.engine.never_started(self.id);
         let Some((first, since)) = waiting.next() else {
             if self.has_fixed_duration() {
                 return None;
@@ -174,6 +168,8 @@ impl Ended<'_> {
                 .to_owned()
         } else if self.is_cut_short(since) {
             CUT_SHORT.to_owned()
+        } else if target == 0 && self.settings.profile.is_fixed {
+            "The pool has a fixed size of no nodes: give it some, or a formula.".to_owned()
         } else if target == 0 {
             "The target was 0 at the end: make the formula ask for a whole node whenever a task waits.".to_owned()
         } else if failed_nodes > 0 {
@@ -192,13 +188,16 @@ impl Ended<'_> {
     }
 
     fn nodes_left(&self) -> Option<String> {
-        let is_work_left = self.pool.runnable_left() > 0 || self.driver.next_arrival != Instant::MAX;
+        let is_work_left = self.pool.runnable_left() > 0 || self.still_to_come > 0;
         if self.state.total_nodes() == 0 || is_work_left {
             return None;
         }
         let since = self.ledger.last_activity;
         let is_draining = self.pool.count_nodes(|state| matches!(state, NodePhase::Draining { .. })) > 0;
         let advice = match self.state.targets.total() {
+            _ if self.settings.profile.is_fixed => {
+                "The pool has a fixed size: delete it after the run, or give it a formula."
+            }
             0 if is_draining => {
                 "They wait out `retaineddata`: shorten the tasks' retention time, or use `taskcompletion`."
             }

@@ -1,0 +1,232 @@
+//! The Batch pools of a `nextflow.config`, with Nextflow's defaults.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::groovy::{self, Assignment};
+use super::template::{Resolver, Template, Term};
+use super::{MAX_POOLS, too_many_pools, unsettled};
+use crate::base::NodeKind;
+use crate::base::time::MINUTE;
+use crate::base::words::{excerpt, line_of, listed};
+use crate::formula::source::{Mapped, Source};
+use crate::input::spec::{POOL_CREATION_TIME, PoolSpec, TemplateInputs, WrittenSetting};
+use crate::input::{InputError, values};
+
+/// The value that chooses among profiles, as Nextflow's `-profile` does.
+const PROFILE: &str = "profile";
+const DEFAULT_SIZE: &str = "Standard_D4a_v4";
+const LONG_AGO: &str = "2000-01-01T00:00:00Z";
+
+/// Our own, which does what Nextflow's default does.
+const DEFAULT_FORMULA: &str = "\
+// One node for each pending task, as Nextflow sizes a pool by default.
+vmCount = {{vmCount}};
+maxVmCount = {{maxVmCount}};
+span = TimeInterval_Minute * {{scaleInterval}};
+isNew = $PendingTasks.Count() < {{scaleInterval}} * 2;
+newest = max(0, $PendingTasks.GetSample(1));
+pending = $PendingTasks.GetSamplePercent(span) < 70 ? newest : max(newest, avg($PendingTasks.GetSample(span)));
+// With nothing pending it takes half of the dedicated target, on a spot pool too.
+wanted = pending > 0 ? pending : $TargetDedicatedNodes / 2;
+{{target}} = isNew ? vmCount : min(wanted, maxVmCount);
+$NodeDeallocationOption = taskcompletion;
+";
+
+/// No formula has a scope of these names, or sets a member of one.
+pub(super) fn recognises(text: &str) -> bool {
+    let opens_scope = |line: &str| {
+        let mut rests =
+            ["azure", "process", "profiles", "params"].iter().filter_map(|scope| line.trim_start().strip_prefix(scope));
+        rests.any(|rest| rest.trim_start().starts_with('{') || (rest.starts_with('.') && rest.contains(['=', '{'])))
+    };
+    (text.contains("azure") || text.contains("executor")) && text.lines().any(opens_scope)
+}
+
+pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
+    let mut assignments = groovy::assignments(text)?;
+    let profile = choose_profile(&assignments, inputs)?;
+    // A profile's settings go over the others.
+    assignments.sort_by_key(|assignment| in_profile(&assignment.path).0.is_some());
+    let (mut variables, mut pools) = (FxHashMap::default(), IndexMap::<String, FxHashMap<String, Term>>::new());
+    let mut makes_pools = false;
+    for Assignment { path, value } in assignments {
+        let (own_profile, path) = in_profile(&path);
+        if own_profile.is_some_and(|own| !profile.iter().any(|chosen| chosen == own)) {
+            continue;
+        }
+        match path[..] {
+            ["azure", "batch", "pools", pool, key] => {
+                drop(pools.entry(pool.to_owned()).or_default().insert(key.to_owned(), value))
+            }
+            ["azure", "batch", "autoPoolMode"] => makes_pools = value.literal() == Some("true"),
+            ["params", ..] => drop(variables.insert(path.join("."), value)),
+            _ => {}
+        }
+    }
+    if pools.len() > MAX_POOLS {
+        return Err(too_many_pools());
+    }
+    let (host, template) = (
+        Arc::from(text),
+        Template { body: Term::List(Vec::new()), variables, foreign_variables: FxHashMap::default() },
+    );
+    let mut specs = Vec::new();
+    for ((name, settings), number) in pools.iter().zip(1..) {
+        let resolver = Resolver::new(text, &template, inputs.values);
+        let mut spec =
+            NextflowPool { host: &host, settings, resolver, spec: PoolSpec::default() }.describe(&template)?;
+        spec.names = vec![name.clone(), number.to_string()];
+        spec.used_values.push(PROFILE.to_owned());
+        if makes_pools && name == "auto" {
+            spec.warnings.push(
+                "with `autoPoolMode` Nextflow makes a pool for each VM size that it picks, and `auto` is taken to be one \
+                 pool of one size"
+                    .to_owned(),
+            );
+        }
+        if text.lines().any(|line| line.trim_start().starts_with("includeConfig")) {
+            spec.warnings.push("the files that it includes are not read, and may change or add pools".to_owned());
+        }
+        specs.push(spec);
+    }
+    Ok(specs)
+}
+
+/// The profile that a setting belongs to, if any, and its path within that.
+fn in_profile(path: &[String]) -> (Option<&str>, Vec<&str>) {
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    match path[..] {
+        ["profiles", profile, ref rest @ ..] => (Some(profile), rest.to_vec()),
+        _ => (None, path),
+    }
+}
+
+/// Those that were asked for, or else the only one that has pools.
+fn choose_profile(assignments: &[Assignment], inputs: &TemplateInputs<'_>) -> Result<Vec<String>, InputError> {
+    let paths = || assignments.iter().map(|assignment| in_profile(&assignment.path));
+    if let Some((_, chosen)) = inputs.values.iter().rfind(|(name, _)| name == PROFILE) {
+        let chosen: Vec<String> = chosen.split(',').map(|name| name.trim().to_owned()).collect();
+        return match chosen.iter().find(|name| paths().all(|(profile, _)| profile != Some(name))) {
+            Some(unknown) => Err(InputError::new(format!("it has no profile `{}`", excerpt(unknown)))),
+            None => Ok(chosen),
+        };
+    }
+    let with_pools = paths().filter(|(_, path)| path.starts_with(&["azure", "batch", "pools"]));
+    let profiles: BTreeSet<Option<&str>> = with_pools.map(|(profile, _)| profile).collect();
+    if profiles.len() > 1 {
+        let names = listed(profiles.iter().flatten(), 10);
+        return Err(InputError::new(format!(
+            "its pools depend on the profile ({names}); set `{PROFILE}` to the one that you run with"
+        )));
+    }
+    Ok(profiles.into_iter().flatten().map(str::to_owned).collect())
+}
+
+struct NextflowPool<'a> {
+    host: &'a Arc<str>,
+    settings: &'a FxHashMap<String, Term>,
+    resolver: Resolver<'a>,
+    spec: PoolSpec,
+}
+
+impl NextflowPool<'_> {
+    fn line(&self, key: &str) -> usize {
+        self.settings.get(key).map_or(1, |value| line_of(self.host, value.offset()))
+    }
+
+    /// A value that the file has and does not settle is an error, since the default would be a guess.
+    fn text(&mut self, key: &str, default: &str) -> Result<Mapped, InputError> {
+        let Some(value) = self.settings.get(key) else { return Ok(Mapped::standing_for(default, 0..0)) };
+        let text = self.resolver.text(value).filter(|text| !text.text().contains("${"));
+        text.ok_or_else(|| InputError::at(self.line(key), format!("`{key}` has no value that the file settles")))
+    }
+
+    fn value<T>(
+        &mut self,
+        key: &str,
+        default: &str,
+        parse: fn(&str) -> values::Reading<T>,
+    ) -> Result<(T, Mapped), InputError> {
+        let text = self.text(key, default)?;
+        let value = parse(text.text()).map_err(|cause| InputError::at(self.line(key), format!("`{key}` {cause}")))?;
+        Ok((value, text))
+    }
+
+    fn set(&mut self, key: &'static str, written: &str, value: &str) {
+        self.spec.settings.push(WrittenSetting {
+            key,
+            written: written.to_owned(),
+            value: value.to_owned(),
+            line: self.line(written),
+        });
+    }
+
+    fn describe(mut self, template: &Template) -> Result<PoolSpec, InputError> {
+        for (key, written, default) in [("vm_size", "vmType", DEFAULT_SIZE), ("fill", "schedulePolicy", "spread")] {
+            match self.text(written, default) {
+                Ok(value) => self.set(key, written, value.text()),
+                Err(_) => self.spec.unsettled.push(unsettled(written, self.line(written))),
+            }
+        }
+        let (interval, written_interval) = self.value("scaleInterval", "5m", values::duration)?;
+        self.set("interval", "scaleInterval", written_interval.text());
+        let (count, written_count) = self.value("vmCount", "1", values::integer::<u32>)?;
+        let (_, written_most) =
+            self.value("maxVmCount", &count.saturating_mul(3).to_string(), values::integer::<u32>)?;
+        let (is_spot, _) = self.value("lowPriority", "false", values::flag)?;
+        let (scales, _) = self.value("autoScale", "false", values::flag)?;
+
+        let formula = match self.settings.get("scaleFormula") {
+            _ if !scales => {
+                self.set(if is_spot { "target_spot" } else { "target_dedicated" }, "vmCount", &count.to_string());
+                if self.settings.contains_key("scaleFormula") {
+                    let line = self.line("scaleFormula");
+                    self.spec
+                        .warnings
+                        .push(format!("the `scaleFormula` on line {line} is not used, since `autoScale` is off"));
+                }
+                None
+            }
+            Some(own) => {
+                let formula = Resolver::new(self.host, template, &[]).text(own);
+                self.spec.opaque_formula = formula.is_none().then(|| self.line("scaleFormula"));
+                formula
+            }
+            None => {
+                self.spec.is_formula_implied = true;
+                let place = self.settings["autoScale"].offset();
+                let kind = if is_spot { NodeKind::LowPriority } else { NodeKind::Dedicated };
+                Some(Mapped::standing_for(&DEFAULT_FORMULA.replace("{{target}}", kind.target_variable()), place..place))
+            }
+        };
+        if let Some(mut formula) = formula {
+            let minutes = Mapped::standing_for(&(interval / MINUTE).to_string(), 0..0);
+            fill(&mut formula, "vmCount", &written_count.named("vmCount"));
+            fill(&mut formula, "maxVmCount", &written_most.named("maxVmCount"));
+            fill(&mut formula, "scaleInterval", &minutes);
+            if fill(&mut formula, POOL_CREATION_TIME, &Mapped::standing_for(LONG_AGO, 0..0).named(POOL_CREATION_TIME)) {
+                let note = format!("`{POOL_CREATION_TIME}` is the start of a simulation, and otherwise {LONG_AGO}");
+                self.spec.unsettled.push(note);
+            }
+            self.spec.formula = Some(Source::within(self.host.clone(), formula));
+        }
+        Ok(PoolSpec { used_values: self.resolver.used_values, ..self.spec })
+    }
+}
+
+/// Returns whether the formula has this placeholder. One whose value the file does not hold stands for its own place.
+fn fill(formula: &mut Mapped, name: &str, value: &Mapped) -> bool {
+    let placeholder = format!("{{{{{name}}}}}");
+    let places: Vec<usize> = formula.text().match_indices(&placeholder).map(|(start, _)| start).take(100).collect();
+    for &start in places.iter().rev() {
+        let span = start..start + placeholder.len();
+        let is_written = !value.origin(&(0..value.text().len())).is_empty();
+        let value = if is_written { value.clone() } else { value.clone().moved_to(formula.origin(&span)) };
+        formula.splice(span, value);
+    }
+    !places.is_empty()
+}

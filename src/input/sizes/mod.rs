@@ -1,0 +1,60 @@
+//! VM sizes by name: their hardware, from a small table or the user's files, and their prices, only from the user.
+
+#[cfg(feature = "ops")]
+mod files;
+mod table;
+
+use std::collections::BTreeMap;
+
+use crate::base::PerKind;
+
+/// What is known of it. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Hardware {
+    pub(crate) cores: Option<u32>,
+    pub(crate) memory: Option<u64>,
+    pub(crate) gpus: Option<u32>,
+    pub(crate) disk: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct VmSize {
+    pub(crate) name: String,
+    pub(crate) hardware: Hardware,
+    /// For a node-hour.
+    pub(crate) prices: PerKind<Option<f64>>,
+    /// Why its prices cannot be used, if they are ambiguous.
+    pub(crate) doubt: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Catalog {
+    sizes: BTreeMap<String, VmSize>,
+    /// Of all its prices.
+    pub(crate) currency: Option<String>,
+}
+
+/// Names ignore case, and people leave out the `Standard_` or write a space for `_`.
+pub(crate) fn size_key(name: &str) -> String {
+    let name = name.trim().to_lowercase().replace(' ', "_");
+    name.strip_prefix("standard_").unwrap_or(&name).to_owned()
+}
+
+impl Catalog {
+    /// With the built-in sizes, and no prices.
+    pub(crate) fn new() -> Self {
+        let size = |(name, hardware): (String, Hardware)| {
+            (size_key(&name), VmSize { name: format!("Standard_{name}"), hardware, ..VmSize::default() })
+        };
+        Self { sizes: table::all().into_iter().map(size).collect(), currency: None }
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&VmSize> {
+        self.sizes.get(&size_key(name))
+    }
+
+    #[cfg(feature = "ops")]
+    pub(crate) fn has_prices(&self) -> bool {
+        self.sizes.values().any(|size| size.prices.values().iter().any(Option::is_some))
+    }
+}

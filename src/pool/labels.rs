@@ -1,0 +1,76 @@
+//! What many tasks have in common, and Nextflow's rule for slots.
+
+use compact_str::CompactString;
+
+#[cfg(any(feature = "engine", feature = "input"))]
+use super::needs::{DISK, MEMORY};
+#[cfg(any(feature = "engine", feature = "input"))]
+use super::{Pool, Quantity};
+
+#[cfg(any(feature = "engine", feature = "input"))]
+const GIGABYTE: u64 = 1 << 30;
+
+/// Tasks with the same labels share one copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Labels {
+    /// Which of a workload's files they came from.
+    pub(crate) file: u32,
+    pub(crate) job: Option<CompactString>,
+    /// The pool that they name.
+    pub(crate) pool: Option<CompactString>,
+    pub(crate) process: Option<CompactString>,
+    /// The tasks of a Nextflow trace have one, and no others.
+    pub(crate) directives: Option<Directives>,
+}
+
+/// What a Nextflow process asks for. The slots that this takes depend on the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Directives {
+    pub(crate) cpus: u32,
+    /// Bytes, or 0.
+    pub(crate) memory: u64,
+    pub(crate) disk: u64,
+}
+
+/// A node as Nextflow reckons with it. Sizes are in whole gigabytes, and 0 where they are not known.
+#[cfg(any(feature = "engine", feature = "input"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NodeSize {
+    pub(crate) cores: u32,
+    pub(crate) memory: u64,
+    pub(crate) disk: u64,
+}
+
+#[cfg(any(feature = "engine", feature = "input"))]
+impl Pool {
+    /// Nextflow gives a pool one slot for each core, so the slots stand in where the cores are not known.
+    pub(crate) fn node_size(&self) -> NodeSize {
+        let gigabytes = |name| self.resources.get(name).and_then(Quantity::amount).unwrap_or(0.0) as u64 / GIGABYTE;
+        NodeSize { cores: self.profile.cores.unwrap_or(self.slots), memory: gigabytes(MEMORY), disk: gigabytes(DISK) }
+    }
+}
+
+#[cfg(any(feature = "engine", feature = "input"))]
+impl Directives {
+    /// The slots that Nextflow asks Batch for, which are at most one node's. Without the node's memory that rule
+    /// cannot be followed, and they are the `cpus`.
+    #[inline]
+    pub(crate) fn slots_on(self, node: NodeSize) -> u32 {
+        if node.memory == 0 { self.cpus } else { self.cores_wanted(node).min(node.cores.into()) as u32 }.max(1)
+    }
+
+    /// Whether Nextflow cuts the task down to fit this node.
+    #[cfg(feature = "engine")]
+    #[inline]
+    pub(crate) fn is_clamped_on(self, node: NodeSize) -> bool {
+        node.memory > 0 && self.cores_wanted(node) > node.cores.into()
+    }
+
+    fn cores_wanted(self, node: NodeSize) -> u64 {
+        let share = |bytes: u64, of_node: u64| match of_node {
+            0 => 0,
+            _ => (bytes / GIGABYTE * u64::from(node.cores)).div_ceil(of_node),
+        };
+        u64::from(self.cpus).max(share(self.memory, node.memory)).max(share(self.disk, node.disk))
+    }
+}

@@ -1,0 +1,116 @@
+//! A summary's figures in words and as JSON. Over several runs each is the mean.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::wording::format_seconds;
+use crate::base::words::{amount, grouped, money};
+use crate::sim::{Summary, Waits};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    Money,
+    Amount,
+    Seconds,
+    Count,
+}
+
+impl Unit {
+    /// Of a figure, by its key.
+    pub(super) fn of(key: &str) -> Unit {
+        if key.contains("_seconds") { Unit::Seconds } else { Unit::Count }
+    }
+
+    pub(super) fn show(self, value: f64) -> String {
+        match self {
+            Unit::Money | Unit::Amount => amount(value),
+            Unit::Seconds => format_seconds(value),
+            Unit::Count if value.fract() == 0.0 => grouped(value as u64),
+            Unit::Count => amount(value),
+        }
+    }
+}
+
+/// What a figure is called in a sentence, by its key.
+pub(super) fn label(key: &str) -> &str {
+    match key {
+        "wait_seconds.mean" => "mean wait",
+        "wait_seconds.p50" => "median wait",
+        "wait_seconds.p95" => "p95 wait",
+        "wait_seconds.max" => "longest wait",
+        "makespan_seconds" => "makespan",
+        "peak_nodes" => "peak nodes",
+        other => other,
+    }
+}
+
+pub(super) fn mean_count(summary: &Summary, figure: impl Fn(&Summary) -> u64) -> f64 {
+    summary.mean(|run| Some(figure(run) as f64)).unwrap_or_default()
+}
+
+pub(super) fn count(summary: &Summary, figure: impl Fn(&Summary) -> u64) -> String {
+    Unit::Count.show(mean_count(summary, figure))
+}
+
+/// `1 task`, `2.50 tasks`.
+pub(super) fn of_noun(count: f64, noun: &str) -> String {
+    format!("{} {noun}{}", Unit::Count.show(count), if count == 1.0 { "" } else { "s" })
+}
+
+pub(super) fn cost(summary: &Summary) -> Option<String> {
+    summary.cost.map(|cost| money(cost, summary.currency.as_deref()))
+}
+
+pub(super) fn waits(waits: Waits) -> String {
+    let [mean, p50, p95, max] = [waits.mean, waits.p50, waits.p95, waits.max].map(format_seconds);
+    format!("mean {mean}, median {p50}, p95 {p95}, longest {max}")
+}
+
+/// `1.20 to 1.50`. `None` for a single run, or if a run lacks the figure.
+pub(super) fn range(summary: &Summary, unit: Unit, figure: impl Fn(&Summary) -> Option<f64>) -> Option<String> {
+    let values: Vec<f64> = summary.detail.runs.iter().map(figure).collect::<Option<_>>()?;
+    let (lowest, highest) = (values.iter().copied().reduce(f64::min)?, values.iter().copied().reduce(f64::max)?);
+    Some(if lowest == highest {
+        "the same in every run".to_owned()
+    } else {
+        format!("{} to {}", unit.show(lowest), unit.show(highest))
+    })
+}
+
+pub fn summary_json(summary: &Summary) -> Json {
+    if summary.detail.runs.is_empty() {
+        return json!(summary);
+    }
+    let runs: Vec<Json> = summary.runs().iter().map(|run| json!(run)).collect();
+    let (runs, whole) = (Vec::from_iter(&runs), json!(summary));
+    let mean =
+        |values: &[f64]| values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64;
+    let mut merged = merge(&whole, &runs, &mean);
+    merged["range"] = json!({
+        "min": merge(&whole, &runs, &|values| values.iter().copied().fold(f64::INFINITY, f64::min)),
+        "max": merge(&whole, &runs, &|values| values.iter().copied().fold(f64::NEG_INFINITY, f64::max)),
+    });
+    merged
+}
+
+/// `whole`, with each number replaced by what `combine` makes of that number in all runs.
+fn merge(whole: &Json, runs: &[&Json], combine: &dyn Fn(&[f64]) -> f64) -> Json {
+    match whole {
+        Json::Object(members) => {
+            let member = |(key, value): (&String, &Json)| {
+                (key.clone(), merge(value, &Vec::from_iter(runs.iter().map(|run| &run[key])), combine))
+            };
+            Json::Object(members.iter().map(member).collect::<Map<_, _>>())
+        }
+        Json::Array(items) => {
+            let item = |(index, value)| merge(value, &Vec::from_iter(runs.iter().map(|run| &run[index])), combine);
+            items.iter().enumerate().map(item).collect()
+        }
+        Json::Number(number) => {
+            match runs.iter().map(|run| run.as_f64()).collect::<Option<Vec<f64>>>().map(|all| combine(&all)) {
+                Some(value) if number.is_u64() && value.fract() == 0.0 => json!(value as u64),
+                value => json!(value),
+            }
+        }
+        Json::Null | Json::Bool(_) | Json::String(_) => whole.clone(),
+    }
+}

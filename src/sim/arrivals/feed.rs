@@ -1,0 +1,119 @@
+//! The tasks of one run, as they fall due.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::links::{Links, Vertex};
+use crate::base::keyed::Key;
+use crate::base::time::{Instant, LATEST};
+use crate::pool::{TaskId, Workload};
+
+pub(in crate::sim) struct Feed<'a> {
+    workload: &'a Workload,
+    links: Option<&'a Links>,
+    /// The tasks that never arrive, in order, and those of them from `next` on.
+    skipped: &'a [TaskId],
+    skipped_ahead: &'a [TaskId],
+    /// The next task that arrives at its recorded time, and that time.
+    next: TaskId,
+    next_recorded: Instant,
+    released: BinaryHeap<Reverse<(Instant, TaskId)>>,
+    /// For each vertex, its parents that have yet to end, and the latest end among the others.
+    unmet: Vec<u32>,
+    latest_end: Vec<Instant>,
+    ended: Vec<(Vertex, Instant)>,
+}
+
+impl<'a> Feed<'a> {
+    pub(in crate::sim) fn new(workload: &'a Workload, links: Option<&'a Links>, skipped: &'a [TaskId]) -> Self {
+        let unmet = links.map(|links| links.parent_counts.clone()).unwrap_or_default();
+        let mut feed = Self {
+            workload,
+            links,
+            skipped,
+            skipped_ahead: skipped,
+            next: TaskId(0),
+            next_recorded: Instant::MAX,
+            released: BinaryHeap::new(),
+            latest_end: vec![Instant::MIN; unmet.len()],
+            unmet,
+            ended: Vec::new(),
+        };
+        feed.find_next();
+        for &id in skipped {
+            if links.is_some_and(|links| !links.is_released(id)) {
+                feed.pass_over(id, workload.task(id).submit);
+            }
+        }
+        feed
+    }
+
+    /// When the next task is due, as far as that is known yet. Otherwise never.
+    #[inline]
+    pub(in crate::sim) fn next_time(&self) -> Instant {
+        self.released.peek().map_or(self.next_recorded, |first| self.next_recorded.min(first.0.0))
+    }
+
+    /// Those of one instant come in their recorded order.
+    #[inline]
+    pub(in crate::sim) fn pop(&mut self, now: Instant) -> Option<TaskId> {
+        if let Some(&Reverse(first)) = self.released.peek()
+            && first.0 <= now
+            && first < (self.next_recorded, self.next)
+        {
+            self.released.pop();
+            return Some(first.1);
+        }
+        if self.next_recorded > now {
+            return None;
+        }
+        let id = self.next;
+        self.next.0 += 1;
+        self.find_next();
+        Some(id)
+    }
+
+    #[inline]
+    fn find_next(&mut self) {
+        while let Some(task) = self.workload.tasks().get(self.next.index()) {
+            if self.skipped_ahead.first() == Some(&self.next) {
+                self.skipped_ahead = &self.skipped_ahead[1..];
+            } else if self.links.is_none_or(|links| !links.is_released(self.next)) {
+                self.next_recorded = task.submit;
+                return;
+            }
+            self.next.0 += 1;
+        }
+        self.next_recorded = Instant::MAX;
+    }
+
+    /// A task that is submitted at `time` and will not run releases others as if it had run at once.
+    pub(in crate::sim) fn pass_over(&mut self, task: TaskId, time: Instant) {
+        self.end(task, time + self.workload.task(task).run_length().unwrap_or_default());
+    }
+
+    /// `time` may lie ahead.
+    pub(in crate::sim) fn end(&mut self, task: TaskId, time: Instant) {
+        let Some(links) = self.links else { return };
+        self.ended.push((task.0, time));
+        while let Some((parent, time)) = self.ended.pop() {
+            for &child in links.children(parent) {
+                let latest = self.latest_end[child.index()].max(time);
+                self.latest_end[child.index()] = latest;
+                self.unmet[child.index()] -= 1;
+                if self.unmet[child.index()] > 0 {
+                    continue;
+                }
+                match links.pause(child) {
+                    None => self.ended.push((child, latest)),
+                    Some(pause) if self.skipped.binary_search(&TaskId(child)).is_ok() => {
+                        let run_time = self.workload.task(TaskId(child)).run_length().unwrap_or_default();
+                        // A chain of such tasks must not run the clock out of range.
+                        self.ended.push((child, (latest + pause + run_time).min(LATEST)));
+                    }
+                    Some(pause) => self.released.push(Reverse((latest + pause, TaskId(child)))),
+                }
+            }
+        }
+    }
+}

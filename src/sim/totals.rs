@@ -1,0 +1,102 @@
+//! A finished run's summary: the engine's figures, with what the workload and the pools' descriptions add.
+
+use std::collections::BTreeMap;
+
+use super::Arrivals;
+use super::driver::Driver;
+use super::engine::PoolId;
+use super::engine::ledger::{NodeTime, hours};
+use super::summary::{PoolSummary, ProcessTotals, Summary};
+use crate::base::keyed::Key;
+
+/// For each process and each pool: its tasks, and the time of their slots.
+type Usage<'a> = BTreeMap<&'a str, Vec<(u64, NodeTime)>>;
+
+impl<'a> Driver<'a> {
+    /// The figures of all pools together, which are all that a search needs.
+    pub(super) fn figures(&self) -> Summary {
+        let mut total = self.figures_of(&Vec::from_iter(self.pool_ids()));
+        (total.peak_nodes, total.recorded) = (self.peak_nodes, self.plan.recorded);
+        total.detail.still_to_come = self.workload.tasks().len() as u64 - total.tasks.submitted - total.skipped_tasks;
+        total
+    }
+
+    fn figures_of(&self, pools: &[PoolId]) -> Summary {
+        let mut summary = self.engine.summary(pools);
+        summary.arrivals = if self.plan.links.is_some() { Arrivals::Inferred } else { Arrivals::Recorded };
+        summary.detail.work_cost = pools.iter().any(|pool| self.pools[pool.index()].has_a_price()).then_some(0.0);
+        for pool in pools.iter().map(|pool| pool.index()) {
+            let (plan, settings, detail) = (&self.plan.pools[pool], &self.pools[pool], &mut summary.detail);
+            summary.skipped_tasks += plan.skipped;
+            summary.recorded = plan.recorded;
+            summary.currency = summary.currency.or(settings.profile.currency.clone());
+            detail.clamped += plan.clamped;
+            detail.work += plan.work;
+            if plan.work > 0.0 {
+                let lowest_price = settings.prices().values().iter().flatten().copied().reduce(f64::min);
+                detail.work_cost = detail.work_cost.zip(lowest_price).map(|(sum, price)| sum + price * plan.work);
+            }
+        }
+        summary
+    }
+
+    /// The same by pool and by process too.
+    pub(super) fn summary(&self) -> Summary {
+        let (mut total, usage) = (self.figures(), self.usage());
+        let mut costs = vec![total.cost];
+        if self.pools.len() > 1 {
+            for (pool, settings) in self.pool_ids().zip(self.pools) {
+                total.pools.push(PoolSummary { id: settings.name().to_owned(), summary: self.figures_of(&[pool]) });
+            }
+            costs = total.pools.iter().map(|pool| pool.summary.cost).collect();
+        }
+        let all: Vec<usize> = (0..self.pools.len()).collect();
+        total.processes = processes(&usage, &all, &costs);
+        for (pool, own) in total.pools.iter_mut().enumerate() {
+            own.summary.processes = processes(&usage, &[pool], &costs);
+        }
+        total
+    }
+
+    /// Every process stands in it, so that all runs of a workload have the same rows.
+    fn usage(&self) -> Usage<'a> {
+        let (workload, mut usage) = (self.workload, Usage::new());
+        if workload.tasks().iter().all(|task| task.labels().process.is_none()) {
+            return usage;
+        }
+        let name = |id| workload.task(id).labels().process.as_deref().unwrap_or_default();
+        let mut by_name: rustc_hash::FxHashMap<&str, Vec<(u64, NodeTime)>> = Default::default();
+        for (id, _) in workload.iter() {
+            by_name.entry(name(id)).or_insert_with(|| vec![(0, 0); self.pools.len()]);
+        }
+        for (id, pool, time) in self.engine.slot_times() {
+            by_name.entry(name(id)).and_modify(|pools| {
+                let (tasks, slot_time) = &mut pools[pool.index()];
+                (*tasks, *slot_time) = (*tasks + 1, *slot_time + time);
+            });
+        }
+        usage.extend(by_name);
+        usage
+    }
+}
+
+fn processes(usage: &Usage<'_>, pools: &[usize], costs: &[Option<f64>]) -> Vec<ProcessTotals> {
+    let pool_times: Vec<NodeTime> = pools.iter().map(|&pool| usage.values().map(|used| used[pool].1).sum()).collect();
+    let mut processes = Vec::new();
+    for (&name, used) in usage {
+        let is_priced = pools.iter().any(|&pool| costs[pool].is_some());
+        let mut totals =
+            ProcessTotals { name: name.to_owned(), tasks: 0, slot_hours: 0.0, cost: is_priced.then_some(0.0) };
+        for (&pool, &pool_time) in pools.iter().zip(&pool_times) {
+            let (tasks, time) = used[pool];
+            totals.tasks += tasks;
+            totals.slot_hours += hours(time);
+            if time > 0 {
+                totals.cost =
+                    totals.cost.zip(costs[pool]).map(|(sum, cost)| sum + cost * (time as f64 / pool_time as f64));
+            }
+        }
+        processes.push(totals);
+    }
+    processes
+}
