@@ -41,7 +41,7 @@ def run_once(command: Command, expected_status: int = 0) -> Timing:
         if os.waitstatus_to_exitcode(status) != expected_status:
             sys.exit(f"this failed: {' '.join(map(str, command))}")
         output.seek(0)
-        return Timing(seconds, usage.ru_maxrss * 1024, output.read(100_000))
+        return Timing(seconds, usage.ru_maxrss * 1024, output.read(1_000_000))
 
 
 def measure(*commands: Command) -> list[Timing]:
@@ -69,6 +69,18 @@ def alike_tasks(count: int, column: str, value: Callable[[int], object]) -> Iter
     yield f"id,submit,duration,{column}"
     for number in range(count):
         yield f"task-{number},{EPOCH + 10 * number},60,{value(number)}"
+
+
+def pipeline(count: int) -> Iterator[str]:
+    """A Nextflow trace in which a sample arrives each 10 s, and passes through ten processes."""
+    chance = random.Random(1)
+    yield "name,submit,start,complete,realtime"
+    for sample in range(count // 10):
+        submit = 1000 * (EPOCH + 10 * sample)
+        for process in range(10):
+            run = chance.randint(30_000, 210_000)
+            yield f"STEP{process} (s{sample}),{submit},{submit + 500},{submit + 500 + run},{run}"
+            submit += 500 + run + chance.randint(100, 4_000)
 
 
 def samples(count: int) -> Iterator[str]:
@@ -128,6 +140,13 @@ def syncing(nanoseconds: dict[str, float]) -> None:
         row(work, measured, "50 ms, and 13×", small < 0.05 and factor <= 13)
 
 
+def inference(trace: Path, nanoseconds: dict[str, float]) -> None:
+    inferring, simulating = nanoseconds["inference"] / 1e9, nanoseconds["pipeline"] / 1e9
+    measured = f"{spoken(inferring)}, against {spoken(simulating)} to simulate them as recorded"
+    row("Inferring the links of 1,000,000 tasks", measured, "no longer", inferring <= simulating)
+    memory("Its peak memory, with the simulation", run_once([POOLCAST, "simulate", FORMULA, "--tasks", trace]))
+
+
 def scaling(work: str, small: Command, large: Command) -> Timing:
     tenth, whole = measure(small, large)
     factor = whole.seconds / tenth.seconds
@@ -140,9 +159,18 @@ def memory(work: str, run: Timing, task_count: int = MILLION) -> None:
     row(work, f"{each:.0f} bytes a task", "at most 300", each <= 300)
 
 
+def has_figures(ours: object, theirs: object) -> bool:
+    """Whether our JSON has all of the first release's, but for its findings."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return all(key == "findings" or has_figures(ours.get(key), value) for key, value in theirs.items())
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(has_figures, ours, theirs))
+    return ours == theirs
+
+
 def against_release(work: str, release: Path, arguments: Command) -> None:
     ours, theirs = measure([POOLCAST, *arguments], [release, *arguments])
-    if ours.output != theirs.output:
+    if not has_figures(json.loads(ours.output), json.loads(theirs.output)):
         sys.exit(f"the first release prints something else for: {work}")
     factor = theirs.seconds / ours.seconds
     measured = f"{spoken(ours.seconds)} against {spoken(theirs.seconds)}: {factor:.1f}×"
@@ -159,7 +187,7 @@ def million_tasks(scratch: Path, release: Path) -> None:
         small, large = (write(scratch / f"{count}.csv", tasks(count, gap, slots)) for count in (100_000, MILLION))
         simulate: Command = ["simulate", *more, "--interval", "5m", "--tasks"]
         whole = scaling(f"1,000,000 tasks, {name}", [POOLCAST, *simulate, small], [POOLCAST, *simulate, large])
-        against_release("The same", release, [*simulate, large])
+        against_release("The same", release, [*simulate, large, "--format", "json"])
         memory("Its peak memory", whole)
 
 
@@ -231,11 +259,13 @@ def main() -> None:
     release = build_first_release()
     with tempfile.TemporaryDirectory() as directory:
         workload = write(Path(directory) / "tasks.csv", tasks(100_000, 10.0, [1]))
-        lines = run_once([HERE / "target/release/peers", workload]).output.splitlines()
+        trace = write(Path(directory) / "trace.csv", pipeline(MILLION))
+        lines = run_once([HERE / "target/release/peers", workload, trace]).output.splitlines()
         nanoseconds = {name: float(value) for name, value in (line.split("\t") for line in lines)}
         evaluations(nanoseconds)
         against_simpy(workload, nanoseconds["simulation"] / 1e9)
         syncing(nanoseconds)
+        inference(trace, nanoseconds)
         million_tasks(Path(directory), release)
         tuning(workload, release)
         distinct_tasks(Path(directory))

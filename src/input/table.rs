@@ -313,6 +313,16 @@ impl Row<'_> {
         self.read(column, |cell| self.parse_number(cell))
     }
 
+    /// A number, and the currency's sign or code if one stands before or after it.
+    #[cfg(feature = "ops")]
+    pub(super) fn money(&self, column: Column) -> Result<Option<(f64, Option<String>)>, InputError> {
+        self.read(column, |cell| {
+            let number = cell.trim_matches(|c: char| c.is_ascii_uppercase() || c.is_whitespace() || "$€£¥".contains(c));
+            let currency = Some(cell.replacen(number, "", 1).trim().to_owned()).filter(|currency| !currency.is_empty());
+            Ok((self.parse_number(number)?, currency))
+        })
+    }
+
     #[inline(always)]
     pub(super) fn whole<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, InputError> {
         self.read(column, |cell| match cell.parse::<i32>() {

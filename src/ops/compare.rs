@@ -1,5 +1,7 @@
 //! Several formulas on the same workload and seed.
 
+use std::collections::BTreeSet;
+
 use super::caveats;
 use super::context::{Context, Note};
 use super::error::Error;
@@ -72,7 +74,7 @@ fn tell_names_apart(contenders: &mut [Contender]) {
 
 fn note_differing_sizes(deployments: &[Deployment], context: &mut Context<'_>) {
     let sizes = |deployment: &Deployment| {
-        Vec::from_iter(deployment.pools.iter().map(|own| (own.pool.profile.vm_size.clone(), own.pool.node_size())))
+        BTreeSet::from_iter(deployment.pools.iter().map(|own| (own.pool.profile.vm_size.clone(), own.pool.node_size())))
     };
     if deployments.iter().all(|deployment| sizes(deployment) == sizes(&deployments[0])) {
         return;

@@ -92,8 +92,11 @@ pub(super) fn table(runs: &[(&str, &Summary)]) -> ResultTable {
 
 /// `are_pools_alike` is whether every run has the baseline's nodes.
 pub(super) fn floor_sentence(floor: Floor, baseline: &Summary, are_pools_alike: bool) -> String {
-    let cost =
-        floor.cost.map(|cost| format!(" (cost {})", money(cost, baseline.currency.as_deref()))).unwrap_or_default();
+    let kind = if baseline.detail.is_lowest_price_spot { " at the spot price" } else { "" };
+    let cost = floor
+        .cost
+        .map(|cost| format!(" (cost {}{kind})", money(cost, baseline.currency.as_deref())))
+        .unwrap_or_default();
     format!(
         "The floor{} is {} node-hours{cost}: the work itself, on full nodes that boot at once. No formula that does all \
          the work can beat it.",

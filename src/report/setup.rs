@@ -43,7 +43,11 @@ pub(super) fn arrivals(summary: &Summary) -> &'static str {
 
 /// What several runs have in common, for a heading.
 pub(super) fn line(setup: &Setup, summary: &Summary, has_own_pools: bool) -> String {
-    let pools = if has_own_pools { "each on its own pools".to_owned() } else { pool_line(setup) };
+    let pools = match setup.pools.len() {
+        _ if has_own_pools => "each on its own pools".to_owned(),
+        1 => pool_line(setup),
+        _ => format!("pools {}", pool_line(setup)),
+    };
     let arrivals = if summary.arrivals == Arrivals::Inferred { "inferred" } else { "recorded" };
     format!(
         "{}; {pools}; {arrivals} arrivals{}",

@@ -133,7 +133,7 @@ impl Plan {
             if is_runnable[id.index()] && releasable.as_ref().is_none_or(|releasable| releasable[id.index()]) {
                 let pool = self.route(id).index();
                 let needs = task.needs_on(sizes[pool]);
-                let slots = if needs.instances > 1 { pools[pool].slots } else { needs.slots };
+                let slots = if needs.instances > 1 { pools[pool].slots } else { needs.slots.min(pools[pool].slots) };
                 let busy = self.busy_time(task, &pools[pool]).ticks() as f64;
                 slot_ticks[pool] += busy * f64::from(slots) * f64::from(needs.instances);
             }

@@ -108,6 +108,7 @@ pub(crate) struct RunDetail {
     /// The node-hours of the work itself, and their cost at the lowest price that there is.
     pub(crate) work: f64,
     pub(crate) work_cost: Option<f64>,
+    pub(crate) is_lowest_price_spot: bool,
     /// If there were several seeds, the run of each. The summary around them then has their mean for each fractional
     /// figure, and the first run's counts.
     pub(crate) runs: Vec<Summary>,

@@ -34,6 +34,7 @@ impl<'a> Driver<'a> {
             detail.work += plan.work;
             if plan.work > 0.0 {
                 let lowest_price = settings.prices().values().iter().flatten().copied().reduce(f64::min);
+                detail.is_lowest_price_spot |= lowest_price != settings.price;
                 detail.work_cost = detail.work_cost.zip(lowest_price).map(|(sum, price)| sum + price * plan.work);
             }
         }

@@ -1,4 +1,4 @@
-//! Times one evaluation in poolcast and its peers, one simulation, and `sync`. `run.py` prints the results.
+//! Times one evaluation in poolcast and its peers, simulation, inference and `sync`. `run.py` prints the results.
 //!
 //! Each line of output is a name and a number of nanoseconds, separated by a tab.
 
@@ -9,7 +9,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use poolcast::input::read_tasks;
-use poolcast::sim::Simulation;
+use poolcast::sim::{Arrivals, Simulation};
 use poolcast::{Formula, Pool, Workload};
 
 use engines::{Engine, FORMULA, Outcome, SAMPLES};
@@ -43,7 +43,19 @@ fn main() -> Outcome<()> {
         "simulation\t{}",
         fastest((0..ROUNDS).map(|_| time(|| drop(black_box(simulation.run(&formula))))).collect())
     );
+    print_inference(&formula)?;
     sync::print_times()
+}
+
+/// Inferring a trace's links, and then simulating it.
+fn print_inference(formula: &Formula) -> Outcome<()> {
+    let text = std::fs::read_to_string(std::env::args().nth(2).ok_or("give a Nextflow trace too")?)?;
+    let workload = Workload::new(read_tasks(&text, &Pool::default())?.value)?;
+    let infer = || Simulation::new(&workload, Pool::default());
+    println!("inference\t{}", fastest((0..5).map(|_| time(|| drop(black_box(infer())))).collect()));
+    let recorded = infer().arrivals(Arrivals::Recorded);
+    println!("pipeline\t{}", fastest((0..5).map(|_| time(|| drop(black_box(recorded.run(formula))))).collect()));
+    Ok(())
 }
 
 /// The target at each sample time, each fed into the next.

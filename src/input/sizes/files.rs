@@ -69,8 +69,14 @@ impl Catalog {
     /// An error is the rest of a sentence.
     fn use_currency(&mut self, currency: &str) -> Result<(), String> {
         let currency = excerpt(currency.trim()).to_uppercase();
+        // A sign may stand for several currencies, so it gives way to a code.
+        let is_code = |currency: &str| currency.chars().all(|c| c.is_ascii_alphabetic());
         match self.currency.get_or_insert_with(|| currency.clone()) {
-            known if *known == currency => Ok(()),
+            known if *known == currency || (is_code(known) && !is_code(&currency)) => Ok(()),
+            known if is_code(&currency) && !is_code(known) => {
+                *known = currency;
+                Ok(())
+            }
             known => Err(format!("this price is in {currency}, and an earlier one in {known}")),
         }
     }
@@ -144,7 +150,8 @@ impl Catalog {
         table.each_row(|row| {
             row.refuse_extra_cells()?;
             let name = row.text(name).ok_or_else(|| row.error("this row has no `vm_size`"))?;
-            let (prices, cores) = ([read_price(row, price)?, read_price(row, spot_price)?], row.whole::<u32>(cores)?);
+            let (prices, cores) =
+                ([self.read_price(row, price)?, self.read_price(row, spot_price)?], row.whole::<u32>(cores)?);
             let memory = row.read(memory, values::memory)?;
             if seen
                 .insert(size_key(name), (prices, cores, memory))
@@ -168,17 +175,21 @@ impl Catalog {
             }
             Ok(())
         })?;
-        Ok(table.notes_on_unused(
-            &columns,
-            "field of a size",
-            &["vm_size", "price", "spot_price", "cores", "memory", "currency"],
-        ))
+        if seen.is_empty() {
+            return Err(InputError::new("it holds no sizes"));
+        }
+        let known = ["vm_size", "price", "spot_price", "cores", "memory", "currency"];
+        Ok(table.notes_on_unused(&columns, "field of a size", &known))
     }
-}
 
-fn read_price(row: &Row<'_>, column: Column) -> Result<Option<f64>, InputError> {
-    match row.number(column)? {
-        Some(price) if !(0.0..=1e9).contains(&price) => row.read(column, |_| Err(ValueError::Invalid("is no price"))),
-        price => Ok(price),
+    fn read_price(&mut self, row: &Row<'_>, column: Column) -> Result<Option<f64>, InputError> {
+        let Some((price, currency)) = row.money(column)? else { return Ok(None) };
+        if !(0.0..=1e9).contains(&price) {
+            return row.read(column, |_| Err(ValueError::Invalid("is no price")));
+        }
+        if let Some(currency) = currency {
+            self.use_currency(&currency).map_err(|cause| row.error(cause))?;
+        }
+        Ok(Some(price))
     }
 }

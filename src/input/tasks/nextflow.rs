@@ -49,7 +49,13 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         task.set_record(start, end, held.or(script_time))?;
         if is("failed") || is("aborted") {
             task.result = TaskResult::Failed;
-            cut_off.extend(task.end().is_none().then_some(file.tasks.len()));
+        }
+        if task.end().is_none() && task.run_length().is_none() {
+            if is("aborted") {
+                cut_off.push(file.tasks.len());
+            } else if is("failed") {
+                task.set_record(start, start.or(Some(submit)), None)?;
+            }
         }
         // It decides nothing, so one that cannot be read is no reason to lose the row.
         task.peak_megabytes = (bytes(peak_rss).unwrap_or(0) >> 20).try_into().unwrap_or(u32::MAX);

@@ -46,29 +46,35 @@ pub(crate) fn infer(workload: &Workload, choice: Option<Arrivals>, strictness: S
         let trace = Trace::new(workload, &tasks[bounds[0].index()..bounds[1].index()]);
         match strictness {
             Strictness::Usual if trace.processes > 1 => link_by_evidence(&trace, &mut links),
-            Strictness::Usual => trace.sweep(|position, candidates| {
-                if let Some(last) = candidates.first() {
-                    links.link(last.as_parent(), trace.rows[position].task);
-                }
-            }),
-            Strictness::Loose | Strictness::Strict => link_by_time(&trace, strictness, &mut links),
+            Strictness::Usual | Strictness::Loose => link_to_last(&trace, strictness, &mut links),
+            Strictness::Strict => link_to_all(&trace, &mut links),
         }
     }
     Some(links.finish(workload))
 }
 
-fn link_by_time(trace: &Trace, strictness: Strictness, links: &mut LinkBuilder) {
-    let (mut ended, mut parent) = (0, None);
+/// The loose one does not even heed tags.
+fn link_to_last(trace: &Trace, strictness: Strictness, links: &mut LinkBuilder) {
+    let mut ended = 0;
+    trace.sweep(|position, candidates| {
+        let Some(mut last) = candidates.first().copied() else { return };
+        if strictness == Strictness::Loose {
+            ended = trace.ended_before(position, ended);
+            last = &trace.rows[trace.by_end[ended - 1].index()];
+        }
+        links.link(last.as_parent(), trace.rows[position].task);
+    });
+}
+
+fn link_to_all(trace: &Trace, links: &mut LinkBuilder) {
+    let (mut ended, mut all) = (0, None);
     for (position, row) in trace.rows.iter().enumerate() {
         let before = ended;
         ended = trace.ended_before(position, before);
         let newly_ended = trace.by_end[before..ended].iter().map(|&other| trace.rows[other.index()].as_parent());
-        parent = match strictness {
-            Strictness::Strict => links.join(parent.into_iter().chain(newly_ended)),
-            _ => newly_ended.last().or(parent),
-        };
-        if let Some(parent) = parent {
-            links.link(parent, row.task);
+        all = links.join(all.into_iter().chain(newly_ended));
+        if let Some(all) = all {
+            links.link(all, row.task);
         }
     }
 }

@@ -91,7 +91,7 @@ impl Trace {
     ///
     /// Those are the rows with its tag that had just ended; or else any that had; or else the last one that had.
     #[inline]
-    pub(super) fn sweep(&self, mut visit: impl FnMut(usize, &[&Row])) {
+    pub(super) fn sweep<'a>(&'a self, mut visit: impl FnMut(usize, &[&'a Row])) {
         let (mut last_of_tag, mut previous_of_tag) = (vec![NO_ROW; self.tags], vec![NO_ROW; self.rows.len()]);
         let (mut ended, mut is_source) = (0, Vec::new());
         for (position, row) in self.rows.iter().enumerate() {

@@ -138,7 +138,9 @@ impl Engine {
         }
         let pool = &mut self.pools[pool];
         let fits = pool.fit.admits(needs);
-        self.shared.tasks.insert(submission, fits);
+        // A bucket may have more processors than its simulated nodes have slots. Such a task takes a whole node.
+        let slots = if fits { needs.slots.min(pool.scheduling.slots) } else { needs.slots };
+        self.shared.tasks.insert(submission, slots, fits);
         pool.ledger.submitted += 1;
         pool.ledger.unschedulable += u64::from(!fits);
         pool.ledger.note_activity(self.shared.now);

@@ -48,9 +48,9 @@ pub(super) struct TaskRecord {
 
 impl TaskRecord {
     #[inline]
-    fn new(Submission { task, needs, pool, .. }: Submission<'_>, ticket: Ticket, fits: bool) -> Self {
+    fn new(Submission { task, needs, pool, .. }: Submission<'_>, ticket: Ticket, slots: u32, fits: bool) -> Self {
         Self {
-            slots: needs.slots,
+            slots,
             instances: needs.instances,
             run_time: task.run_length().unwrap_or_default(),
             since: Instant::MIN,
@@ -109,12 +109,12 @@ impl Tasks {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, submission: Submission<'_>, fits: bool) {
+    pub(super) fn insert(&mut self, submission: Submission<'_>, slots: u32, fits: bool) {
         let id = submission.id;
         if let Some(retention) = submission.task.retention() {
             self.retentions.insert(id, retention.into());
         }
-        let record = TaskRecord::new(submission, self.by_ticket.push(id), fits);
+        let record = TaskRecord::new(submission, self.by_ticket.push(id), slots, fits);
         if id == self.records.next_id() {
             self.records.push(record);
         } else {
