@@ -86,11 +86,14 @@ pub(super) struct PoolArgs {
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parse::pair)]
     values: Vec<(String, String)>,
     /// The nodes' VM size, which gives their cores and memory, and their slots unless those are stated
-    #[arg(long, value_name = "NAME")]
-    vm_size: Option<String>,
+    #[arg(long, value_name = "NAME", action = ArgAction::Set)]
+    vm_size: Vec<String>,
     /// Task slots on each node [default: 1]
     #[arg(long, value_name = "N")]
     slots: Option<String>,
+    /// Whether a task goes to the emptiest node or the fullest that has room [default: spread]
+    #[arg(long, value_name = "TYPE", value_parser = ["spread", "pack"], ignore_case = true)]
+    fill: Option<String>,
     /// Memory of each node, such as 64GB
     #[arg(long, value_name = "SIZE")]
     node_memory: Option<String>,
@@ -120,8 +123,8 @@ pub(super) struct PoolArgs {
 impl PoolArgs {
     pub(super) fn read(&self, disk: &Disk) -> PoolOptions {
         let flags = [
-            ("vm_size", &self.vm_size),
             ("slots", &self.slots),
+            ("fill", &self.fill),
             ("node_memory", &self.node_memory),
             ("interval", &self.interval),
             ("boot_time", &self.boot_time),
@@ -130,12 +133,15 @@ impl PoolArgs {
             ("preemption_rate", &self.preemption_rate),
             ("unschedulable", &self.unschedulable),
         ];
+        let sizes = self.vm_size.iter().map(|size| ("vm_size".to_owned(), size.clone()));
         PoolOptions {
             files: self.pools.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
             prices: self.prices.iter().map(|path| disk.input(path, DATA_LIMIT)).collect(),
             pool_id: self.pool_id.clone(),
             values: self.values.clone(),
-            settings: flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect(),
+            settings: sizes
+                .chain(flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))))
+                .collect(),
         }
     }
 }

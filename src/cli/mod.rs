@@ -7,10 +7,10 @@ mod files;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::ops::Error;
-use commands::{audit, check, compare, eval, probe, replay, simulate, tune, why};
+use commands::{audit, check, compare, eval, probe, recommend, replay, simulate, tune, why};
 use console::Console;
 use files::Disk;
 
@@ -36,6 +36,7 @@ enum Command {
     Simulate(simulate::SimulateArgs),
     Compare(compare::CompareArgs),
     Tune(tune::TuneArgs),
+    Recommend(recommend::RecommendArgs),
     Check(check::CheckArgs),
     Why(why::WhyArgs),
     Audit(audit::AuditArgs),
@@ -49,9 +50,17 @@ enum Command {
     },
 }
 
+fn command_line() -> clap::Command {
+    Arguments::command().mut_subcommands(|command| match command.get_name() {
+        "recommend" => recommend::take_several_sizes(command),
+        _ => command,
+    })
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let command =
+        Arguments::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit()).command;
     let (disk, console) = (Disk::default(), Console::new());
     console.finish(run(command, &disk, &console))
 }
@@ -65,12 +74,13 @@ fn run(command: Command, disk: &Disk, console: &Console) -> Result<bool, Error> 
         Command::Simulate(command) => command.run(disk, console),
         Command::Compare(command) => command.run(disk, console),
         Command::Tune(command) => command.run(disk, console),
+        Command::Recommend(command) => command.run(disk, console),
         Command::Check(command) => command.run(disk, console),
         Command::Why(command) => command.run(disk, console),
         Command::Audit(command) => command.run(disk, console),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "poolcast", &mut script);
+            clap_complete::generate(shell, &mut command_line(), "poolcast", &mut script);
             console.print(&String::from_utf8_lossy(&script));
             Ok(true)
         }

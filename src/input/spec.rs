@@ -17,6 +17,28 @@ pub(crate) struct TemplateInputs<'a> {
     pub(crate) values: &'a [(String, String)],
     /// The other files of a Terraform module, which may declare its variables.
     pub(crate) neighbours: &'a [String],
+    /// An evaluation interval that goes over the file's own.
+    pub(crate) interval: Option<&'a str>,
+}
+
+/// The kind of file that describes a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Host {
+    PoolJson,
+    Arm,
+    Terraform,
+    Bicep,
+    Nextflow,
+}
+
+/// How many times a template deploys a pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Copies {
+    #[default]
+    One,
+    Zero,
+    /// Several, or as many as the file does not settle.
+    Other,
 }
 
 /// A setting whose value is still the file's text.
@@ -33,12 +55,17 @@ pub(crate) struct WrittenSetting {
 pub(crate) struct PoolSpec {
     /// The first is the one to show.
     pub(crate) names: Vec<String>,
+    /// `None` for a file that cannot hold a formula, or holds nothing else.
+    pub(crate) host: Option<Host>,
     pub(crate) settings: Vec<WrittenSetting>,
     pub(crate) formula: Option<Source>,
     /// The file does not hold that formula. We wrote it, to behave as the file's own tool would.
     pub(crate) is_formula_implied: bool,
     /// It has a fixed number of nodes, which the file does not settle.
     pub(crate) has_unsettled_size: bool,
+    /// Its tool has written the evaluation interval into the formula.
+    pub(crate) is_interval_in_formula: bool,
+    pub(crate) copies: Copies,
     /// The names of the file's other pools.
     pub(crate) siblings: Vec<String>,
     /// The line of a formula that is computed in a way that cannot be followed.

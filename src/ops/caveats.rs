@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use super::load::misfits;
-use super::simulation::{Contender, Setup};
+use super::simulation::{Contender, Setup, SimulationOptions};
 use crate::base::words::{counted, excerpt, listed};
 use crate::formula::Formula;
 use crate::formula::builtins::Function;
@@ -27,6 +27,16 @@ pub(super) fn of_workload(workload: &Workload, has_links: bool, context: &mut Co
              however long the steps before it take here{}",
             if has_ends { "" } else { "; to have them inferred, add `complete` to `trace.fields`" }
         ));
+    }
+}
+
+pub(super) fn of_starts(options: &SimulationOptions, context: &mut Context<'_>) {
+    let bounds_makespan = options.conditions.iter().any(|condition| condition.figure().0 == "makespan_seconds");
+    if bounds_makespan && options.starts.iter().any(|&start| start != options.starts[0]) {
+        context.warn(
+            "the makespan runs from the first start to the last end, so a bound on it lets each run take far longer; \
+             bound the waits too, or judge one run alone",
+        );
     }
 }
 

@@ -29,6 +29,7 @@ mod load;
 mod node_choices;
 pub mod parse;
 pub mod probe;
+pub mod recommend;
 pub mod replay;
 pub mod simulate;
 mod simulation;

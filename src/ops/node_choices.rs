@@ -69,7 +69,8 @@ impl NodeChoices {
     }
 }
 
-fn changed(
+/// The pool with these settings in place of its own.
+pub(super) fn changed(
     mut description: Description,
     size: Option<&str>,
     slots: Option<&str>,

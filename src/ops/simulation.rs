@@ -76,6 +76,20 @@ pub struct Run {
     pub(crate) tracks: Tracks,
 }
 
+impl Run {
+    pub(super) fn new(name: &str, formulas: &[Formula], setup: &Setup, summary: Summary) -> Self {
+        Self {
+            name: name.to_owned(),
+            formulas: formulas.iter().map(|formula| formula.text().to_owned()).collect(),
+            setup: setup.clone(),
+            summary,
+            misses: Vec::new(),
+            other_makespans: None,
+            tracks: Tracks::default(),
+        }
+    }
+}
+
 /// A condition that a run does not meet, with its figure and its bound where it has those.
 #[derive(Clone, Copy, Debug)]
 pub struct Miss {
@@ -147,6 +161,7 @@ impl Experiment {
             return Err(Error::usage(format!("{origin}: arrivals are inferred from end times, and no task has one")));
         }
         caveats::of_workload(&workloads[0], links.is_some(), context);
+        caveats::of_starts(&options, context);
 
         let experiment =
             Self { workloads, links, options, tasks_done: AtomicUsize::new(0), contenders: deployments.len() };
@@ -233,15 +248,8 @@ impl Experiment {
     ) -> Result<Run, Error> {
         let mut tracks = (self.options.wants_tracks || self.options.wants_report).then(Tracks::default);
         let summary = simulation.run_planned(plans, formulas, &mut (&mut tracks, observer)).map_err(Error::usage)?;
-        Ok(Run {
-            name: name.to_owned(),
-            formulas: formulas.iter().map(|formula| formula.text().to_owned()).collect(),
-            setup: setup.clone(),
-            misses: Vec::new(),
-            summary,
-            other_makespans: self.other_makespans(simulation, formulas),
-            tracks: tracks.unwrap_or_default(),
-        })
+        let other_makespans = self.other_makespans(simulation, formulas);
+        Ok(Run { other_makespans, tracks: tracks.unwrap_or_default(), ..Run::new(name, formulas, setup, summary) })
     }
 
     fn other_makespans(&self, simulation: &Simulation<'_>, formulas: &[Formula]) -> Option<[f64; 2]> {
@@ -264,12 +272,20 @@ impl Experiment {
     }
 
     pub(super) fn misses(&self, summary: &Summary, baseline: Option<&Summary>) -> Vec<Miss> {
-        let miss = |&condition: &Condition| {
-            let breach = condition.breach(summary, baseline)?;
-            Some(Miss { condition, value: breach.value, bound: breach.bound })
-        };
-        self.conditions_on(baseline).filter_map(miss).collect()
+        misses(self.conditions_on(baseline), summary, baseline)
     }
+}
+
+pub(super) fn misses<'a>(
+    conditions: impl Iterator<Item = &'a Condition>,
+    summary: &Summary,
+    baseline: Option<&Summary>,
+) -> Vec<Miss> {
+    let miss = |&condition: &Condition| {
+        let breach = condition.breach(summary, baseline)?;
+        Some(Miss { condition, value: breach.value, bound: breach.bound })
+    };
+    conditions.filter_map(miss).collect()
 }
 
 fn compile(deployment: &Deployment) -> Result<Vec<Formula>, Error> {

@@ -149,6 +149,9 @@ pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneRe
     }
 
     let (tuner, node_choices, varied_settings) = tuner(&request, loaded, seen.clone(), &experiment.options.conditions)?;
+    if varied_settings.contains(&"interval") && loaded.host.spec.is_interval_in_formula {
+        context.warn("Nextflow writes `scaleInterval` into this formula, and there it keeps the baseline's value");
+    }
     let (monitor, tried) = (context.monitor, AtomicUsize::new(0));
     let tuning = tuner.vary_nodes(node_choices.applied_to(&setup.pools, &catalog, context)?).run_watched(&|total| {
         monitor.progress(Progress { done: tried.fetch_add(1, Ordering::Relaxed) + 1, total, unit: "candidates" });
@@ -220,7 +223,7 @@ fn constants(loaded: &LoadedFormula, options: &SimulationOptions, context: &mut 
 }
 
 /// The earlier part of each workload, and the later.
-fn split(workloads: &[Workload], share: f64) -> Result<[Vec<Workload>; 2], Error> {
+pub(super) fn split(workloads: &[Workload], share: f64) -> Result<[Vec<Workload>; 2], Error> {
     let mut parts = [Vec::new(), Vec::new()];
     for workload in workloads {
         let count = workload.tasks().len();

@@ -82,6 +82,8 @@ pub(crate) struct Profile {
     pub(crate) currency: Option<String>,
     /// It has no formula of its own, but a set number of nodes.
     pub(crate) is_fixed: bool,
+    /// That number is zero, so it gets only the tasks that name it.
+    pub(crate) is_parked: bool,
 }
 
 impl Default for Pool {

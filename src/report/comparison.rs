@@ -58,6 +58,15 @@ pub(super) fn percent_change(value: f64, first: f64) -> String {
 
 /// A column for each run, and one for the record if there is any. Rows in which no run has anything are left out.
 pub(super) fn table(runs: &[(&str, &Summary)]) -> ResultTable {
+    table_beside(runs, runs[0].1.recorded)
+}
+
+/// The same for work that never happened so.
+pub(super) fn simulated_table(runs: &[(&str, &Summary)]) -> ResultTable {
+    table_beside(runs, None)
+}
+
+fn table_beside(runs: &[(&str, &Summary)], recorded: Option<Recorded>) -> ResultTable {
     let (mut rows, baseline) = (Vec::new(), runs[0].1);
     for (label, unit, of) in MEASURES {
         let values: Vec<Option<f64>> = runs.iter().map(|(_, run)| run.mean(of)).collect();
@@ -75,7 +84,7 @@ pub(super) fn table(runs: &[(&str, &Summary)]) -> ResultTable {
                 (None, _) => "none".to_owned(),
             });
         }
-        row.extend(baseline.recorded.map(|recorded| recorded_cell(label, recorded)));
+        row.extend(recorded.map(|recorded| recorded_cell(label, recorded)));
         rows.push(row);
         if RANGED.contains(&label)
             && runs.iter().any(|(_, all)| all.runs().iter().any(|run| of(run) != of(&all.runs()[0])))
@@ -86,13 +95,13 @@ pub(super) fn table(runs: &[(&str, &Summary)]) -> ResultTable {
             rows.push(["  range".to_owned()].into_iter().chain(ranges).collect());
         }
     }
-    let names = runs.iter().map(|(name, _)| excerpt(name)).chain(baseline.recorded.map(|_| "recorded".to_owned()));
+    let names = runs.iter().map(|(name, _)| excerpt(name)).chain(recorded.map(|_| "recorded".to_owned()));
     ResultTable::new([String::new()].into_iter().chain(names), rows).with_figures_from(1)
 }
 
 /// `are_pools_alike` is whether every run has the baseline's nodes.
 pub(super) fn floor_sentence(floor: Floor, baseline: &Summary, are_pools_alike: bool) -> String {
-    let kind = if baseline.detail.is_lowest_price_spot { " at the spot price" } else { "" };
+    let kind = if baseline.detail.dedicated_work_cost != floor.cost { " at the spot price" } else { "" };
     let cost = floor
         .cost
         .map(|cost| format!(" (cost {}{kind})", money(cost, baseline.currency.as_deref())))

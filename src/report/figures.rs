@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::wording::format_seconds;
 use crate::base::words::{amount, grouped, money};
-use crate::sim::{Summary, Waits};
+use crate::sim::{FIGURES, Summary, Waits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
@@ -41,6 +41,10 @@ pub(super) fn label(key: &str) -> &str {
         "peak_nodes" => "peak nodes",
         other => other,
     }
+}
+
+pub(super) fn by_key(summary: &Summary, key: &str) -> Option<f64> {
+    summary.mean(FIGURES.iter().find(|figure| figure.0 == key)?.1)
 }
 
 pub(super) fn mean_count(summary: &Summary, figure: impl Fn(&Summary) -> u64) -> f64 {

@@ -48,12 +48,16 @@ pub(super) fn line(setup: &Setup, summary: &Summary, has_own_pools: bool) -> Str
         1 => pool_line(setup),
         _ => format!("pools {}", pool_line(setup)),
     };
+    format!("{}; {pools}; {}", setup.origin, method(setup, summary))
+}
+
+pub(super) fn line_without_pools(setup: &Setup, summary: &Summary) -> String {
+    format!("{}; {}", setup.origin, method(setup, summary))
+}
+
+fn method(setup: &Setup, summary: &Summary) -> String {
     let arrivals = if summary.arrivals == Arrivals::Inferred { "inferred" } else { "recorded" };
-    format!(
-        "{}; {pools}; {arrivals} arrivals{}",
-        setup.origin,
-        runs(setup).map(|runs| format!("; {runs}")).unwrap_or_default()
-    )
+    format!("{arrivals} arrivals{}", runs(setup).map(|runs| format!("; {runs}")).unwrap_or_default())
 }
 
 /// Every setting that matters. Where pools differ in one, it has a row for each.

@@ -1,12 +1,17 @@
 //! Commands for a user to paste.
 
-/// A `poolcast` command with these arguments, each quoted if it needs to be.
+/// A `poolcast` command with these arguments.
 pub(super) fn command(arguments: &[String]) -> String {
     let mut command = "poolcast".to_owned();
     for word in arguments {
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,".contains(c));
         command += " ";
-        command += &if is_plain { word.into() } else { shlex::try_quote(word).unwrap_or_default() };
+        command += &quoted(word);
     }
     command
+}
+
+/// In quotes only if it needs them.
+pub(super) fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,".contains(c));
+    if is_plain { word.to_owned() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
 }

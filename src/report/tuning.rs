@@ -8,7 +8,7 @@ use super::wording::wrapped;
 use super::{comparison, setup, shell, summary};
 use crate::base::words::{amount, counted, grouped, money};
 use crate::ops::tune::{Constants, Holdout, Objections, Search};
-use crate::sim::{Condition, FIGURES};
+use crate::sim::Condition;
 use crate::tune::{Candidate, Setting, Tuning};
 
 const FRONT_ROWS: usize = 15;
@@ -29,8 +29,7 @@ fn values(search: &Search, candidate: &Candidate) -> Vec<String> {
 
 /// The figure that the front weighs against the price.
 pub(super) fn front_figure(search: &Search, candidate: &Candidate) -> Option<f64> {
-    let &(_, figure) = FIGURES.iter().find(|figure| figure.0 == search.tuning.front_figure)?;
-    candidate.summary.mean(figure)
+    figures::by_key(&candidate.summary, search.tuning.front_figure)
 }
 
 pub(super) fn floor_sentence(search: &Search) -> String {

@@ -26,6 +26,8 @@ pub(super) struct Crowding {
     /// For each busy node: its tasks, and what they need.
     loads: FxHashMap<(PoolId, NodeId), (u32, [f64; 2])>,
     pub(super) worst: Vec<[Option<Excess>; 2]>,
+    /// By fewer slots on a node. The slots of a Nextflow task already stand for its memory, up to rounding.
+    pub(super) is_avoidable: bool,
 }
 
 impl Crowding {
@@ -36,7 +38,8 @@ impl Crowding {
         if !is_known || workload.tasks().iter().all(|task| needs(task) == [0.0; 2]) {
             return None;
         }
-        Some(Self { capacities, loads: FxHashMap::default(), worst: vec![[None; 2]; pools.len()] })
+        let is_avoidable = workload.tasks().iter().any(|task| task.needs.request.is_some());
+        Some(Self { capacities, loads: FxHashMap::default(), worst: vec![[None; 2]; pools.len()], is_avoidable })
     }
 }
 

@@ -130,6 +130,7 @@ impl<'a> Simulation<'a> {
         let mut runs = Vec::new();
         for run in 0..self.runs {
             let mut driver = self.driver(run, plans, &self.pools, formulas)?;
+            driver.crowding = Crowding::new(driver.workload, driver.pools).filter(|crowding| crowding.is_avoidable);
             driver.run(&mut ())?;
             runs.push(driver.figures());
         }

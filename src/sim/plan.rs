@@ -80,6 +80,21 @@ impl Plan {
         Ok(plan)
     }
 
+    /// A task that is clamped on its pool, or can never run on one of those that `counts` names, and that pool.
+    #[cfg(feature = "ops")]
+    pub(crate) fn first_misfit(&self, counts: impl Fn(usize) -> bool) -> Option<(TaskId, usize)> {
+        let misfit = |(pool, own): (usize, &PoolPlan)| {
+            Some((own.largest_clamped.or(own.first_unschedulable.filter(|_| counts(pool)))?, pool))
+        };
+        self.pools.iter().enumerate().find_map(misfit)
+    }
+
+    /// Whether any task goes to this pool.
+    #[cfg(feature = "ops")]
+    pub(crate) fn uses(&self, pool: usize) -> bool {
+        self.routes.is_empty() || self.routes.iter().any(|route| route.index() == pool)
+    }
+
     #[inline]
     pub(super) fn route(&self, task: TaskId) -> PoolId {
         self.routes.get(task.index()).copied().unwrap_or(PoolId(0))

@@ -17,6 +17,9 @@ impl<'a> Router<'a> {
     pub(super) fn new(pools: &'a [Pool]) -> Self {
         let sizes: Vec<NodeSize> = pools.iter().map(Pool::node_size).collect();
         let mut smallest_first: Vec<usize> = (0..pools.len()).collect();
+        if pools.iter().any(|pool| !pool.profile.is_parked) {
+            smallest_first.retain(|&pool| !pools[pool].profile.is_parked);
+        }
         smallest_first.sort_by_key(|&pool| (sizes[pool].cores, sizes[pool].memory, pools[pool].slots));
         Self { pools, sizes, fits: pools.iter().map(FitTest::new).collect(), smallest_first }
     }
@@ -35,7 +38,7 @@ impl<'a> Router<'a> {
         {
             return named;
         }
-        let mut fallback = self.smallest_first[self.pools.len() - 1];
+        let mut fallback = self.smallest_first[self.smallest_first.len() - 1];
         for &pool in &self.smallest_first {
             if self.fits[pool].admits(&task.needs_on(self.sizes[pool])) {
                 if !labels.directives.is_some_and(|directives| directives.is_clamped_on(self.sizes[pool])) {

@@ -35,6 +35,7 @@ impl Summary {
         all.node_hours.low_priority = always(&|run| run.node_hours.low_priority);
         all.node_hours.idle = always(&|run| run.node_hours.idle);
         (all.detail.work, all.detail.work_cost) = (always(&|run| run.detail.work), of(&|run| run.detail.work_cost));
+        all.detail.dedicated_work_cost = of(&|run| run.detail.dedicated_work_cost);
         for (index, process) in all.processes.iter_mut().enumerate() {
             process.slot_hours = always(&|run| run.processes[index].slot_hours);
             process.cost = of(&|run| run.processes[index].cost);

@@ -103,12 +103,17 @@ pub(crate) struct RunDetail {
     pub(crate) runnable_left: u32,
     /// Tasks that had not arrived at the end, and are not skipped.
     pub(crate) still_to_come: u64,
+    /// The highest total target of any pool.
+    pub(crate) peak_target: u64,
     /// Tasks that Nextflow cut down to fit a node.
     pub(crate) clamped: u64,
+    /// Whether the tasks on some node needed more memory or GPUs than it has.
+    pub(crate) overcommits: bool,
     /// The node-hours of the work itself, and their cost at the lowest price that there is.
     pub(crate) work: f64,
     pub(crate) work_cost: Option<f64>,
-    pub(crate) is_lowest_price_spot: bool,
+    /// The same at the price of dedicated nodes.
+    pub(crate) dedicated_work_cost: Option<f64>,
     /// If there were several seeds, the run of each. The summary around them then has their mean for each fractional
     /// figure, and the first run's counts.
     pub(crate) runs: Vec<Summary>,
@@ -213,6 +218,7 @@ impl Engine {
             detail.wait_counts[0] += ledger.started_at_once as u64;
             detail.start = detail.start.min(pool.created);
             detail.runnable_left += pool.runnable_left();
+            detail.peak_target = detail.peak_target.max(ledger.sizing.peak_target);
         }
         tasks.unfinished = tasks.submitted - tasks.succeeded - tasks.failed - tasks.unschedulable;
         let at_once = detail.wait_counts[0] as usize;

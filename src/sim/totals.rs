@@ -25,17 +25,23 @@ impl<'a> Driver<'a> {
         let mut summary = self.engine.summary(pools);
         summary.arrivals = if self.plan.links.is_some() { Arrivals::Inferred } else { Arrivals::Recorded };
         summary.detail.work_cost = pools.iter().any(|pool| self.pools[pool.index()].has_a_price()).then_some(0.0);
+        summary.detail.dedicated_work_cost = summary.detail.work_cost;
         for pool in pools.iter().map(|pool| pool.index()) {
             let (plan, settings, detail) = (&self.plan.pools[pool], &self.pools[pool], &mut summary.detail);
             summary.skipped_tasks += plan.skipped;
             summary.recorded = plan.recorded;
             summary.currency = summary.currency.or(settings.profile.currency.clone());
             detail.clamped += plan.clamped;
+            detail.overcommits |= self
+                .crowding
+                .as_ref()
+                .is_some_and(|own| own.is_avoidable && own.worst[pool].iter().any(Option::is_some));
             detail.work += plan.work;
             if plan.work > 0.0 {
                 let lowest_price = settings.prices().values().iter().flatten().copied().reduce(f64::min);
-                detail.is_lowest_price_spot |= lowest_price != settings.price;
-                detail.work_cost = detail.work_cost.zip(lowest_price).map(|(sum, price)| sum + price * plan.work);
+                let add = |sum: Option<f64>, price: Option<f64>| Some(sum? + price? * plan.work);
+                detail.dedicated_work_cost = add(detail.dedicated_work_cost, settings.price);
+                detail.work_cost = add(detail.work_cost, lowest_price);
             }
         }
         summary

@@ -18,6 +18,8 @@
 //! ```
 
 mod ranking;
+#[cfg(feature = "ops")]
+pub(crate) mod recommend;
 mod search;
 mod space;
 
@@ -181,11 +183,19 @@ impl<'a> Tuner<'a> {
         let front_figure: Figure = ranking::front_figure(&self.conditions);
         let ranking = Ranking {
             objective: Objective::new(&formula, &every_pool, &varied),
-            baseline: &baseline.summary,
+            reference: &baseline.summary,
+            baseline: Some(&baseline.summary),
             conditions: &self.conditions,
             front_figure,
             picks_node: self.node_choices.iter().any(|choice| choice[0].profile.vm_size != pools[0].profile.vm_size),
         };
+        if ranking.picks_node && ranking.objective == Objective::NodeHours {
+            return Err(TuneError::Space(
+                "VM sizes are compared by cost, and one lacks the price of a kind of node that the formula asks for, \
+                 dedicated or spot"
+                    .to_owned(),
+            ));
+        }
         let planned = space.size().min(self.budget);
         let score = |point: &Point| {
             let summary = self.prepare(&space, point).and_then(|(formulas, simulation)| {
@@ -194,8 +204,9 @@ impl<'a> Tuner<'a> {
             on_candidate(planned);
             ranking.score(summary.ok().as_ref())
         };
-        let scored =
-            search::search(&space.lengths(), self.budget, self.simulation.seed, |points| parallel::map(points, score));
+        let scored = search::search(&space.lengths(), Vec::new(), self.budget, self.simulation.seed, |points| {
+            parallel::map(points, score)
+        });
         let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
             let (formulas, simulation) = self.prepare(&space, point)?;
             let summary = simulation.run_planned(&plans[space.node_choice(point)], &formulas, &mut ())?;

@@ -60,6 +60,7 @@ pub(super) fn front_figure(conditions: &[Condition]) -> Figure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Veto {
     KeepsMoreNodes,
+    Overcommits,
     Clamps,
     LosesTasks,
     LeavesWork,
@@ -67,8 +68,8 @@ pub(crate) enum Veto {
 }
 
 impl Veto {
-    pub(super) const ALL: [Veto; 5] =
-        [Veto::LeavesWork, Veto::LosesTasks, Veto::Clamps, Veto::KeepsMoreNodes, Veto::CannotRun];
+    pub(super) const ALL: [Veto; 6] =
+        [Veto::LeavesWork, Veto::LosesTasks, Veto::Clamps, Veto::Overcommits, Veto::KeepsMoreNodes, Veto::CannotRun];
 
     /// The worst among the runs of all seeds. `picks_node` is whether the search chooses the VM size.
     pub(crate) fn of(summary: &Summary, baseline: &Summary, picks_node: bool) -> Option<Veto> {
@@ -79,6 +80,7 @@ impl Veto {
                 (Veto::LeavesWork, run.detail.runnable_left > 0),
                 (Veto::LosesTasks, loses_tasks),
                 (Veto::Clamps, run.detail.clamped > if picks_node { 0 } else { baseline.detail.clamped }),
+                (Veto::Overcommits, run.detail.overcommits && !baseline.detail.overcommits),
                 (Veto::KeepsMoreNodes, run.final_nodes > baseline.final_nodes),
             ];
             vetoes.into_iter().find(|(_, applies)| *applies).map(|(veto, _)| veto)
@@ -92,6 +94,7 @@ impl Veto {
             Veto::LeavesWork => "left runnable tasks unfinished",
             Veto::LosesTasks => "failed tasks that the baseline finishes",
             Veto::Clamps => "had nodes too small for what some tasks ask for",
+            Veto::Overcommits => "put more on a node than its memory or GPUs hold",
             Veto::KeepsMoreNodes => "ended with more nodes than the baseline",
             Veto::CannotRun => "passed a limit on formulas or simulations",
         }
@@ -104,7 +107,7 @@ pub(super) struct Score {
     unfinished: u32,
     /// How far it is from meeting the conditions.
     miss: f64,
-    price: f64,
+    pub(super) price: f64,
     /// The front's figure.
     wait: f64,
 }
@@ -117,7 +120,10 @@ impl Score {
 
 pub(super) struct Ranking<'a> {
     pub(super) objective: Objective,
-    pub(super) baseline: &'a Summary,
+    /// What a candidate must not do worse than, in the ways that are vetoed.
+    pub(super) reference: &'a Summary,
+    /// What conditions may refer to.
+    pub(super) baseline: Option<&'a Summary>,
     pub(super) conditions: &'a [Condition],
     pub(super) front_figure: Figure,
     pub(super) picks_node: bool,
@@ -128,9 +134,9 @@ impl Ranking<'_> {
         let Some(run) = run else {
             return Score { veto: Some(Veto::CannotRun), unfinished: 0, miss: 0.0, price: 0.0, wait: 0.0 };
         };
-        let breaches = self.conditions.iter().filter_map(|condition| condition.breach(run, Some(self.baseline)));
+        let breaches = self.conditions.iter().filter_map(|condition| condition.breach(run, self.baseline));
         Score {
-            veto: Veto::of(run, self.baseline, self.picks_node),
+            veto: Veto::of(run, self.reference, self.picks_node),
             unfinished: run.detail.runnable_left,
             miss: breaches.fold(0.0, |sum, breach| sum + breach.size()),
             price: self.objective.of(run),

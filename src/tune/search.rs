@@ -12,10 +12,19 @@ const BATCH: usize = 32;
 const LEADERS: usize = 4;
 const STREAM: u64 = u64::MAX / 4;
 
-/// Tries the whole space if the budget allows. Otherwise it spends a third on a random spread,
-/// and the rest around the best points, in steps that shrink as the budget runs out.
-pub(super) fn search(lengths: &[usize], budget: usize, seed: u64, score: impl Fn(&[Point]) -> Vec<Score>) -> Scores {
-    let scored = |points: Vec<Point>| {
+/// With more axes than this, a step moves along only some of them, since one along all is seldom better.
+const FEW_AXES: usize = 4;
+
+/// Tries the whole space if the budget allows. Otherwise it begins with `starts`, or without any spends a third on a
+/// random spread, and the rest around the best points, in steps that shrink as the budget runs out.
+pub(super) fn search(
+    lengths: &[usize],
+    starts: Vec<Point>,
+    budget: usize,
+    seed: u64,
+    mut score: impl FnMut(&[Point]) -> Vec<Score>,
+) -> Scores {
+    let mut scored = |points: Vec<Point>| {
         let scores = score(&points);
         points.into_iter().zip(scores)
     };
@@ -24,7 +33,7 @@ pub(super) fn search(lengths: &[usize], budget: usize, seed: u64, score: impl Fn
         return scored((0..size).map(|number| nth_point(lengths, number)).collect()).collect();
     }
     let mut chance = Chance::new(seed, STREAM);
-    let mut scores = Scores::new();
+    let mut scores: Scores = scored(starts).collect();
     while scores.len() < budget {
         let wanted =
             if scores.is_empty() { budget.div_ceil(3) } else { BATCH.max(budget / 50).min(budget - scores.len()) };
@@ -67,7 +76,11 @@ fn centres<'a>(scores: &'a Scores, chance: &mut Chance) -> Vec<&'a Point> {
 }
 
 fn near(centre: &Point, lengths: &[usize], reach: f64, chance: &mut Chance) -> Point {
+    let axes = lengths.iter().filter(|&&length| length > 1).count();
     let step = |(&position, &length): (&usize, &usize)| {
+        if axes > FEW_AXES && chance.below(axes) >= FEW_AXES {
+            return position;
+        }
         // Cubing favours short steps.
         let radius = 1 + (reach * length as f64 * chance.unit().powi(3)) as usize;
         (position + chance.below(2 * radius + 1)).saturating_sub(radius).min(length - 1)

@@ -23,6 +23,7 @@ mod pipelines;
 mod pools;
 mod questions;
 mod random_run;
+mod recommend;
 mod reports;
 mod safety;
 mod scenarios;

@@ -195,3 +195,94 @@ fn simulate_and_why_agree_on_a_buckets_quota_and_on_what_fits() {
         );
     }
 }
+
+#[test]
+fn a_pool_that_its_template_does_not_deploy_is_not_billed() {
+    let terraform = |name: &str, count: &str| {
+        format!(
+            "resource \"azurerm_batch_pool\" \"{name}\" {{\n {count}\n fixed_scale {{ target_dedicated_nodes = 2 }}\n}}\n"
+        )
+    };
+    let fixed = r#"{"scaleSettings": {"fixedScale": {"targetDedicatedNodes": 2}}}"#;
+    let bicep = |name: &str, head: &str| {
+        let properties = "{ scaleSettings: { fixedScale: { targetDedicatedNodes: 2 } } }";
+        format!(
+            "resource {name} 'Microsoft.Batch/batchAccounts/pools@2023-05-01' {head} {{\n properties: {properties}\n}}\n"
+        )
+    };
+    let arm = |name: &str, condition: &str| {
+        format!(
+            r#"{{"type": "Microsoft.Batch/batchAccounts/pools", "name": "{name}", {condition} "properties": {fixed}}}"#
+        )
+    };
+    let desk = desk()
+        .with("zero.tf", terraform("a", "") + &terraform("b", "count = 0"))
+        .with("three.tf", terraform("a", "") + &terraform("b", "count = 3"))
+        .with("if.bicep", format!("param on bool = false\n{}{}", bicep("a", "="), bicep("b", "= if (on)")))
+        .with("existing.bicep", bicep("a", "=") + &bicep("b", "existing ="))
+        .with("arm.json", format!(r#"{{"resources": [{}, {}]}}"#, arm("a", ""), arm("b", r#""condition": false,"#)));
+    for file in ["zero.tf", "if.bicep", "existing.bicep", "arm.json"] {
+        desk.run(&format!("simulate {file} --tasks twelve.csv")).says(0, &["`b` is left out", "peak 2,"]);
+    }
+    assert_eq!(desk.json("simulate if.bicep --tasks twelve.csv --set on=true")["peak_nodes"], 4);
+    assert_eq!(desk.json("simulate zero.tf --tasks twelve.csv --pool-id b")["peak_nodes"], 2);
+    desk.run("simulate three.tf --tasks twelve.csv").says(0, &["`b` has a count, loop or condition"]);
+}
+
+#[test]
+fn a_pool_without_nodes_gets_only_the_tasks_that_name_it() {
+    let pools = r#"[{"id": "parked", "taskSlotsPerNode": 1, "targetDedicatedNodes": 0},
+                    {"id": "open", "taskSlotsPerNode": 4, "targetDedicatedNodes": 1}]"#;
+    let summary = desk().with("p.json", pools).with("t", "submit,duration\n0,1m").json("simulate p.json --tasks t");
+    assert_eq!(by_pool(&summary, "/tasks/succeeded"), [0, 1]);
+}
+
+#[test]
+fn a_configuration_is_read_as_nextflow_would_or_the_difference_is_said() {
+    let count = "azure.batch.pools.p.vmCount";
+    let run = |config: &str, flags: &str| {
+        desk()
+            .with("c", format!("process.executor = 'azurebatch'\n{config}"))
+            .run(&format!("simulate c --tasks twelve.csv {flags}"))
+    };
+    let choice = format!("if (params.n == 1) {{ {count} = 9 }} else {{ {count} = 5 }}");
+    run(&choice, "").says(2, &["c:2", "`vmCount` has no value"]);
+    run(&format!("{count} = 2\nif (big)\n  {count} = 9"), "").says(2, &["c:4", "`vmCount` has no value"]);
+    run(&format!("if (big) {{ {count} = 4 }}"), "").says(0, &["line 2 stands under a condition", "peak 4,"]);
+    run(&format!("params.n = 2\nif (big) params.n = 9\n{count} = params.n"), "--set n=3").says(0, &["peak 3,"]);
+    run(&format!("params.n = 2\n{count} = params.n\nprofiles {{ standard {{ params.n = 8 }} }}"), "")
+        .says(0, &["peak 8,"]);
+    run(&format!("{count} = 2\nprofiles {{ big {{ {count} = 8 }} }}"), "--set profile=standard").says(0, &["peak 2,"]);
+    run(&format!("{count} = 2\nazure.batch.pools.p.autoscale = true"), "")
+        .says(0, &["line 3 is not used", "`autoScale`"]);
+    run(&format!("{count} = 2\nazure.batch.pools.q = [vmCount: 9]"), "").says(0, &["line 3 is not read"]);
+    run(&format!("{count} = 2\nprocess.tag = {{ id.replaceAll(/'/, '') }}"), "--set vmCount=6").says(0, &["peak 6,"]);
+    run("azure.batch.autoPoolMode = true", "").says(0, &["`autoPoolMode`", "peak 1,"]);
+}
+
+#[test]
+fn a_flag_has_the_effect_that_the_same_setting_has_in_a_configuration() {
+    let config = |more: &str| format!("azure.batch.pools.p {{ autoScale = true; {more} }}");
+    let desk = desk()
+        .with("plain", config(""))
+        .with("stated", config("vmCount = 2; scaleInterval = '30 min'"))
+        .with("t", "submit,duration,slots\n".to_owned() + &"0,1h,4\n".repeat(20));
+    let stated = desk.json("simulate stated --tasks t");
+    assert_eq!(
+        (&stated["peak_nodes"], &stated),
+        (&json!(6), &desk.json("simulate plain --tasks t --interval 30m --set vmCount=2"))
+    );
+    desk.run("tune plain --tasks t --vary @interval=5m,30m").says(0, &["keeps the baseline's value"]);
+}
+
+#[test]
+fn a_search_does_not_win_by_a_missing_price_a_crowded_node_or_a_late_start() {
+    let desk = desk().with("t", "submit,duration,memory\n".to_owned() + &"0,1h,4GB\n".repeat(16));
+    let spot = "-e '$TargetLowPriorityNodes = 2' --vm-size D2s_v3 --prices p.csv --vary @vm_size=D2s_v3,E16d_v5";
+    desk.run(&format!("tune {spot} --tasks t")).says(2, &["lacks the price of a kind of node"]);
+    // Two of these tasks fill the 8 GB.
+    let line = "tune Q --tasks t --slots 1 --node-memory 8GB --vary @slots=1..8";
+    desk.run(line).says(0, &["Best: slots=2", "6 put more on a node than its memory"]);
+    let starts = "--start 2026-03-02T08:00Z --start 2026-03-03T08:00Z --require 'makespan_seconds<=1e6'";
+    desk.run(&format!("simulate Q --tasks t {starts}")).says(0, &["lets each run take far longer"]);
+}

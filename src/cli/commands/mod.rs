@@ -5,6 +5,7 @@ pub(super) mod check;
 pub(super) mod compare;
 pub(super) mod eval;
 pub(super) mod probe;
+pub(super) mod recommend;
 pub(super) mod replay;
 pub(super) mod simulate;
 pub(super) mod tune;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::strings;
-use super::template::{MAX_DEPTH, Template, Term, too_deep};
+use super::template::{COPIES, MAX_DEPTH, Template, Term, too_deep};
 use crate::formula::source::Mapped;
 use crate::input::InputError;
 use crate::input::json::{Document, Json, Object};
@@ -84,7 +84,9 @@ impl ArmParser<'_> {
                 } else {
                     self.value(*inner, scope, depth + 1)?
                 };
-                members.push((key.to_string(), value));
+                // On a resource these say whether it is deployed, and how often.
+                let is_gate = ["condition", "copy"].contains(&&**key) && object.get("type").is_some();
+                members.push((if is_gate { COPIES.to_owned() } else { key.to_string() }, value));
             }
             Term::Object(members)
         } else if let Some(items) = json.array() {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::strings;
-use super::template::{KIND, LABEL, MAX_DEPTH, Template, Term, too_deep};
+use super::template::{COPIES, KIND, LABEL, MAX_DEPTH, Template, Term, too_deep};
 use crate::base::words::line_of;
 use crate::formula::source::Mapped;
 use crate::input::InputError;
@@ -108,6 +108,10 @@ impl<'a> BicepParser<'a> {
     fn resource(&mut self) -> ParseResult<Term> {
         let label = Term::word(self.word());
         let kind = self.operand()?;
+        let mut copies = self.eat("existing").then(|| Term::word("0"));
+        if self.eat("=") && self.eat("if") {
+            copies = copies.or(Some(self.operand()?));
+        }
         self.skip_until(&['{', '[', '\n'])?;
         let mut body = self.operand()?;
         // A loop is a list whose last item is the body.
@@ -115,9 +119,11 @@ impl<'a> BicepParser<'a> {
             && let Some(last) = items.pop()
         {
             body = last;
+            copies = copies.or(Some(Term::Unknown(0..0)));
         }
         if let Term::Object(members) = &mut body {
             members.extend([(LABEL.to_owned(), label), (KIND.to_owned(), kind)]);
+            members.extend(copies.map(|copies| (COPIES.to_owned(), copies)));
         }
         Ok(body)
     }

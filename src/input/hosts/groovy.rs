@@ -1,5 +1,7 @@
 //! As much of Groovy as a Nextflow configuration needs: nested scopes, and assignments of plain values.
 
+use std::mem::take;
+
 use super::strings;
 use super::template::{MAX_DEPTH, Term, too_deep};
 use crate::base::words::line_of;
@@ -11,6 +13,8 @@ use crate::input::InputError;
 pub(super) struct Assignment {
     pub(super) path: Vec<String>,
     pub(super) value: Term,
+    /// It stands under an `if`, an `else` or a `catch`, which are not worked out.
+    pub(super) is_conditional: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,24 +31,39 @@ struct Token {
     span: Span,
 }
 
+struct Scope {
+    name: Vec<String>,
+    start: usize,
+    is_conditional: bool,
+}
+
 /// In order. Whatever is no assignment is passed over.
 pub(super) fn assignments(text: &str) -> Result<Vec<Assignment>, InputError> {
     let tokens = tokenize(text)?;
-    let (mut assignments, mut scopes, mut name) = (Vec::new(), Vec::<(Vec<String>, usize)>::new(), Vec::new());
-    let mut at = 0;
+    let (mut assignments, mut scopes, mut name) = (Vec::new(), Vec::<Scope>::new(), Vec::new());
+    let (mut at, mut is_guarded) = (0, false);
     while let Some(token) = tokens.get(at) {
         at += 1;
         match token.kind {
+            Kind::Word if name.is_empty() && ["if", "else", "try", "catch"].contains(&&text[token.span.clone()]) => {
+                is_guarded = &text[token.span.clone()] != "try";
+                at += length_of_brackets(&tokens[at..]);
+            }
             Kind::Word => name.push(text[token.span.clone()].to_owned()),
             Kind::String(quotes) => name.push(text[token.span.start + quotes..token.span.end - quotes].to_owned()),
             Kind::Symbol('.') => {}
             Kind::Symbol('{') if scopes.len() == MAX_DEPTH => return Err(too_deep(text, token.span.start)),
-            Kind::Symbol('{') => scopes.push((std::mem::take(&mut name), token.span.start)),
+            Kind::Symbol('{') => scopes.push(Scope {
+                name: take(&mut name),
+                start: token.span.start,
+                is_conditional: take(&mut is_guarded),
+            }),
             Kind::Symbol('=') => {
                 at += tokens[at..].iter().take_while(|token| token.kind == Kind::Symbol('\n')).count();
                 let written = &tokens[at..at + length_of_value(&tokens[at..])];
-                let path = scopes.iter().flat_map(|(scope, _)| scope).cloned().chain(name.drain(..)).collect();
-                assignments.push(Assignment { path, value: value(text, written, token.span.clone()) });
+                let path = scopes.iter().flat_map(|scope| &scope.name).cloned().chain(name.drain(..)).collect();
+                let is_conditional = take(&mut is_guarded) || scopes.iter().any(|scope| scope.is_conditional);
+                assignments.push(Assignment { path, value: value(text, written, token.span.clone()), is_conditional });
                 at += written.len();
             }
             // A scope may have its brace on the next line.
@@ -58,9 +77,24 @@ pub(super) fn assignments(text: &str) -> Result<Vec<Assignment>, InputError> {
         }
     }
     match scopes.last() {
-        Some(&(_, start)) => Err(unclosed(text, start, "a brace")),
+        Some(scope) => Err(unclosed(text, scope.start, "a brace")),
         None => Ok(assignments),
     }
+}
+
+/// Of the round brackets that these tokens begin with, if any.
+fn length_of_brackets(tokens: &[Token]) -> usize {
+    let mut depth = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        match token.kind {
+            Kind::Symbol('(') => depth += 1,
+            Kind::Symbol(')') if depth == 1 => return index + 1,
+            Kind::Symbol(')') if depth > 1 => depth -= 1,
+            _ if depth == 0 => return 0,
+            _ => {}
+        }
+    }
+    tokens.len()
 }
 
 fn unclosed(text: &str, start: usize, what: &str) -> InputError {
@@ -71,13 +105,21 @@ fn unclosed(text: &str, start: usize, what: &str) -> InputError {
 }
 
 fn tokenize(text: &str) -> Result<Vec<Token>, InputError> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
+    let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let (kind, length) = match first {
             '/' if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
             '/' if rest.starts_with("/*") => (None, rest.find("*/").map_or(rest.len(), |end| end + 2)),
+            // Where nothing stands to be divided, a slash opens a string.
+            '/' if tokens
+                .last()
+                .is_some_and(|last| matches!(last.kind, Kind::Symbol('(' | '[' | ',' | '=' | '~' | ':')))
+                && let Some(length) = length_of_string(rest, 1) =>
+            {
+                (Some(Kind::String(1)), length)
+            }
             '\'' | '"' => {
                 let quotes = if rest.starts_with("'''") || rest.starts_with("\"\"\"") { 3 } else { 1 };
                 let length = length_of_string(rest, quotes).ok_or_else(|| unclosed(text, at, "a string"))?;

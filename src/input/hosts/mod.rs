@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::InputError;
 use super::json::{self, is_same_key};
-use super::spec::{PoolSpec, TemplateInputs, WrittenSetting};
+use super::spec::{Copies, Host, PoolSpec, TemplateInputs, WrittenSetting};
 use crate::base::words::line_of;
 use crate::formula::source::Source;
 use template::{Resolver, Template, Term};
@@ -66,24 +66,28 @@ fn too_many_pools() -> InputError {
 }
 
 fn read_pools(text: &str, inputs: &TemplateInputs<'_>) -> Result<Option<Vec<PoolSpec>>, InputError> {
-    let template = if json::is_json(text) {
-        arm::parse(text)?
+    let (template, kind) = if json::is_json(text) {
+        (arm::parse(text)?, if text.contains("\"properties\"") { Host::Arm } else { Host::PoolJson })
     } else if terraform::recognises(text) {
-        terraform::parse(text, inputs.neighbours)?
+        (terraform::parse(text, inputs.neighbours)?, Host::Terraform)
     } else if bicep::recognises(text) {
-        bicep::parse(text)?
+        (bicep::parse(text)?, Host::Bicep)
     } else if nextflow::recognises(text) {
         return nextflow::read(text, inputs).map(Some);
     } else {
         return Ok(None);
     };
     let mut pools = Vec::new();
-    find_pools(&template.body, &[], &mut pools);
+    find_pools(&template.body, &[], &[], &mut pools);
     if pools.len() > MAX_POOLS {
         return Err(too_many_pools());
     }
     let host: Arc<str> = text.into();
-    Ok(Some(pools.iter().zip(1..).map(|(pool, number)| pool.describe(&host, &template, inputs, number)).collect()))
+    let describe = |(pool, number): (&PoolObject<'_>, _)| PoolSpec {
+        host: Some(kind),
+        ..pool.describe(&host, &template, inputs, number)
+    };
+    Ok(Some(pools.iter().zip(1..).map(describe).collect()))
 }
 
 fn unsettled(key: &str, line: usize) -> String {
@@ -94,13 +98,20 @@ struct PoolObject<'a> {
     members: &'a [(String, Term)],
     /// The values that may name it, best first.
     names: Vec<&'a Term>,
+    /// The conditions and counts on it, and on what holds it.
+    gates: Vec<&'a Term>,
 }
 
-fn find_pools<'a>(value: &'a Term, outer_names: &[&'a Term], pools: &mut Vec<PoolObject<'a>>) {
+fn find_pools<'a>(
+    value: &'a Term,
+    outer_names: &[&'a Term],
+    outer_gates: &[&'a Term],
+    pools: &mut Vec<PoolObject<'a>>,
+) {
     let members = match value {
         Term::List(items) | Term::Call { arguments: items, .. } => {
             for item in items {
-                find_pools(item, outer_names, pools);
+                find_pools(item, outer_names, outer_gates, pools);
             }
             return;
         }
@@ -109,20 +120,27 @@ fn find_pools<'a>(value: &'a Term, outer_names: &[&'a Term], pools: &mut Vec<Poo
     };
     let own: Vec<&Term> = ["name", "id", template::LABEL].iter().filter_map(|key| value.member(key)).collect();
     let names = if own.is_empty() { outer_names } else { &own };
+    let mut gates = outer_gates.to_vec();
+    // A pool may be declared within an account that exists already.
+    let own_gates = members.iter().filter(|(key, _)| key == template::COPIES).map(|(_, gate)| gate);
+    let is_account = |kind: &str| kind.to_lowercase().starts_with("microsoft.batch/batchaccounts@");
+    if !value.member(template::KIND).and_then(Term::literal).is_some_and(is_account) {
+        gates.extend(own_gates);
+    }
     let is_typed = ["type", template::KIND].iter().filter_map(|key| value.member(key)?.literal()).any(|kind| {
         let kind = kind.to_lowercase();
         kind == "azurerm_batch_pool" || kind.split('@').next() == Some("microsoft.batch/batchaccounts/pools")
     });
     let is_bare = outer_names.is_empty() && value.member("id").and(value.member("vmSize")).is_some();
     if is_bare || MARKS.iter().any(|key| value.member(key).is_some()) {
-        return pools.push(PoolObject { members, names: names.to_vec() });
+        return pools.push(PoolObject { members, names: names.to_vec(), gates });
     }
     let before = pools.len();
     for (_, inner) in members {
-        find_pools(inner, names, pools);
+        find_pools(inner, names, &gates, pools);
     }
     if is_typed && pools.len() == before {
-        pools.push(PoolObject { members, names: names.to_vec() });
+        pools.push(PoolObject { members, names: names.to_vec(), gates });
     }
 }
 
@@ -181,6 +199,14 @@ impl<'a> PoolObject<'a> {
         if has("fixed_scale") && !has("target_dedicated_nodes") && spec.formula.is_none() {
             let (written, value) = (String::new(), "1".to_owned());
             spec.settings.push(WrittenSetting { key: "target_dedicated", written, value, line: 1 });
+        }
+        for gate in &self.gates {
+            match resolver.known_text(gate).as_deref() {
+                Some("true" | "1") => {}
+                Some("false" | "0") => spec.copies = Copies::Zero,
+                _ if spec.copies == Copies::One => spec.copies = Copies::Other,
+                _ => {}
+            }
         }
         let last_part = |name: &Term| {
             resolver

@@ -13,11 +13,16 @@ use crate::base::NodeKind;
 use crate::base::time::MINUTE;
 use crate::base::words::{excerpt, line_of, listed};
 use crate::formula::source::{Mapped, Source};
-use crate::input::spec::{POOL_CREATION_TIME, PoolSpec, TemplateInputs, WrittenSetting};
+use crate::input::spec::{Host, POOL_CREATION_TIME, PoolSpec, TemplateInputs, WrittenSetting};
 use crate::input::{InputError, values};
 
 /// The value that chooses among profiles, as Nextflow's `-profile` does.
 const PROFILE: &str = "profile";
+/// The one that Nextflow applies unless it is told another.
+const DEFAULT_PROFILE: &str = "standard";
+/// The settings of a pool that are read.
+const KEYS: [&str; 8] =
+    ["vmType", "schedulePolicy", "scaleInterval", "vmCount", "maxVmCount", "lowPriority", "autoScale", "scaleFormula"];
 const DEFAULT_SIZE: &str = "Standard_D4a_v4";
 const LONG_AGO: &str = "2000-01-01T00:00:00Z";
 
@@ -52,21 +57,40 @@ pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
     // A profile's settings go over the others.
     assignments.sort_by_key(|assignment| in_profile(&assignment.path).0.is_some());
     let (mut variables, mut pools) = (FxHashMap::default(), IndexMap::<String, FxHashMap<String, Term>>::new());
-    let mut makes_pools = false;
-    for Assignment { path, value } in assignments {
+    let (mut makes_pools, mut warnings) = (false, Vec::new());
+    for Assignment { path, mut value, is_conditional } in assignments {
         let (own_profile, path) = in_profile(&path);
         if own_profile.is_some_and(|own| !profile.iter().any(|chosen| chosen == own)) {
             continue;
         }
+        let (place, mut warn) =
+            (value.offset(), |text_about: &str| warnings.push((value.offset(), text_about.to_owned())));
         match path[..] {
             ["azure", "batch", "pools", pool, key] => {
-                drop(pools.entry(pool.to_owned()).or_default().insert(key.to_owned(), value))
+                let settings = pools.entry(pool.to_owned()).or_default();
+                if let Some(meant) = KEYS.iter().find(|known| known.eq_ignore_ascii_case(key) && **known != key) {
+                    warn(&format!("is not used, since Nextflow spells it `{meant}`"));
+                } else if is_conditional && settings.contains_key(key) {
+                    value = Term::Unknown(place..place);
+                } else if is_conditional && KEYS.contains(&key) {
+                    warn("stands under a condition, which is taken to hold");
+                }
+                settings.insert(key.to_owned(), value);
+            }
+            ["azure"] | ["azure", "batch"] | ["azure", "batch", "pools"] | ["azure", "batch", "pools", _] => {
+                warn("is not read; write a pool's settings one by one");
             }
             ["azure", "batch", "autoPoolMode"] => makes_pools = value.literal() == Some("true"),
+            ["params", ..] if is_conditional => drop(variables.insert(path.join("."), Term::Unknown(place..place))),
             ["params", ..] => drop(variables.insert(path.join("."), value)),
             _ => {}
         }
     }
+    if makes_pools && pools.is_empty() {
+        pools.insert("auto".to_owned(), FxHashMap::default());
+    }
+    let warning = |(place, about): &(usize, String)| format!("the setting on line {} {about}", line_of(text, *place));
+    let warnings: Vec<String> = warnings.iter().take(10).map(warning).collect();
     if pools.len() > MAX_POOLS {
         return Err(too_many_pools());
     }
@@ -78,7 +102,9 @@ pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
     for ((name, settings), number) in pools.iter().zip(1..) {
         let resolver = Resolver::new(text, &template, inputs.values);
         let mut spec =
-            NextflowPool { host: &host, settings, resolver, spec: PoolSpec::default() }.describe(&template)?;
+            NextflowPool { host: &host, settings, resolver, spec: PoolSpec::default() }.describe(&template, inputs)?;
+        spec.warnings.extend_from_slice(&warnings);
+        spec.host = Some(Host::Nextflow);
         spec.names = vec![name.clone(), number.to_string()];
         spec.used_values.push(PROFILE.to_owned());
         if makes_pools && name == "auto" {
@@ -105,12 +131,15 @@ fn in_profile(path: &[String]) -> (Option<&str>, Vec<&str>) {
     }
 }
 
-/// Those that were asked for, or else the only one that has pools.
+/// Those that were asked for, or else the only one that has pools, or else the default.
 fn choose_profile(assignments: &[Assignment], inputs: &TemplateInputs<'_>) -> Result<Vec<String>, InputError> {
     let paths = || assignments.iter().map(|assignment| in_profile(&assignment.path));
     if let Some((_, chosen)) = inputs.values.iter().rfind(|(name, _)| name == PROFILE) {
         let chosen: Vec<String> = chosen.split(',').map(|name| name.trim().to_owned()).collect();
-        return match chosen.iter().find(|name| paths().all(|(profile, _)| profile != Some(name))) {
+        return match chosen
+            .iter()
+            .find(|name| *name != DEFAULT_PROFILE && paths().all(|(profile, _)| profile != Some(name)))
+        {
             Some(unknown) => Err(InputError::new(format!("it has no profile `{}`", excerpt(unknown)))),
             None => Ok(chosen),
         };
@@ -120,10 +149,10 @@ fn choose_profile(assignments: &[Assignment], inputs: &TemplateInputs<'_>) -> Re
     if profiles.len() > 1 {
         let names = listed(profiles.iter().flatten(), 10);
         return Err(InputError::new(format!(
-            "its pools depend on the profile ({names}); set `{PROFILE}` to the one that you run with"
+            "its pools depend on the profile ({names}); set `{PROFILE}` to the one that you run with, or to `{DEFAULT_PROFILE}` for none"
         )));
     }
-    Ok(profiles.into_iter().flatten().map(str::to_owned).collect())
+    Ok(vec![profiles.into_iter().flatten().next().unwrap_or(DEFAULT_PROFILE).to_owned()])
 }
 
 struct NextflowPool<'a> {
@@ -165,7 +194,7 @@ impl NextflowPool<'_> {
         });
     }
 
-    fn describe(mut self, template: &Template) -> Result<PoolSpec, InputError> {
+    fn describe(mut self, template: &Template, inputs: &TemplateInputs<'_>) -> Result<PoolSpec, InputError> {
         for (key, written, default) in [("vm_size", "vmType", DEFAULT_SIZE), ("fill", "schedulePolicy", "spread")] {
             match self.text(written, default) {
                 Ok(value) => self.set(key, written, value.text()),
@@ -174,15 +203,24 @@ impl NextflowPool<'_> {
         }
         let (interval, written_interval) = self.value("scaleInterval", "5m", values::duration)?;
         self.set("interval", "scaleInterval", written_interval.text());
+        let interval = inputs.interval.and_then(|given| values::duration(given).ok()).unwrap_or(interval);
         let (count, written_count) = self.value("vmCount", "1", values::integer::<u32>)?;
-        let (_, written_most) =
-            self.value("maxVmCount", &count.saturating_mul(3).to_string(), values::integer::<u32>)?;
+        let written_count = written_count.named("vmCount");
+        let is_given = inputs.values.iter().any(|(name, _)| name == "maxVmCount");
+        let written_most = if is_given || self.settings.contains_key("maxVmCount") {
+            self.value("maxVmCount", "0", values::integer::<u32>)?.1.named("maxVmCount")
+        } else {
+            Mapped::standing_for("(3 * {{vmCount}})", 0..0)
+        };
         let (is_spot, _) = self.value("lowPriority", "false", values::flag)?;
         let (scales, _) = self.value("autoScale", "false", values::flag)?;
 
         let formula = match self.settings.get("scaleFormula") {
             _ if !scales => {
-                self.set(if is_spot { "target_spot" } else { "target_dedicated" }, "vmCount", &count.to_string());
+                let given = inputs.values.iter().rfind(|(name, _)| name == "vmCount");
+                self.resolver.used_values.extend(given.map(|(name, _)| name.clone()));
+                let count = given.map_or(count.to_string(), |(_, value)| value.clone());
+                self.set(if is_spot { "target_spot" } else { "target_dedicated" }, "vmCount", &count);
                 if self.settings.contains_key("scaleFormula") {
                     let line = self.line("scaleFormula");
                     self.spec
@@ -205,9 +243,9 @@ impl NextflowPool<'_> {
         };
         if let Some(mut formula) = formula {
             let minutes = Mapped::standing_for(&(interval / MINUTE).to_string(), 0..0);
-            fill(&mut formula, "vmCount", &written_count.named("vmCount"));
-            fill(&mut formula, "maxVmCount", &written_most.named("maxVmCount"));
-            fill(&mut formula, "scaleInterval", &minutes);
+            fill(&mut formula, "maxVmCount", &written_most);
+            fill(&mut formula, "vmCount", &written_count);
+            self.spec.is_interval_in_formula = fill(&mut formula, "scaleInterval", &minutes);
             if fill(&mut formula, POOL_CREATION_TIME, &Mapped::standing_for(LONG_AGO, 0..0).named(POOL_CREATION_TIME)) {
                 let note = format!("`{POOL_CREATION_TIME}` is the start of a simulation, and otherwise {LONG_AGO}");
                 self.spec.unsettled.push(note);

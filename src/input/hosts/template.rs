@@ -17,7 +17,8 @@ pub(super) fn too_deep(text: &str, offset: usize) -> InputError {
     InputError::at(line_of(text, offset), format!("the file nests more than {MAX_DEPTH} deep, which is the limit"))
 }
 
-/// Members that parsers add for a resource's own name and type. No file can spell them.
+/// Members that parsers add for a resource's own name, its type, and how often it is deployed. No file can spell them.
+pub(super) const COPIES: &str = "\0copies";
 pub(super) const LABEL: &str = "\0label";
 pub(super) const KIND: &str = "\0kind";
 

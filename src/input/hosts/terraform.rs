@@ -7,7 +7,7 @@ use hcl_edit::template::Element;
 use rustc_hash::FxHashMap;
 
 use super::strings;
-use super::template::{KIND, LABEL, MAX_DEPTH, Template, Term};
+use super::template::{COPIES, KIND, LABEL, MAX_DEPTH, Template, Term};
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Mapped;
 use crate::input::InputError;
@@ -58,6 +58,8 @@ fn object(host: &str, block: &Block) -> Term {
     let attributes = block.body.attributes().filter(|attribute| !attribute.value.is_null());
     let mut members: Vec<(String, Term)> =
         attributes.map(|attribute| (attribute.key.as_str().to_owned(), value(host, &attribute.value, 0))).collect();
+    let copies = block.body.get_attribute("count").or(block.body.get_attribute("for_each"));
+    members.extend(copies.map(|copies| (COPIES.to_owned(), value(host, &copies.value, 0))));
     for inner in block.body.blocks() {
         if inner.ident.as_str() == "dynamic"
             && let Some((content, name)) = inner.body.get_blocks("content").next().zip(inner.labels.first())

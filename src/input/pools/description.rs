@@ -9,7 +9,7 @@ use crate::base::words::excerpt;
 use crate::formula::Targets;
 use crate::input::InputError;
 use crate::input::sizes::{Catalog, Hardware, size_key};
-use crate::input::spec::{PoolSpec, WrittenSetting};
+use crate::input::spec::{Host, PoolSpec, WrittenSetting};
 use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
 use crate::pool::{CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Unschedulable};
@@ -24,6 +24,8 @@ pub(crate) struct Description {
     pub(crate) created: Option<Instant>,
     /// The names of the other pools in its files.
     pub(crate) siblings: Vec<String>,
+    /// The kind of the first of them that can hold its formula.
+    pub(crate) host: Option<Host>,
 }
 
 type Setter = (&'static str, fn(&mut Description, &str) -> Reading<()>);
@@ -102,6 +104,13 @@ impl Description {
     #[cfg(feature = "ops")]
     pub(crate) fn is_stated(&self, key: &str) -> bool {
         self.stated.contains(key) || (key == "slots" && self.pool.profile.cores.is_some())
+    }
+
+    /// For a pool whose nodes, interval and fill have been chosen.
+    #[cfg(feature = "ops")]
+    pub(crate) fn replace_pool(&mut self, pool: Pool) {
+        self.pool = pool;
+        self.stated.extend(["interval", "fill"]);
     }
 
     pub(crate) fn forget_size(&mut self) {
@@ -193,6 +202,7 @@ impl Description {
             self.pool.profile.names = spec.given_names().to_vec();
         }
         self.siblings.extend_from_slice(&spec.siblings);
+        self.host = self.host.or(spec.host);
         if !spec.buckets.is_empty() {
             let array = array.filter(|array| spec.answers_to(array));
             self.pool.buckets = spec

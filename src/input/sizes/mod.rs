@@ -53,6 +53,19 @@ impl Catalog {
         self.sizes.get(&size_key(name))
     }
 
+    /// The sizes whose names differ from this one only in their first number, and which have a price and known cores.
+    #[cfg(feature = "ops")]
+    pub(crate) fn priced_family(&self, name: &str) -> Vec<&str> {
+        let family = |key: &str| {
+            let (letters, rest) = key.split_at(key.find(|c: char| c.is_ascii_digit()).unwrap_or(key.len()));
+            (letters.to_owned(), rest.trim_start_matches(|c: char| c.is_ascii_digit()).to_owned())
+        };
+        let is_usable =
+            |size: &VmSize| size.hardware.cores.is_some() && size.prices[crate::base::NodeKind::Dedicated].is_some();
+        let members = self.sizes.iter().filter(|(key, size)| family(key) == family(&size_key(name)) && is_usable(size));
+        members.map(|(_, size)| size.name.as_str()).collect()
+    }
+
     #[cfg(feature = "ops")]
     pub(crate) fn has_prices(&self) -> bool {
         self.sizes.values().any(|size| size.prices.values().iter().any(Option::is_some))

@@ -202,8 +202,13 @@ pub(in crate::ops) fn load_on_shared_pools(
     catalog: &Catalog,
     context: &mut Context<'_>,
 ) -> Result<Vec<Deployment>, Error> {
-    let formulas = read_each(inputs, options, context.files)?;
-    let rows = options.each_pool(options.read_all(context.files)?)?;
+    let formulas = read_each(inputs, options, context.files).map_err(|error| match error {
+        Error::Usage(text) if inputs.len() > 1 && inputs.iter().any(|input| text == no_formula_in(input.name())) => {
+            Error::usage(format!("{text}; `--own-pools` compares pools of a fixed size too"))
+        }
+        other => other,
+    })?;
+    let rows = options.each_pool(options.read_all(context.files)?, context)?;
     refuse_unused_values(&formulas, &rows.concat(), options)?;
     let mut pools = Vec::new();
     for row in &rows {
@@ -231,14 +236,15 @@ pub(in crate::ops) fn load_on_own_pools(
         if specs.is_empty() {
             return Err(Error::Usage(no_formula_in(input.name())));
         }
-        let rows =
-            options.each_pool([vec![(input.name().to_owned(), specs)], options.read_all(context.files)?].concat())?;
+        let rows = options
+            .each_pool([vec![(input.name().to_owned(), specs)], options.read_all(context.files)?].concat(), context)?;
         let mut deployment = Deployment { formulas: Vec::new(), pools: Vec::new() };
         for row in &rows {
             let (mut pool, mut spec) = (describe(row, options, catalog, context)?, row[0].spec.clone());
             if !spec.has_formula() {
                 spec.formula = Some(fixed_size(&pool, &row[0], rows.len() == 1)?);
                 pool.pool.profile.is_fixed = true;
+                pool.pool.profile.is_parked = pool.targets.total() == 0;
             }
             deployment.formulas.push(LoadedFormula::new(input.name(), spec, options)?);
             deployment.pools.push(pool);

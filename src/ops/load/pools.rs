@@ -8,7 +8,7 @@ use crate::base::words::excerpt;
 use crate::input::InputError;
 use crate::input::pools::{self, ChoiceError, Description};
 use crate::input::sizes::Catalog;
-use crate::input::spec::{PoolSpec, TemplateInputs};
+use crate::input::spec::{Copies, PoolSpec, TemplateInputs};
 use crate::ops::context::{Context, Files};
 use crate::ops::error::Error;
 
@@ -52,7 +52,8 @@ impl PoolOptions {
         reader: fn(&str, &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError>,
     ) -> Result<Vec<PoolSpec>, Error> {
         let neighbours = input.path.as_ref().map(|path| terraform_neighbours(path, files)).unwrap_or_default();
-        input.parse(|text| reader(text, &TemplateInputs { values: &self.values, neighbours: &neighbours }))
+        let interval = self.settings.iter().rfind(|(key, _)| key == "interval").map(|(_, value)| value.as_str());
+        input.parse(|text| reader(text, &TemplateInputs { values: &self.values, neighbours: &neighbours, interval }))
     }
 
     pub(in crate::ops) fn choose(&self, file: &str, specs: Vec<PoolSpec>) -> Result<PoolSpec, Error> {
@@ -73,7 +74,14 @@ impl PoolOptions {
 
     /// For each pool that is to be simulated, what each file says of it. Without a pool id those are all the pools of
     /// the first file that has several.
-    pub(in crate::ops) fn each_pool(&self, files: Vec<FilePools>) -> Result<Vec<Vec<PoolFile>>, Error> {
+    pub(in crate::ops) fn each_pool(
+        &self,
+        mut files: Vec<FilePools>,
+        context: &mut Context<'_>,
+    ) -> Result<Vec<Vec<PoolFile>>, Error> {
+        if self.pool_id.is_none() {
+            files.iter_mut().for_each(|(file, specs)| keep_deployed(file, specs, context));
+        }
         let has_several = |(_, specs): &FilePools| specs.len() > 1 && specs.iter().all(PoolSpec::is_a_pool);
         let Some(leader) = files.iter().position(has_several).filter(|_| self.pool_id.is_none()) else {
             let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
@@ -157,6 +165,24 @@ impl PoolOptions {
         }
         Ok(description)
     }
+}
+
+/// A file that deploys none of its pools is taken as it is, since it was given for them.
+fn keep_deployed(file: &str, specs: &mut Vec<PoolSpec>, context: &mut Context<'_>) {
+    let deploys_any = specs.iter().any(|spec| spec.copies != Copies::Zero);
+    specs.retain(|spec| {
+        let name = excerpt(spec.names.first().map_or("", String::as_str));
+        match spec.copies {
+            Copies::Zero if deploys_any => {
+                context.note(format!("{file}: `{name}` is left out, as the file does not deploy it"))
+            }
+            Copies::Other => {
+                context.warn(format!("{file}: `{name}` has a count, loop or condition, and is taken to be one pool"))
+            }
+            Copies::Zero | Copies::One => {}
+        }
+        spec.copies != Copies::Zero || !deploys_any
+    });
 }
 
 pub(in crate::ops) fn require_azure_interval(interval: Length) -> Result<(), Error> {

@@ -157,12 +157,20 @@ fn pool_for_reading(pools: &[Description]) -> Pool {
     reading
 }
 
-/// Keeps a file's ids apart from those of others. Files that are `laid_out` in time do not even share a job.
+/// The workload, and a second run of it at the same time.
+pub(in crate::ops) fn doubled(workload: &Workload) -> Result<Workload, WorkloadError> {
+    let (mut copy, files) = (workload.tasks().to_vec(), workload.tasks().iter().map(|task| task.labels().file).max());
+    mark_file(&mut copy, files.unwrap_or(0) + 1, true);
+    Workload::new([workload.tasks(), &copy].concat())
+}
+
+/// Moves tasks on by so many files, which keeps their ids apart from those of others. Files that are `laid_out` in time
+/// do not even share a job.
 fn mark_file(tasks: &mut [Task], file: u32, is_laid_out: bool) {
     let mut marked: FxHashMap<Option<Arc<Labels>>, Arc<Labels>> = FxHashMap::default();
     for task in tasks {
         let own = marked.entry(task.labels.clone()).or_insert_with(|| {
-            let mut labels = Labels { file, ..task.labels().clone() };
+            let mut labels = Labels { file: task.labels().file + file, ..task.labels().clone() };
             if is_laid_out && let Some(job) = &mut labels.job {
                 job.push_str(&format!("/{file}"));
             }

@@ -3,8 +3,11 @@
 mod chart;
 mod front;
 mod page;
+mod recommendation;
 
 use maud::{Markup, html};
+
+pub use recommendation::recommendation;
 
 use super::figures::{self, Unit, count};
 use super::table::ResultTable;
@@ -92,7 +95,7 @@ fn key_figures(run: &Run) -> Vec<KeyFigure> {
 }
 
 /// The makespan of each run under each inference, if arrivals were inferred.
-fn inference(runs: &[Run]) -> Markup {
+fn inference(runs: &[&Run]) -> Markup {
     let mut rows = Vec::new();
     for run in runs {
         if let (Some([looser, stricter]), Some(usual)) = (run.other_makespans, run.summary.makespan_seconds) {
@@ -109,7 +112,7 @@ fn inference(runs: &[Run]) -> Markup {
     } }
 }
 
-fn breakdowns(runs: &[Run]) -> Markup {
+fn breakdowns(runs: &[&Run]) -> Markup {
     let section = |title: &str, tables: Vec<(&Run, ResultTable)>| {
         html! {
             @if !tables.is_empty() { h2 { (title) } }
@@ -117,14 +120,14 @@ fn breakdowns(runs: &[Run]) -> Markup {
         }
     };
     html! {
-        (section("By pool", runs.iter().filter_map(|run| Some((run, breakdown::pools(run)?))).collect()))
-        (section("By process", runs.iter().take(1).filter_map(|run| Some((run, breakdown::processes(&run.summary, PROCESSES_SHOWN)?))).collect()))
+        (section("By pool", runs.iter().filter_map(|&run| Some((run, breakdown::pools(run)?))).collect()))
+        (section("By process", runs.iter().take(1).filter_map(|&run| Some((run, breakdown::processes(&run.summary, PROCESSES_SHOWN)?))).collect()))
     }
 }
 
 /// What every report on simulations has. All charts share their axes, so that they can be compared.
-fn simulated<'a>(title: String, runs: &'a [Run], has_own_pools: bool, notes: &'a [Note]) -> Page<'a> {
-    let Run { setup, summary, .. } = &runs[0];
+fn simulated<'a>(title: String, runs: &[&'a Run], has_own_pools: bool, notes: &'a [Note]) -> Page<'a> {
+    let Run { setup, summary, .. } = runs[0];
     let (mut formulas, mut pools) = (Vec::new(), Vec::new());
     for (number, run) in runs.iter().enumerate() {
         for (formula, description) in run.formulas.iter().zip(&run.setup.pools) {
@@ -172,11 +175,8 @@ fn simulated<'a>(title: String, runs: &'a [Run], has_own_pools: bool, notes: &'a
 }
 
 pub fn simulation(SimulateResponse { run, notes }: &SimulateResponse) -> String {
-    Page {
-        figures: key_figures(run),
-        ..simulated(format!("Simulation of {}", run.name), std::slice::from_ref(run), false, notes)
-    }
-    .render()
+    Page { figures: key_figures(run), ..simulated(format!("Simulation of {}", run.name), &[run], false, notes) }
+        .render()
 }
 
 pub fn comparison(CompareResponse { runs, floor, own_pools, notes }: &CompareResponse) -> String {
@@ -195,12 +195,16 @@ pub fn comparison(CompareResponse { runs, floor, own_pools, notes }: &CompareRes
         (table(&comparison::table(&columns)))
         p { (comparison::floor_sentence(*floor, &runs[0].summary, !own_pools)) }
     };
-    Page { headline, ..simulated(format!("Comparison of {} formulas", runs.len()), runs, *own_pools, notes) }.render()
+    Page {
+        headline,
+        ..simulated(format!("Comparison of {} formulas", runs.len()), &Vec::from_iter(runs), *own_pools, notes)
+    }
+    .render()
 }
 
 /// The search must have been asked for a report.
 pub fn tuning(search: &Search) -> String {
-    let page = simulated(format!("Tuning of {}", search.name), &search.runs, false, &search.notes);
+    let page = simulated(format!("Tuning of {}", search.name), &Vec::from_iter(&search.runs), false, &search.notes);
     let headline = html! {
         @for (index, sentence) in tuning::verdict(search).iter().enumerate() { p.lead[index == 0] { (prose(sentence)) } }
         (table(&tuning::comparison_table(search)))

@@ -20,6 +20,12 @@ pub(super) struct Page<'a> {
 }
 
 impl Page<'_> {
+    /// With nothing but its headings.
+    pub(super) fn bare(title: String, subtitle: String) -> Self {
+        let (figures, findings, formulas, settings, assumptions) = Default::default();
+        Self { title, subtitle, figures, headline: html! {}, findings, body: html! {}, formulas, settings, assumptions }
+    }
+
     pub(super) fn render(self) -> String {
         let page = html! {
             (DOCTYPE)

@@ -105,9 +105,15 @@ impl Ended<'_> {
         let episodes = self.lasting(self.ledger.sizing.undersized).filter(|_| self.follows_task_count())?;
         let load = self.ledger.sizing.first_undersized;
         let each = (load.slots as f64 / load.tasks as f64 * 10.0).round() / 10.0;
+        // A target that never goes higher may be held by a cap, however it counts.
+        let advice = if load.target >= self.ledger.sizing.peak_target {
+            "It never went higher: raise any cap, and multiply"
+        } else {
+            "Multiply"
+        };
         Some(format!(
             "The formula counts tasks, but these take {each} slots each on average. At {}, {} needed {} and the target \
-             was {}; tasks waited like that for {}. Multiply the number of tasks by the slots that one takes.",
+             was {}; tasks waited like that for {}. {advice} the number of tasks by the slots that one takes.",
             episodes.first?,
             counted(load.tasks, "task"),
             counted(load.slots.div_ceil(self.settings.slots.into()), "node"),
