@@ -136,9 +136,10 @@ fn distance_to_floor(answer: &Recommendation, run: &Run) -> Option<String> {
     };
     let above = 100.0 * (answer.objective.of(&run.summary) / floor - 1.0);
     let floor_text = price(answer, floor, &run.summary);
+    let subject = if answer.verdict == Verdict::Keep { "baseline" } else { "plan" };
     above.is_finite().then(|| {
         format!(
-            "That is {above:.0}% above the floor of {floor_text}: the work itself, on full nodes that boot at once."
+            "The {subject} is {above:.0}% above the floor of {floor_text}: the work itself, on full nodes that boot at once."
         )
     })
 }
@@ -225,8 +226,12 @@ pub(super) fn comparison_table(answer: &Recommendation) -> Option<ResultTable> {
     ];
     let mut rows = Vec::new();
     for (label, of) in settings {
-        let cells: Vec<String> = runs.iter().map(|run| Vec::from_iter(pools(run).filter_map(of)).join(", ")).collect();
-        rows.extend(cells.iter().any(|cell| !cell.is_empty()).then(|| [vec![label.to_owned()], cells].concat()));
+        let mut row = vec![label.to_owned()];
+        row.extend(runs.iter().map(|run| Vec::from_iter(pools(run).filter_map(of)).join(", ")));
+        if row[1..].iter().any(|cell| !cell.is_empty()) {
+            row.resize(table.rows[0].len(), String::new());
+            rows.push(row);
+        }
     }
     table.rows.splice(0..0, rows);
     Some(table)

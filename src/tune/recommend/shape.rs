@@ -29,7 +29,7 @@ pub(crate) struct Shape {
     pub(super) smoothing: Option<(Smoothing, u32)>,
     /// The share of the last target that is kept.
     pub(super) kept_share: Option<f64>,
-    /// It does not shrink while a task is queued.
+    /// It does not shrink while it is behind.
     pub(super) holds: bool,
     pub(super) warm_nodes: Option<u32>,
     pub(super) daytime_nodes: Option<(u32, WorkingHours)>,
@@ -62,8 +62,10 @@ impl Shape {
             floors.push("floor($TargetDedicatedNodes * keptShare)");
         }
         if self.holds {
-            text.line("// No node goes while a task is queued.");
-            text.line("held = max(0, $ActiveTasks.GetSample(1)) > 0 ? $TargetDedicatedNodes : 0;");
+            // Or one task that can never run would hold the whole pool for good.
+            text.line("// No node goes while some tasks run and others are queued.");
+            text.line("isBehind = max(0, $ActiveTasks.GetSample(1)) > 0 && max(0, $RunningTasks.GetSample(1)) > 0;");
+            text.line("held = isBehind ? $TargetDedicatedNodes : 0;");
             floors.push("held");
         }
         if let Some(nodes) = self.warm_nodes {
