@@ -48,8 +48,9 @@ pub fn headline(answer: &Recommendation) -> String {
     };
     match (answer.verdict, answer.baseline.as_ref(), saving(answer)) {
         (Verdict::Keep, ..) => {
+            let tried = counted(answer.tried, "plan");
             format!(
-                "Nothing beats the baseline by more than 1%, so keep what you have. A run comes to {}.",
+                "Of {tried}, none meets the requirements for 1% less than the baseline, so keep what you have. A run comes to {}.",
                 spent(best)
             )
         }
@@ -99,17 +100,27 @@ fn what_changes(baseline: &Run, plan: &Run) -> String {
         };
         sentences.push(format!("{subject} gets {}.", changes.join(", and ")));
         if plan.summary.pools.get(index).is_some_and(|own| own.summary.tasks.submitted == 0) {
-            sentences.push("No task goes to it, so its formula is untried.".to_owned());
+            sentences
+                .push("No task goes to it, so that is untried: change it only if it keeps idle nodes now.".to_owned());
         }
     }
     if pools(baseline).zip(pools(plan)).any(|(before, after)| before.slots != after.slots) {
         sentences.push("Azure cannot change a pool's slots, so that takes a new pool.".to_owned());
+    } else if pools(baseline).zip(pools(plan)).any(|(before, after)| before.profile.vm_size != after.profile.vm_size) {
+        sentences.push("A new size may take a new pool.".to_owned());
+    }
+    let shares = |run: &Run| Vec::from_iter(run.summary.pools.iter().map(|own| own.summary.tasks.submitted));
+    if shares(baseline) != shares(plan) {
+        sentences.push("Tasks move between pools: you must send each to the smallest node that fits it.".to_owned());
     }
     sentences.join(" ")
 }
 
 /// `the work takes 3h, and 95% of tasks start within 5m`, each with the difference from `before`.
 fn times(summary: &Summary, before: Option<&Summary>) -> String {
+    if summary.runs().iter().any(|run| run.detail.runnable_left > 0) {
+        return "some of the work is left undone".to_owned();
+    }
     let of = |figure: fn(&Summary) -> Option<f64>| {
         let Some(value) = figure(summary) else { return "no time".to_owned() };
         match before.and_then(figure) {
@@ -175,6 +186,11 @@ pub(super) fn verdict(answer: &Recommendation) -> Vec<String> {
     paragraphs.push(format!("With it, {}.", times(&best.summary, before.map(|run| &run.summary))));
     paragraphs.extend(answer.double_load.as_ref().and_then(|double| double_load(answer, double)));
     paragraphs.extend(answer.held_out.as_ref().map(held_out));
+    if !answer.has_tried_spot && baseline.is_some_and(|run| run.summary.node_hours.low_priority > 0.0) {
+        paragraphs.push(
+            "The baseline uses spot nodes and no plan does: that needs both prices and `--preemption-rate`.".to_owned(),
+        );
+    }
     paragraphs.push(assumptions(best));
     paragraphs
 }
@@ -265,8 +281,8 @@ fn reproduction(plan: &Run) -> String {
     if plan.setup.runs > 1 {
         flags.push(format!("--runs {}", plan.setup.runs));
     }
-    let flags = if flags.is_empty() { String::new() } else { format!(", and `{}`", flags.join(" ")) };
-    format!("`simulate` gives the same figures for what `--output` writes, with the same tasks and prices{flags}.")
+    let flags = if flags.is_empty() { String::new() } else { format!(", but `{}`", flags.join(" ")) };
+    format!("`simulate` gives the same figures for what `--output` writes, with the same inputs and options{flags}.")
 }
 
 pub fn text(answer: &Recommendation) -> String {

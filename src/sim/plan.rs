@@ -89,10 +89,10 @@ impl Plan {
         self.pools.iter().enumerate().find_map(misfit)
     }
 
-    /// Whether any task goes to this pool.
+    /// Each task's pool, or nothing if there is only one.
     #[cfg(feature = "ops")]
-    pub(crate) fn uses(&self, pool: usize) -> bool {
-        self.routes.is_empty() || self.routes.iter().any(|route| route.index() == pool)
+    pub(crate) fn routes(&self) -> &[PoolId] {
+        &self.routes
     }
 
     #[inline]

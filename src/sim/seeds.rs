@@ -14,7 +14,7 @@ impl Summary {
     }
 
     /// `runs` are those of the seeds from `first_seed` up, and there is at least one.
-    pub(super) fn of_runs(mut runs: Vec<Summary>, first_seed: u64) -> Summary {
+    pub(crate) fn of_runs(mut runs: Vec<Summary>, first_seed: u64) -> Summary {
         if runs.len() == 1 {
             return runs.remove(0);
         }

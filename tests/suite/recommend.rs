@@ -168,3 +168,26 @@ fn the_lines_for_each_kind_of_file_give_the_reported_figures() {
         );
     }
 }
+
+#[test]
+fn no_plan_crowds_a_nodes_memory_or_moves_tasks_to_another_pool() {
+    let desk = desk().with("t", "submit,duration,memory\n".to_owned() + &"0,1h,14GB\n".repeat(8));
+    let answer = desk.json("recommend wasteful --tasks t --vm-size D8s_v3 --budget 400");
+    // Two of them fit the 32 GB.
+    assert!(number(&answer, "/best/summary/peak_nodes") >= 4.0);
+    assert!(!each(&answer["best"]["summary"]["findings"], "rule").contains(&&"overcommitted".into()));
+
+    let answer = Desk::of("examples")
+        .json("recommend nextflow.config --tasks pipeline.trace.txt --prices prices.csv --budget 400");
+    let submitted = |pool: &Value| pool["summary"]["tasks"]["submitted"].clone();
+    assert_eq!(Vec::from_iter(answer["best"]["summary"]["pools"].as_array().unwrap().iter().map(submitted)), [192, 48]);
+}
+
+#[test]
+fn what_keeps_a_search_from_being_fair_is_named() {
+    let desk = desk().with("spot", NODE_PER_TASK.replace("Dedicated", "LowPriority")).with("none.toml", "quota = 0");
+    desk.run("recommend spot --tasks t --price 1 --spot-price 0.1 --budget 50")
+        .says(0, &["The baseline uses spot nodes and no plan does"]);
+    desk.run("recommend --tasks t --duration 30m").says(2, &["`--duration` ends the run"]);
+    desk.run("recommend --tasks t --pool none.toml").says(2, &["a quota of dedicated nodes"]);
+}

@@ -31,6 +31,11 @@ pub(super) fn of_pools(
     let has_flag = |key: &str| options.settings.iter().any(|(given, _)| given == key);
     let mut all = Vec::new();
     for description in pools {
+        if description.pool.quota == 0 {
+            return Err(Error::usage(
+                "every plan needs a quota of dedicated nodes, at least to fall back on; `tune` does not",
+            ));
+        }
         if !has_flag("unschedulable") {
             description.pool.unschedulable = Unschedulable::Count;
         }

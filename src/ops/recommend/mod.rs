@@ -65,6 +65,7 @@ pub struct Recommendation {
     pub front: Vec<Run>,
     pub front_figure: &'static str,
     pub tried: usize,
+    pub has_tried_spot: bool,
     pub double_load: Option<DoubleLoad>,
     pub held_out: Option<HeldOut>,
     pub setup: Setup,
@@ -114,6 +115,7 @@ pub fn run(mut request: RecommendRequest, context: &mut Context<'_>) -> Result<R
         front: Vec::new(),
         front_figure: "wait_seconds.p95",
         tried: 0,
+        has_tried_spot: choices.iter().any(|choices| choices.may_use_spot),
         double_load: None,
         held_out: None,
         setup,
@@ -126,10 +128,16 @@ pub fn run(mut request: RecommendRequest, context: &mut Context<'_>) -> Result<R
         monitor.progress(Progress { done, total: total.load(Ordering::Relaxed).max(done), unit: "plans" });
     };
     let simulation = experiment.simulation(answer.setup.settings());
-    match Recommender::new(simulation.clone(), &choices, &on_trial) {
+    match Recommender::new(simulation, &choices, answer.baseline.as_ref().map(|run| &run.summary), &on_trial) {
         Err(Refusal::Simulation(error)) => return Err(Error::usage(error)),
         Err(Refusal::Misfit(task, pool)) => answer.obstacle = Some(misfit(experiment.workloads[0].task(task), &pool)),
         Ok(mut recommender) => {
+            let is_cut = |run: &Summary| run.detail.runnable_left > 0 || run.detail.still_to_come > 0;
+            if experiment.options.duration.is_some() && recommender.reference.runs().iter().any(is_cut) {
+                return Err(Error::usage(
+                    "`--duration` ends the run before any pool could do the work; raise it or leave it out",
+                ));
+            }
             let budget = request.budget.unwrap_or_else(|| default_budget(&recommender.reference));
             let is_long = stress::is_long(&experiment.workloads[0]);
             total.store(if is_long { budget + budget / 2 } else { budget }, Ordering::Relaxed);
@@ -178,7 +186,7 @@ fn misfit(task: &crate::pool::Task, pool: &Pool) -> String {
         .as_deref()
         .map_or("these nodes".to_owned(), |size| format!("{}, the largest size on offer", excerpt(size)));
     format!(
-        "On {nodes}, task `{}` {cause}. Offer a larger size with `--vm-size`, or make the task smaller.",
+        "On {nodes}, task `{}` {cause}. Offer a larger `--vm-size` or more `--slots`, or make the task smaller.",
         excerpt(task.id())
     )
 }

@@ -95,8 +95,11 @@ pub(super) fn held_out(
             || ["wait_", "peak_"].iter().any(|stem| condition.figure().0.starts_with(stem))
     };
     let conditions: Vec<_> = answer.conditions.iter().filter(carries_over).copied().collect();
-    let Ok(mut recommender) = Recommender::new(earlier.clone(), choices, on_trial) else { return Ok(None) };
-    let found = recommender.find(&conditions, baseline_on(&earlier).as_ref(), budget);
+    let seen = baseline_on(&earlier);
+    let Ok(mut recommender) = Recommender::new(earlier.clone(), choices, seen.as_ref(), on_trial) else {
+        return Ok(None);
+    };
+    let found = recommender.find(&conditions, seen.as_ref(), budget);
     let Some(unseen) = found.leader.filter(|_| found.wins && !conditions.is_empty()) else { return Ok(None) };
     let (Ok(plan), Ok(unseen)) = (judge.run_briefly(&later, "plan", plan), judge.run_briefly(&later, "plan", &unseen))
     else {

@@ -18,9 +18,11 @@ use super::ranking::{self, Objective, Ranking, Score, Scores};
 use super::search::search;
 use super::space::Point;
 use crate::base::chance::Chance;
+use crate::base::keyed::Key;
 use crate::base::parallel;
 use crate::formula::Formula;
 use crate::pool::{Pool, TaskId};
+use crate::sim::engine::PoolId;
 use crate::sim::{Condition, Plan, Simulation, SimulationError, Summary};
 use space::{AXES, Axis, BASICS, PARTS, Space};
 
@@ -59,7 +61,9 @@ pub(crate) struct Recommender<'a> {
     pub(crate) reference: Summary,
     /// For each pool, a kind of node that all of its tasks fit.
     fitting: Vec<usize>,
-    /// By each pool's kind of node. `None` if a task does not fit.
+    /// Where tasks go on the present nodes, if they all fit there. Users route tasks themselves, so no plan moves any.
+    routes: Option<Vec<PoolId>>,
+    /// By each pool's kind of node. `None` if a task does not fit, or would move.
     plans: BTreeMap<Vec<usize>, Option<Arc<Vec<Plan>>>>,
     /// `None` if it cannot be run.
     runs: BTreeMap<Point, Option<Summary>>,
@@ -68,24 +72,34 @@ pub(crate) struct Recommender<'a> {
 }
 
 impl<'a> Recommender<'a> {
-    /// The simulation's own pools are not used.
+    /// The simulation's own pools are not used. A plan may overcommit a node only if the baseline does.
     pub(crate) fn new(
         simulation: Simulation<'a>,
         choices: &[PoolChoices],
+        baseline: Option<&Summary>,
         on_trial: &'a (dyn Fn() + Sync),
     ) -> Result<Self, Refusal> {
-        let fitting: Vec<usize> = choices.iter().map(|choices| choices.nodes.len() - 1).collect();
-        let largest = |(choices, &node): (&PoolChoices, &usize)| Pool {
-            interval: choices.intervals[0],
-            ..choices.nodes[node].clone()
+        let on = |nodes: &[usize]| {
+            let pool = |(choices, &node): (&PoolChoices, &usize)| Pool {
+                interval: choices.intervals[0],
+                ..choices.nodes[node].clone()
+            };
+            let simulation = Simulation { pools: choices.iter().zip(nodes).map(pool).collect(), ..simulation.clone() };
+            let plans = simulation.plans().map_err(Refusal::Simulation)?;
+            match misfit(&plans, &simulation.pools) {
+                Some((task, pool)) => Err(Refusal::Misfit(task, Box::new(simulation.pools[pool].clone()))),
+                None => Ok((nodes.to_vec(), simulation, plans)),
+            }
         };
-        let simulation = Simulation { pools: choices.iter().zip(&fitting).map(largest).collect(), ..simulation };
-        let plans = simulation.plans().map_err(Refusal::Simulation)?;
-        if let Some((task, pool)) = misfit(&plans, &simulation.pools) {
-            return Err(Refusal::Misfit(task, Box::new(simulation.pools[pool].clone())));
-        }
+        let present = on(&Vec::from_iter(choices.iter().map(|choices| choices.present)));
+        let routes = present.as_ref().ok().map(|(_, _, plans)| plans[0].routes().to_vec());
+        let (fitting, simulation, plans) =
+            present.or_else(|_| on(&Vec::from_iter(choices.iter().map(|choices| choices.nodes.len() - 1))))?;
         let eager = Vec::from_iter(Formula::compile(EAGER).ok().into_iter().cycle().take(choices.len()));
-        let reference = simulation.figures(&plans, &eager).map_err(Refusal::Simulation)?;
+        let mut runs = simulation.figures(&plans, &eager).map_err(Refusal::Simulation)?.runs().to_vec();
+        let may_overcommit = baseline.is_some_and(|baseline| baseline.runs().iter().any(|run| run.detail.overcommits));
+        runs.iter_mut().for_each(|run| run.detail.overcommits = may_overcommit);
+        let reference = Summary::of_runs(runs, simulation.seed);
         let most_slots = simulation.pools.iter().map(|pool| u64::from(pool.slots)).max().unwrap_or(1);
         let (peak_slots, hours) =
             (reference.detail.peak_target * most_slots, space::working_hours(&simulation.workloads[0]));
@@ -96,6 +110,7 @@ impl<'a> Recommender<'a> {
             simulation,
             reference,
             fitting,
+            routes,
             plans: BTreeMap::new(),
             runs: BTreeMap::new(),
             on_trial,
@@ -253,8 +268,11 @@ impl<'a> Recommender<'a> {
             }
             let Proposal { pools, shapes } = self.proposal(point);
             let simulation = Simulation { pools, ..self.simulation.clone() };
-            let fitting =
-                || simulation.plans().ok().filter(|plans| misfit(plans, &simulation.pools).is_none()).map(Arc::new);
+            let suits = |plans: &Vec<Plan>| {
+                misfit(plans, &simulation.pools).is_none()
+                    && self.routes.as_ref().is_none_or(|own| own == plans[0].routes())
+            };
+            let fitting = || simulation.plans().ok().filter(suits).map(Arc::new);
             let plans = self.plans.entry(node_choices(point)).or_insert_with(fitting).clone();
             trials.push((point, simulation, plans, shapes));
         }
@@ -304,7 +322,11 @@ impl<'a> Recommender<'a> {
             self.try_all(std::slice::from_ref(&reset));
             let is_unused = |point: &Point| {
                 let plans = self.plans[&node_choices(point)].as_ref();
-                plans.is_some_and(|plans| plans.iter().all(|plan| !plan.uses(pool)))
+                plans.is_some_and(|plans| {
+                    plans.iter().all(|plan| {
+                        !plan.routes().is_empty() && plan.routes().iter().all(|route| route.index() != pool)
+                    })
+                })
             };
             if is_unused(&point) && is_unused(&reset) && self.finished(&reset).is_some() {
                 point = reset;

@@ -24,7 +24,7 @@ impl Proposal {
     /// One for each pool.
     pub(crate) fn formulas(&self) -> Vec<String> {
         let text = |(shape, pool): (&Shape, &Pool)| {
-            let (text, reason) = (shape.text(), "This work is best served by a node or more for a task.");
+            let (text, reason) = (shape.text(), "The weights below already stand for the slots that tasks take.");
             if warnings(&text, pool).contains(&ALLOWED_RULE) {
                 return format!("// {reason}\n// poolcast: allow({ALLOWED_RULE})\n{text}");
             }

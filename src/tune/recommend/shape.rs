@@ -31,6 +31,7 @@ pub(crate) struct Shape {
     pub(super) kept_share: Option<f64>,
     /// It does not shrink while it is behind.
     pub(super) holds: bool,
+    pub(super) start_nodes: Option<u32>,
     pub(super) warm_nodes: Option<u32>,
     pub(super) daytime_nodes: Option<(u32, WorkingHours)>,
     pub(super) spot_share: Option<f64>,
@@ -43,6 +44,7 @@ impl Shape {
             self.smoothing.is_some(),
             self.kept_share.is_some(),
             self.holds,
+            self.start_nodes.is_some(),
             self.warm_nodes.is_some(),
             self.daytime_nodes.is_some(),
             self.spot_share.is_some(),
@@ -67,6 +69,11 @@ impl Shape {
             text.line("isBehind = max(0, $ActiveTasks.GetSample(1)) > 0 && max(0, $RunningTasks.GetSample(1)) > 0;");
             text.line("held = isBehind ? $TargetDedicatedNodes : 0;");
             floors.push("held");
+        }
+        if let Some(nodes) = self.start_nodes {
+            text.constant("The nodes of a new pool, which has no samples yet.", "startNodes", nodes);
+            text.line("starting = $PendingTasks.Count() < 2 ? startNodes : 0;");
+            floors.push("starting");
         }
         if let Some(nodes) = self.warm_nodes {
             text.constant("The fewest nodes while there is work.", "warmNodes", nodes);

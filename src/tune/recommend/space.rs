@@ -20,6 +20,7 @@ pub(super) enum Axis {
     Window,
     KeptShare,
     Hold,
+    Start,
     Warm,
     Daytime,
     SpotShare,
@@ -29,12 +30,13 @@ pub(super) const AXES: usize = Axis::SpotShare as usize + 1;
 /// Those of the simplest formula, and its pool.
 pub(super) const BASICS: [Axis; 5] = [Axis::Node, Axis::Interval, Axis::Fill, Axis::Cap, Axis::Weight];
 /// Those that each further part adds.
-pub(super) const PARTS: [&[Axis]; 7] = [
+pub(super) const PARTS: [&[Axis]; 8] = [
     &[Axis::SpotShare],
     &[Axis::RunningWeight],
     &[Axis::Smoothing, Axis::Window],
     &[Axis::KeptShare],
     &[Axis::Hold],
+    &[Axis::Start],
     &[Axis::Warm],
     &[Axis::Daytime],
 ];
@@ -116,7 +118,7 @@ impl Space {
             Axis::Window => WINDOWS.len(),
             Axis::KeptShare => 1 + KEPT_SHARES.len(),
             Axis::Hold => 2,
-            Axis::Warm => 1 + self.counts.len(),
+            Axis::Start | Axis::Warm => 1 + self.counts.len(),
             Axis::Daytime => 1 + if self.hours.is_some() { self.counts.len() } else { 0 },
             Axis::SpotShare => 1 + if self.choices.may_use_spot { SPOT_SHARES.len() } else { 0 },
         }
@@ -141,7 +143,7 @@ impl Space {
         };
         position[Axis::Node as usize] = node;
         position[Axis::Cap as usize] = last - scaled(last - position[Axis::Cap as usize]);
-        for axis in [Axis::Warm, Axis::Daytime] {
+        for axis in [Axis::Start, Axis::Warm, Axis::Daytime] {
             position[axis as usize] = position[axis as usize].checked_sub(1).map_or(0, |index| 1 + scaled(index));
         }
     }
@@ -171,6 +173,7 @@ impl Space {
             // With spot nodes the last target includes those that stand in, which would feed on itself.
             kept_share: chosen(Axis::KeptShare).map(|index| KEPT_SHARES[index]).filter(|_| spot_share.is_none()),
             holds: at(Axis::Hold) > 0 && spot_share.is_none(),
+            start_nodes: chosen(Axis::Start).map(nodes),
             warm_nodes: chosen(Axis::Warm).map(nodes).filter(|&nodes| nodes > 1),
             daytime_nodes: chosen(Axis::Daytime).map(nodes).zip(self.hours),
             spot_share,
