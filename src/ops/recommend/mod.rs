@@ -26,7 +26,7 @@ use crate::tune::{MAX_CANDIDATES, Objective, Veto};
 const SPOT_RUNS: usize = 5;
 /// By default a search simulates about this many tasks and evaluations in all, within a range of trials.
 const EFFORT: u64 = 60_000_000;
-const DEFAULT_BUDGETS: std::ops::RangeInclusive<u64> = 500..=8_000;
+const DEFAULT_BUDGETS: std::ops::RangeInclusive<u64> = 500..=12_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct RecommendRequest {
