@@ -18,7 +18,7 @@ const MEASURES: [Measure; 14] = [
     ("node-hours", Unit::Amount, |run| Some(run.node_hours.total)),
     ("idle node-hours", Unit::Amount, |run| Some(run.node_hours.idle)),
     ("mean wait", Unit::Seconds, |run| Some(run.wait_seconds?.mean)),
-    ("p95 wait", Unit::Seconds, |run| Some(run.wait_seconds?.p95)),
+    ("p95 wait", Unit::Seconds, Summary::p95_wait),
     ("makespan", Unit::Seconds, |run| run.makespan_seconds),
     ("peak nodes", Unit::Count, |run| Some(run.peak_nodes.into())),
     ("final nodes", Unit::Count, |run| Some(run.final_nodes.into())),

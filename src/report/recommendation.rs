@@ -134,7 +134,7 @@ fn times(summary: &Summary, before: Option<&Summary>) -> String {
     format!(
         "the work takes {}, and 95% of tasks start within {}",
         of(|run| run.makespan_seconds),
-        of(|run| Some(run.wait_seconds?.p95))
+        of(Summary::p95_wait)
     )
 }
 

@@ -129,7 +129,7 @@ fn figure_rows(run: &Run) -> Vec<[String; 2]> {
     add("tasks", Some(format!("{} submitted: {}", count(summary, |run| run.tasks.submitted), fates(summary))));
     add("arrivals", Some(setup::arrivals(summary).to_owned()));
     add("waits", Some(summary.wait_seconds.map_or("no task started".to_owned(), figures::waits)));
-    add("  range", range(Unit::Seconds, |run| Some(run.wait_seconds?.p95)).map(|range| format!("p95 {range}")));
+    add("  range", range(Unit::Seconds, Summary::p95_wait).map(|range| format!("p95 {range}")));
     add("  recorded", summary.recorded.map(|recorded| figures::waits(recorded.wait_seconds)));
     let makespan = summary.makespan_seconds.map_or("no task finished".to_owned(), format_seconds);
     add("makespan", Some(makespan + &other_makespans(run).map(|others| format!("; {others}")).unwrap_or_default()));

@@ -19,7 +19,7 @@ pub(crate) const FIGURES: &[Figure] = &[
     ("tasks.requeues", |run| Some(run.tasks.requeues as f64)),
     ("wait_seconds.mean", |run| Some(run.wait_seconds?.mean)),
     ("wait_seconds.p50", |run| Some(run.wait_seconds?.p50)),
-    ("wait_seconds.p95", |run| Some(run.wait_seconds?.p95)),
+    ("wait_seconds.p95", Summary::p95_wait),
     ("wait_seconds.max", |run| Some(run.wait_seconds?.max)),
     ("makespan_seconds", |run| run.makespan_seconds),
     ("node_hours.total", |run| Some(run.node_hours.total)),

@@ -8,6 +8,10 @@ impl Summary {
         if self.detail.runs.is_empty() { std::slice::from_ref(self) } else { &self.detail.runs }
     }
 
+    pub(crate) fn p95_wait(&self) -> Option<f64> {
+        Some(self.wait_seconds?.p95)
+    }
+
     /// Over its runs. `None` if one of them lacks the figure.
     pub(crate) fn mean(&self, figure: impl Fn(&Summary) -> Option<f64>) -> Option<f64> {
         mean(self.runs(), figure)
@@ -23,7 +27,7 @@ impl Summary {
             Some(Waits {
                 mean: of(&|run| Some(run.wait_seconds?.mean))?,
                 p50: of(&|run| Some(run.wait_seconds?.p50))?,
-                p95: of(&|run| Some(run.wait_seconds?.p95))?,
+                p95: of(&Summary::p95_wait)?,
                 max: of(&|run| Some(run.wait_seconds?.max))?,
             })
         };

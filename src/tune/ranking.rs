@@ -53,7 +53,7 @@ pub(super) fn front_figure(conditions: &[Condition]) -> Figure {
     let mut bounded = conditions.iter().filter(|condition| condition.is_upper_bound()).map(Condition::figure);
     let time = bounded.clone().find(|(key, _)| key.contains("_seconds"));
     let chosen = time.or_else(|| bounded.find(|&(key, _)| key == "peak_nodes"));
-    chosen.unwrap_or(("wait_seconds.p95", |run| Some(run.wait_seconds?.p95)))
+    chosen.unwrap_or(("wait_seconds.p95", Summary::p95_wait))
 }
 
 /// Why a candidate can never win, however cheap it is.

@@ -154,7 +154,9 @@ fn read_each(inputs: &[FormulaInput], options: &PoolOptions, files: &dyn Files) 
     for input in inputs {
         let specs = input.read(options, files)?;
         if specs.is_empty() {
-            return Err(Error::Usage(no_formula_in(input.name())));
+            // Only `compare` takes several.
+            let hint = if inputs.len() > 1 { "; `--own-pools` compares pools of a fixed size too" } else { "" };
+            return Err(Error::Usage(no_formula_in(input.name()) + hint));
         }
         formulas.push(LoadedFormula::new(input.name(), options.choose(input.name(), specs)?, options)?);
     }
@@ -202,12 +204,7 @@ pub(in crate::ops) fn load_on_shared_pools(
     catalog: &Catalog,
     context: &mut Context<'_>,
 ) -> Result<Vec<Deployment>, Error> {
-    let formulas = read_each(inputs, options, context.files).map_err(|error| match error {
-        Error::Usage(text) if inputs.len() > 1 && inputs.iter().any(|input| text == no_formula_in(input.name())) => {
-            Error::usage(format!("{text}; `--own-pools` compares pools of a fixed size too"))
-        }
-        other => other,
-    })?;
+    let formulas = read_each(inputs, options, context.files)?;
     let rows = options.each_pool(options.read_all(context.files)?, context)?;
     refuse_unused_values(&formulas, &rows.concat(), options)?;
     let mut pools = Vec::new();

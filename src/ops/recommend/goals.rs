@@ -34,8 +34,7 @@ pub(super) fn of(
         context.warn("the baseline does not get all of the work done, so its times are no measure for the plan");
     }
     let worst = |figure: fn(&Summary) -> Option<f64>| eager.runs().iter().filter_map(figure).reduce(f64::max);
-    let (Some(makespan), Some(wait)) = (worst(|run| run.makespan_seconds), worst(|run| Some(run.wait_seconds?.p95)))
-    else {
+    let (Some(makespan), Some(wait)) = (worst(|run| run.makespan_seconds), worst(Summary::p95_wait)) else {
         return Err(Error::usage("no task gets done even on a pool that grows at once; `poolcast simulate` says why"));
     };
     let mut goals = Vec::new();

@@ -64,7 +64,7 @@ pub(super) fn double_load(
 
     let higher = plan.clone().with_doubled_caps();
     let freer = judge.run_briefly(&twice, "plan", &higher)?.summary;
-    let figures: [fn(&Summary) -> Option<f64>; 2] = [|run| run.makespan_seconds, |run| Some(run.wait_seconds?.p95)];
+    let figures: [fn(&Summary) -> Option<f64>; 2] = [|run| run.makespan_seconds, Summary::p95_wait];
     let is_slower = |figure: &fn(&Summary) -> Option<f64>| {
         figure(&summary) > figure(&freer).map(|seconds| seconds * THROTTLING + 60.0)
     };

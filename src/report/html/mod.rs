@@ -71,7 +71,7 @@ fn key_figures(run: &Run) -> Vec<KeyFigure> {
             "p95 wait",
             seconds(summary.wait_seconds.map(|waits| waits.p95)),
             remark(&[
-                range(Unit::Seconds, |run| Some(run.wait_seconds?.p95)),
+                range(Unit::Seconds, Summary::p95_wait),
                 recorded.map(|recorded| as_recorded(recorded.wait_seconds.p95)),
                 Some(other_waits),
             ]),

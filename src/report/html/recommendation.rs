@@ -30,11 +30,7 @@ fn key_figures(answer: &Recommendation) -> Vec<KeyFigure> {
         ),
         _ => ("A run", spent, format!("{} node-hours", amount(summary.node_hours.total))),
     };
-    vec![
-        first,
-        time("Time to finish", |run| run.makespan_seconds),
-        time("95% start within", |run| Some(run.wait_seconds?.p95)),
-    ]
+    vec![first, time("Time to finish", |run| run.makespan_seconds), time("95% start within", Summary::p95_wait)]
 }
 
 /// The request must have asked for a report.

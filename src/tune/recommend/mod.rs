@@ -246,9 +246,11 @@ impl<'a> Recommender<'a> {
 
     fn leader(&mut self, points: Vec<Point>, ranking: &Ranking<'_>) -> Point {
         self.try_all(&points);
-        let scores: Scores =
-            points.iter().map(|point| (point.clone(), ranking.score(self.runs[point].as_ref()))).collect();
-        ranking::ranked(&scores)[0].0.clone()
+        ranking::ranked(&self.scores(&points, ranking))[0].0.clone()
+    }
+
+    fn scores<'p>(&self, tried: impl IntoIterator<Item = &'p Point>, ranking: &Ranking<'_>) -> Scores {
+        tried.into_iter().map(|point| (point.clone(), ranking.score(self.runs[point].as_ref()))).collect()
     }
 
     fn proposal(&self, point: &Point) -> Proposal {
@@ -286,8 +288,7 @@ impl<'a> Recommender<'a> {
 
     /// Among all that have been tried, for any goal.
     fn choose(&mut self, ranking: &Ranking<'_>) -> Found {
-        let scores: Scores =
-            self.runs.iter().map(|(point, run)| (point.clone(), ranking.score(run.as_ref()))).collect();
+        let scores = self.scores(self.runs.keys(), ranking);
         let ranked = ranking::ranked(&scores);
         let mut leader = ranked.iter().copied().find(|(point, _)| self.finished(point).is_some());
         let best_price = leader.filter(|(_, score)| score.wins()).map(|(_, score)| score.price);

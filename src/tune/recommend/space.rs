@@ -98,7 +98,7 @@ impl Space {
     pub(super) fn new(choices: PoolChoices, peak_slots: u64, hours: Option<WorkingHours>) -> Self {
         let slots = || choices.nodes.iter().map(|pool| pool.slots);
         let (fewest, most) = (slots().min().unwrap_or(1), slots().max().unwrap_or(1));
-        let quota = choices.nodes[0].quota.max(1);
+        let quota = choices.nodes[0].quota;
         let mut counts: Vec<u32> = round_counts(4 * peak_slots.div_ceil(fewest.into()).max(1));
         counts.iter_mut().for_each(|count| *count = quota.min(*count));
         counts.dedup();
