@@ -1,6 +1,6 @@
 //! The flags that several commands share, and the parts of a request that they become.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum, value_parser};
@@ -35,9 +35,9 @@ pub(super) struct FormulaArgs(Vec<FormulaArg>);
 
 impl Args for FormulaArgs {
     fn augment_args(command: Command) -> Command {
-        let file = Arg::new("FORMULA")
-            .value_parser(value_parser!(PathBuf))
-            .help("A formula file, pool JSON, ARM, Terraform, Bicep or nextflow.config; - is standard input");
+        let file = Arg::new("FORMULA").value_parser(value_parser!(PathBuf)).help(
+            "A formula file, or a template, configuration, source file or document that holds one; - is standard input",
+        );
         let text = Arg::new("TEXT").short('e').allow_hyphen_values(true).help("The formula itself, in single quotes");
         command.args([file, text].map(|argument| argument.action(ArgAction::Append)))
     }
@@ -65,11 +65,28 @@ impl FromArgMatches for FormulaArgs {
 
 impl FormulaArgs {
     pub(super) fn read(&self, disk: &Disk) -> Vec<FormulaInput> {
-        let read = |formula: &FormulaArg| match formula {
+        self.0.iter().map(|formula| formula.read(disk)).collect()
+    }
+
+    /// The same, with the directories apart.
+    pub(super) fn read_files(&self, disk: &Disk) -> (Vec<FormulaInput>, Vec<&Path>) {
+        let (mut formulas, mut directories) = (Vec::new(), Vec::new());
+        for formula in &self.0 {
+            match formula {
+                FormulaArg::File(path) if path.is_dir() => directories.push(path.as_path()),
+                _ => formulas.push(formula.read(disk)),
+            }
+        }
+        (formulas, directories)
+    }
+}
+
+impl FormulaArg {
+    fn read(&self, disk: &Disk) -> FormulaInput {
+        match self {
             FormulaArg::File(path) => FormulaInput::File(disk.input(path, SETTINGS_LIMIT)),
             FormulaArg::Text(text) => FormulaInput::Text(text.clone()),
-        };
-        self.0.iter().map(read).collect()
+        }
     }
 }
 
@@ -82,9 +99,12 @@ pub(super) struct PoolArgs {
     /// The pool or node array to use, where a file has several
     #[arg(long, value_name = "NAME")]
     pool_id: Option<String>,
-    /// Replace a variable's first assignment, or fill a placeholder
+    /// Give a template's variable a value, fill a placeholder, or replace a variable's first assignment
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parse::pair)]
     values: Vec<(String, String)>,
+    /// A template's values, as .tfvars, ARM parameters or .bicepparam; repeatable, and later files win
+    #[arg(long = "var-file", value_name = "FILE")]
+    var_files: Vec<PathBuf>,
     /// The nodes' VM size, which gives their cores and memory, and their slots unless those are stated
     #[arg(long, value_name = "NAME", action = ArgAction::Set)]
     vm_size: Vec<String>,
@@ -139,6 +159,7 @@ impl PoolArgs {
             prices: self.prices.iter().map(|path| disk.input(path, DATA_LIMIT)).collect(),
             pool_id: self.pool_id.clone(),
             values: self.values.clone(),
+            var_files: self.var_files.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
             settings: sizes
                 .chain(flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))))
                 .collect(),
@@ -185,7 +206,7 @@ pub(super) struct RecordingArgs {
     /// Recorded metrics as CSV, or Azure's reply to the probe formula
     #[arg(long, value_name = "FILE")]
     samples: Option<PathBuf>,
-    /// A steady value; V,V,V is exactly those samples, the last one now, and an empty item is missing
+    /// A steady value; V,V,V is exactly those samples, the last one now; an empty item is missing, and V*N is N of them
     #[arg(long = "metric", value_name = "NAME=V", value_parser = parse::metric)]
     metrics: Vec<StatedMetric>,
     /// Declare a metric of your own, which Azure would not know; repeatable

@@ -6,31 +6,34 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustc_hash::FxHashSet;
 use tempfile::TempPath;
 
+use crate::input::workspace::shown;
 use crate::ops::{Error, Files, Input};
 
 /// The most mebibytes of tasks, samples or events, and of a formula or pool file.
 pub(super) const DATA_LIMIT: u64 = 1_024;
 pub(super) const SETTINGS_LIMIT: u64 = 8;
 
-/// Remembers every file that a command names, so that none is overwritten by mistake.
+/// Remembers every file that a command reads or writes, so that none is overwritten by mistake.
 #[derive(Default)]
 pub(super) struct Disk {
-    named: RefCell<Vec<PathBuf>>,
+    named: RefCell<FxHashSet<PathBuf>>,
+    outputs: RefCell<Vec<PathBuf>>,
 }
 
 impl Disk {
     /// `-` is standard input.
     pub(super) fn input(&self, path: &Path, limit: u64) -> Input {
         let (identity, is_stdin) = (fs::canonicalize(path).unwrap_or(path.to_owned()), path == "-");
-        let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+        let name = if is_stdin { "<stdin>".to_owned() } else { shown(path) };
         let text = if is_stdin && self.named.borrow().contains(&identity) {
             Err("`-` is given twice, and standard input can be read only once".to_owned())
         } else {
             read_text(path, limit).map_err(|error| format!("{name}: {error}"))
         };
-        self.named.borrow_mut().push(identity);
+        self.named.borrow_mut().insert(identity);
         Input { name, path: (!is_stdin).then(|| path.to_owned()), text }
     }
 
@@ -43,7 +46,8 @@ impl Disk {
                 output.name
             )));
         }
-        self.named.borrow_mut().push(output.target.clone());
+        self.named.borrow_mut().insert(output.target.clone());
+        self.outputs.borrow_mut().push(output.target.clone());
         Ok(Some(output))
     }
 }
@@ -54,8 +58,16 @@ impl Files for Disk {
         entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()).collect()
     }
 
-    fn read(&self, path: &Path) -> Result<String, String> {
-        read_text(path, SETTINGS_LIMIT).map_err(|error| error.to_string())
+    /// Outputs are named before a template leads to further files, so it is the reading that is refused.
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let identity = fs::canonicalize(path)?;
+        if !identity.is_file() {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "it is no file"));
+        }
+        if self.outputs.borrow().contains(&identity) {
+            return Err(io::Error::other("this command reads it, so writing it would lose what it holds"));
+        }
+        read_text(&identity, SETTINGS_LIMIT)
     }
 }
 

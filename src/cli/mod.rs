@@ -4,13 +4,14 @@ mod arguments;
 mod commands;
 mod console;
 mod files;
+mod walk;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::ops::Error;
-use commands::{audit, check, compare, eval, probe, recommend, replay, simulate, tune, why};
+use commands::{audit, check, compare, eval, probe, recommend, replay, simulate, test, tune, why};
 use console::Console;
 use files::Disk;
 
@@ -38,6 +39,7 @@ enum Command {
     Tune(tune::TuneArgs),
     Recommend(recommend::RecommendArgs),
     Check(check::CheckArgs),
+    Test(test::TestArgs),
     Why(why::WhyArgs),
     Audit(audit::AuditArgs),
     /// Print a completion script for a shell
@@ -76,6 +78,7 @@ fn run(command: Command, disk: &Disk, console: &Console) -> Result<bool, Error> 
         Command::Tune(command) => command.run(disk, console),
         Command::Recommend(command) => command.run(disk, console),
         Command::Check(command) => command.run(disk, console),
+        Command::Test(command) => command.run(disk, console),
         Command::Why(command) => command.run(disk, console),
         Command::Audit(command) => command.run(disk, console),
         Command::Completions { shell } => {

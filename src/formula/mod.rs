@@ -4,6 +4,9 @@ pub(crate) mod builtins;
 mod compile;
 pub(crate) mod diagnostic;
 mod eval;
+#[cfg(any(feature = "engine", feature = "input", feature = "lint"))]
+#[cfg_attr(not(feature = "ops"), allow(dead_code, reason = "as for `source`"))]
+pub(crate) mod mapped;
 mod program;
 #[cfg(any(feature = "engine", feature = "input", feature = "lint"))]
 #[cfg_attr(not(feature = "ops"), allow(dead_code, reason = "`input` makes a source, `lint` reads it, `tune` edits it"))]

@@ -9,16 +9,22 @@
 //! # Ok::<(), poolcast::input::InputError>(())
 //! ```
 
+pub(crate) mod code;
 mod events;
-mod hosts;
+pub(crate) mod hosts;
 mod json;
 pub(crate) mod pools;
 pub(crate) mod samples;
 pub(crate) mod sizes;
 pub(crate) mod spec;
+mod strings;
 mod table;
 pub(crate) mod tasks;
+mod templates;
+#[cfg(feature = "ops")]
+pub(crate) mod test_file;
 pub(crate) mod values;
+pub(crate) mod workspace;
 
 use std::fmt;
 
@@ -88,7 +94,7 @@ pub fn read_samples(text: &str) -> Result<Parsed<History>, InputError> {
 /// Reads one pool from our TOML, Batch pool JSON, an ARM template, Terraform, Bicep, `nextflow.config`, CycleCloud's
 /// `autoscale.json` or its bucket list. A common VM size gives the nodes' memory and GPUs.
 pub fn read_pool(text: &str) -> Result<Parsed<Pool>, InputError> {
-    let specs = pools::read(text, &spec::TemplateInputs::default())?;
+    let specs = pools::read(text, &spec::TemplateInputs::bare(&workspace::Workspace::new(&())))?;
     let spec = pools::choose(specs, None).map_err(|error| InputError::new(error.to_string()))?;
     let mut description = pools::Description::default();
     description.apply(&spec, None)?;
@@ -105,6 +111,6 @@ fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
     })
 }
 
-fn require_content(text: &str) -> Result<(), InputError> {
+pub(crate) fn require_content(text: &str) -> Result<(), InputError> {
     if text.trim().is_empty() { Err(InputError::new("the file is empty")) } else { Ok(()) }
 }

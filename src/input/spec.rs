@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::workspace::Workspace;
+use crate::formula::diagnostic::Span;
+use crate::formula::mapped::HostFile;
 use crate::formula::source::Source;
 use crate::pool::{Bucket, Quantity, Timers};
 
@@ -11,14 +16,43 @@ use crate::pool::{Bucket, Quantity, Timers};
 pub(crate) const POOL_CREATION_TIME: &str = "poolCreationTime";
 
 /// What a template's own tool would be given beside it.
-#[derive(Default)]
 pub(crate) struct TemplateInputs<'a> {
-    /// Values for its variables.
+    pub(crate) workspace: &'a Workspace<'a>,
+    /// Where it lies, if it is a file.
+    pub(crate) path: Option<&'a Path>,
+    /// Values for its variables, which go over those of any file.
     pub(crate) values: &'a [(String, String)],
-    /// The other files of a Terraform module, which may declare its variables.
-    pub(crate) neighbours: &'a [String],
+    /// Later ones win.
+    pub(crate) var_files: &'a [Arc<HostFile>],
     /// An evaluation interval that goes over the file's own.
     pub(crate) interval: Option<&'a str>,
+    /// The pools that other values would give are wanted too.
+    pub(crate) wants_every_branch: bool,
+}
+
+impl<'a> TemplateInputs<'a> {
+    pub(crate) fn bare(workspace: &'a Workspace<'a>) -> Self {
+        Self { workspace, path: None, values: &[], var_files: &[], interval: None, wants_every_branch: false }
+    }
+}
+
+/// A single value that a template defines, and that its pools were worked out from.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "ops"), expect(dead_code, reason = "only a search varies one"))]
+pub(crate) struct Variable {
+    pub(crate) name: String,
+    pub(crate) value: String,
+    /// It follows from nothing else.
+    pub(crate) is_constant: bool,
+    /// The place at which its value is written out, if there is one.
+    pub(crate) literal: Option<Span>,
+}
+
+/// A formula whose text is not known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Unread {
+    pub(crate) line: usize,
+    pub(crate) reason: String,
 }
 
 /// The kind of file that describes a pool.
@@ -31,14 +65,14 @@ pub(crate) enum Host {
     Nextflow,
 }
 
-/// How many times a template deploys a pool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Whether a template deploys a pool. Of those of a module and of a pool within it, the greater holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Copies {
     #[default]
     One,
+    /// As many as the file does not settle.
+    Unsettled,
     Zero,
-    /// Several, or as many as the file does not settle.
-    Other,
 }
 
 /// A setting whose value is still the file's text.
@@ -68,10 +102,16 @@ pub(crate) struct PoolSpec {
     pub(crate) copies: Copies,
     /// The names of the file's other pools.
     pub(crate) siblings: Vec<String>,
-    /// The line of a formula that is computed in a way that cannot be followed.
-    pub(crate) opaque_formula: Option<usize>,
-    /// Which of the given values its settings took.
+    pub(crate) unread: Option<Unread>,
+    /// Only other values would give it, so `eval` on its file does not.
+    pub(crate) is_other_branch: bool,
+    /// Its formula was found in a string, with no pool around it.
+    pub(crate) is_stray: bool,
+    pub(crate) variables: Arc<[Variable]>,
+    /// Which of the given values its template took, and the indexes of the files of variables that it did.
     pub(crate) used_values: Vec<String>,
+    pub(crate) used_var_files: Vec<usize>,
+    pub(crate) notes: Vec<String>,
     /// A note on each setting whose value the file does not settle.
     pub(crate) unsettled: Vec<String>,
     pub(crate) warnings: Vec<String>,
@@ -88,8 +128,31 @@ impl PoolSpec {
     }
 
     #[cfg(feature = "ops")]
+    pub(crate) fn stray() -> Self {
+        Self { is_stray: true, ..Self::default() }
+    }
+
+    #[cfg(feature = "ops")]
+    pub(crate) fn unread(line: usize, reason: &str) -> Self {
+        Self { unread: Some(Unread { line, reason: reason.to_owned() }), ..Self::stray() }
+    }
+
     pub(crate) fn has_formula(&self) -> bool {
-        self.formula.is_some() || self.opaque_formula.is_some()
+        self.formula.is_some() || self.unread.is_some()
+    }
+
+    /// The one that `--set` would change under this name.
+    #[cfg(feature = "ops")]
+    pub(crate) fn variable(&self, name: &str) -> Option<&Variable> {
+        let named = |full: String| self.variables.iter().find(|variable| variable.name == full);
+        let exact = ["", "var.", "local.", "params."].iter().find_map(|prefix| named(format!("{prefix}{name}")));
+        let ignores_case = self.host == Some(Host::Arm);
+        exact
+            .or_else(|| self.variables.iter().find(|variable| ignores_case && variable.name.eq_ignore_ascii_case(name)))
+    }
+
+    pub(crate) fn formula_text(&self) -> Option<&str> {
+        self.formula.as_ref().map(Source::text)
     }
 
     /// Without its position in its file, which is its last name, unless it has no other.
@@ -104,7 +167,7 @@ impl PoolSpec {
     /// CycleCloud's timers are listed by node array, but make no pools.
     #[cfg(feature = "ops")]
     pub(crate) fn is_a_pool(&self) -> bool {
-        self.effective_timers.is_none()
+        self.effective_timers.is_none() && !self.is_stray
     }
 
     pub(crate) fn answers_to(&self, id: &str) -> bool {

@@ -55,11 +55,46 @@ pub(super) static ALL: [Rule; 6] = [
     error(
         "unexpanded-placeholder",
         "A `${name}` or `{{name}}` is still in the text.",
-        "Give the template's variable a default, or pass `--set name=VALUE`. Bicep never fills a placeholder between \
-         `'''`, so Azure would receive it as it is: wrap that string in `format()` or `replace()`.",
+        "Pass `--set name=VALUE`. Bicep never fills a placeholder between `'''`, so Azure would receive it as it is: \
+         write `$'''`, or wrap the string in `format()` or `replace()`. A value that its host is sure to fill in is no \
+         error, and the rest is checked with stand-ins for it. That is a note in source code, and a warning in a \
+         template, whose values `--var-file` can give.",
         ["$TargetDedicatedNodes = {{limit}};", "$TargetDedicatedNodes = 8;"],
     ),
 ];
+
+#[cfg(feature = "ops")]
+pub(crate) static NOT_CHECKED: Rule = Rule {
+    severity: Severity::Warning,
+    ..error(
+        "not-checked",
+        "Text looks like a formula, and was not checked, or not wholly.",
+        "The message says why. Give a template the values that it lacks, or keep the formula in one string or in a \
+         file of its own. If it is no formula, list its file in `.poolcastignore`.",
+        ["", ""],
+    )
+};
+
+/// The remark that some values were not known, unless the formula allows that. `tried` lists their stand-ins.
+#[cfg(feature = "ops")]
+pub(super) fn of_unknown_values(
+    source: &Source,
+    (name, span): (&str, Span),
+    tried: &str,
+    severity: Severity,
+) -> Option<super::Diagnostic> {
+    let rule = &ALL[5];
+    if super::allow::allowed(source.text()).iter().any(|(name, _)| *name == rule.name) {
+        return None;
+    }
+    let message = format!("what its host fills in is not known, so the formula was checked with {tried}");
+    let help = format!(
+        "to check it with the real values, pass them as in `--set {}=VALUE`",
+        crate::base::words::excerpt(name)
+    );
+    let violation = Violation::new(span, message, help);
+    Some(Violation { severity: Some(severity), ..violation }.of_rule(rule, source))
+}
 
 /// A `#` comment, an `&amp;` and the block of an `if` hold `;`, and so break into several statements.
 fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Violation)]) -> bool {
@@ -73,7 +108,8 @@ fn is_aftermath(text: &str, span: &Span, earlier: &[(&Rule, Violation)]) -> bool
 
 pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Violation)> {
     let mut found: Vec<(&Rule, Violation)> = Vec::new();
-    let mut problems = tree.problems.clone();
+    // The other errors of a formula that a shell has eaten into follow from that.
+    let mut problems = source.eaten().map_or_else(|| tree.problems.clone(), |problem| vec![problem]);
     problems.sort_by_key(|problem| problem.span.start);
     for Problem { kind, span, message, mut help, .. } in problems {
         if is_aftermath(&tree.text, &span, &found) {
@@ -87,18 +123,17 @@ pub(super) fn of(tree: &Tree, source: &Source) -> Vec<(&'static Rule, Violation)
             ProblemKind::BadTime => 4,
             ProblemKind::Placeholder => 5,
         }];
-        if kind == ProblemKind::Placeholder && source.is_sealed(&span) && source.text()[span.clone()].starts_with("${")
-        {
+        if kind == ProblemKind::Placeholder && source.is_sealed(&span) {
             help = Some(
-                "nothing fills it here, since it is escaped or stands in a Bicep `'''` string; use `format()` or \
-                 `replace()`"
+                "nothing fills it here, since its string or file is not interpolated; Bicep needs `$'''`, `format()` or \
+                 `replace()` for that, and Terraform `templatefile()`"
                     .to_owned(),
             );
         }
         // A name that is missing is one mistake, however often it is used.
         let is_about_a_name = matches!(kind, ProblemKind::UnknownName | ProblemKind::Placeholder);
         if !found.iter().any(|(_, earlier)| earlier.message == message && (is_about_a_name || earlier.span == span)) {
-            found.push((rule, Violation { span, message, help, witnesses: Vec::new() }));
+            found.push((rule, Violation { span, message, help, witnesses: Vec::new(), severity: None }));
         }
     }
     found

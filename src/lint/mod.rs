@@ -12,10 +12,16 @@ mod analysis;
 mod errors;
 mod range;
 mod rules;
+#[cfg(feature = "ops")]
+mod stand_ins;
 mod trial;
 
 use std::fmt;
 
+#[cfg(feature = "ops")]
+pub(crate) use errors::NOT_CHECKED;
+#[cfg(feature = "ops")]
+pub(crate) use stand_ins::{Checked, check_with_holes};
 pub(crate) use trial::Witness;
 
 use crate::base::NodeKind;
@@ -80,25 +86,32 @@ pub fn check(formula: &str, pool: &Pool) -> Vec<Diagnostic> {
 
 /// The same for a formula that may also read these metrics of your own.
 pub fn check_with(formula: &str, pool: &Pool, metrics: &[CustomMetric]) -> Vec<Diagnostic> {
-    check_source(&Source::plain(formula), pool, metrics)
+    check_source(&Source::plain(formula), &Setting { pool, are_slots_known: true, declared: metrics })
 }
 
-pub(crate) fn check_source(source: &Source, pool: &Pool, declared: &[CustomMetric]) -> Vec<Diagnostic> {
-    let findings: Vec<(&Rule, Violation)> = match Formula::compile_with(source.text(), declared) {
+/// What a formula is checked for.
+pub(crate) struct Setting<'a> {
+    pub(crate) pool: &'a Pool,
+    /// Otherwise the pool's are only our default.
+    pub(crate) are_slots_known: bool,
+    pub(crate) declared: &'a [CustomMetric],
+}
+
+fn check_source(source: &Source, &Setting { pool, are_slots_known, declared }: &Setting<'_>) -> Vec<Diagnostic> {
+    let findings: Vec<(&Rule, Violation)> = match source.compile(declared) {
         Ok(formula) if formula.tree().problems.is_empty() => {
-            let (subject, allowed) =
-                (Subject { source, formula: &formula, tree: formula.tree(), pool }, allow::allowed(source.text()));
+            let (subject, allowed) = (
+                Subject { source, formula: &formula, tree: formula.tree(), pool, are_slots_known },
+                allow::allowed(source.text()),
+            );
             let active = rules::ALL.iter().filter(|rule| !allowed.iter().any(|(name, _)| *name == rule.name));
             active.flat_map(|&rule| (rule.check)(&subject).into_iter().map(move |finding| (rule, finding))).collect()
         }
         Ok(formula) => errors::of(formula.tree(), source),
         Err(_) => errors::of(&Tree::analyse(source.text(), declared), source),
     };
-    let diagnostic = |(rule, Violation { span, message, help, witnesses }): (&Rule, Violation)| {
-        let (line, column) = source.locate(&span);
-        Diagnostic { rule: rule.name, severity: rule.severity, line, column, message, help, span, witnesses }
-    };
-    let mut diagnostics: Vec<Diagnostic> = findings.into_iter().map(diagnostic).collect();
+    let mut diagnostics: Vec<Diagnostic> =
+        findings.into_iter().map(|(rule, found)| found.of_rule(rule, source)).collect();
     diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.line, diagnostic.column));
     diagnostics
 }
@@ -118,7 +131,7 @@ pub(crate) struct Rule {
 
 #[cfg(feature = "ops")]
 pub(crate) fn all_rules() -> impl Iterator<Item = &'static Rule> {
-    errors::ALL.iter().chain(rules::ALL.iter().copied())
+    errors::ALL.iter().chain([&NOT_CHECKED]).chain(rules::ALL.iter().copied())
 }
 
 /// A formula without errors, as the rules see it.
@@ -127,6 +140,7 @@ struct Subject<'a> {
     formula: &'a Formula,
     tree: &'a Tree,
     pool: &'a Pool,
+    are_slots_known: bool,
 }
 
 impl Subject<'_> {
@@ -161,11 +175,19 @@ struct Violation {
     message: String,
     help: Option<String>,
     witnesses: Vec<Witness>,
+    /// Where this case is milder than its rule.
+    severity: Option<Severity>,
 }
 
 impl Violation {
     fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { span, message: message.into(), help: Some(help.into()), witnesses: Vec::new() }
+        Self { span, message: message.into(), help: Some(help.into()), witnesses: Vec::new(), severity: None }
+    }
+
+    fn of_rule(self, rule: &Rule, source: &Source) -> Diagnostic {
+        let Self { span, message, help, witnesses, severity } = self;
+        let ((line, column), severity) = (source.locate(&span), severity.unwrap_or(rule.severity));
+        Diagnostic { rule: rule.name, severity, line, column, message, help, span, witnesses }
     }
 
     fn shown_by(self, witnesses: impl Into<Vec<Witness>>) -> Self {

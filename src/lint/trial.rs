@@ -20,6 +20,8 @@ const FUEL: usize = 600_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Samples {
     Full,
+    /// Two hours in which no task was there, and then one sample.
+    Risen,
     /// So many, and then a gap of so many until now.
     Partial {
         present: usize,
@@ -158,6 +160,9 @@ impl<'a> Trial<'a> {
         match scene.samples {
             Samples::Partial { present, missing } if metric != Metric::TaskSlotsPerNode => {
                 Given::Samples([vec![Some(value); present], vec![None; missing]].concat())
+            }
+            Samples::Risen if matches!(metric, AnyMetric::BuiltIn(metric) if !metric.describes_nodes()) => {
+                Given::Samples([vec![Some(0.0); 240], vec![Some(value)]].concat())
             }
             _ => Given::Steady(value),
         }

@@ -8,6 +8,9 @@ use crate::base::time::{DAY, Instant, Length};
 /// How far back a steady value reaches.
 pub(crate) const FULL_HISTORY: Length = DAY.times(7);
 
+/// A longer run of one value is written `value*count`.
+const LONGEST_SPELT_OUT: usize = 5;
+
 /// A metric as a user states it, and as a lint's witness does.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Given {
@@ -46,7 +49,11 @@ impl fmt::Display for Given {
             Given::Samples(samples) if let [Some(value)] = samples[..] => write!(f, ",{value}"),
             Given::Samples(samples) => {
                 let cell = |sample: &Option<f64>| sample.map(|value| value.to_string()).unwrap_or_default();
-                f.write_str(&samples.iter().map(cell).collect::<Vec<_>>().join(","))
+                let run = |run: &[Option<f64>]| match run.len() {
+                    ..=LONGEST_SPELT_OUT => run.iter().map(cell).collect::<Vec<_>>().join(","),
+                    length => format!("{}*{length}", cell(&run[0])),
+                };
+                f.write_str(&samples.chunk_by(PartialEq::eq).map(run).collect::<Vec<_>>().join(","))
             }
         }
     }

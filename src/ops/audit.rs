@@ -28,8 +28,10 @@ impl AuditResponse {
 }
 
 pub fn run(request: AuditRequest, context: &mut Context<'_>) -> Result<AuditResponse, Error> {
-    let pool =
-        request.pool.describe(&request.pool.read_files(context.files)?, &request.pool.catalog(context)?, context)?.pool;
+    let pool = request
+        .pool
+        .describe(&request.pool.read_files(&context.files)?, &request.pool.catalog(context)?, context)?
+        .pool;
     let events = request.events.parse(read_node_events)?;
     if pool.timers == Timers::default() {
         context.note(

@@ -1,32 +1,46 @@
-//! The mistakes in every formula of some files.
+//! The mistakes in every formula of some files, and whatever in them looks like a formula and was not checked.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput, LoadedFormula, NamedSource};
+use super::load::input::Input;
 use super::load::pools::PoolOptions;
 use crate::base::NodeKind;
 use crate::base::words::{excerpt, suggestion_or_list};
+use crate::formula::mapped::HostFile;
+use crate::input::code::marks::{mark_places, may_hold_formula};
+use crate::input::hosts::search::{self, Covered};
 use crate::input::pools::Description;
-use crate::input::spec::PoolSpec;
-use crate::lint::{self, Diagnostic, Rule, Severity};
+use crate::input::require_content;
+use crate::input::spec::{PoolSpec, TemplateInputs, Unread};
+use crate::lint::{self, Checked, Diagnostic, Rule, Setting, Severity};
 use crate::metrics::CustomMetric;
 
 #[derive(Clone, Debug, Default)]
 pub struct CheckRequest {
     pub formulas: Vec<FormulaInput>,
+    /// Files that were come upon in a directory, and need not hold a formula.
+    pub found: Vec<Input>,
     pub pool: PoolOptions,
     pub custom_metrics: Vec<CustomMetric>,
+}
+
+/// Whether a file that was come upon is worth a place in a request.
+pub fn is_candidate(input: &Input) -> bool {
+    input.text.as_ref().is_ok_and(|text| search::is_candidate(&input.name, text)) || input.text.is_err()
 }
 
 #[derive(Debug, Default)]
 pub struct CheckResponse {
     pub formulas: Vec<CheckedFormula>,
+    pub unchecked: Vec<Unchecked>,
     /// Files that could not be read. Each has a note.
     pub unreadable: usize,
-    /// Formulas that could not be followed. Each has a note.
-    pub skipped: usize,
     pub notes: Vec<Note>,
 }
 
@@ -34,7 +48,18 @@ pub struct CheckResponse {
 pub struct CheckedFormula {
     pub formula: NamedSource,
     pub selector: Selector,
+    /// Without those that an earlier formula from the same text has.
     pub diagnostics: Vec<Diagnostic>,
+    /// False if it is among the unchecked too.
+    pub is_whole: bool,
+}
+
+/// Text that looks like a formula, and was not checked, or not wholly.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unchecked {
+    pub file: String,
+    pub line: usize,
+    pub reason: String,
 }
 
 /// What makes `eval` take the same formula on the same pool.
@@ -44,63 +69,154 @@ pub struct Selector {
     pub path: Option<PathBuf>,
     pub pool_id: Option<String>,
     pub values: Vec<(String, String)>,
-    /// `None` for one that is no file.
-    pub pool_files: Vec<Option<PathBuf>>,
+    /// Each with its flag. `None` for one that is no file.
+    pub files: Vec<(&'static str, Option<PathBuf>)>,
 }
 
 impl CheckResponse {
     /// Whether nothing is as bad as `denied`. A formula that was not checked counts as a warning.
     pub fn passes(&self, denied: Severity) -> bool {
         let mut diagnostics = self.formulas.iter().flat_map(|formula| &formula.diagnostics);
-        diagnostics.all(|diagnostic| diagnostic.severity > denied) && (self.skipped == 0 || Severity::Warning > denied)
+        diagnostics.all(|diagnostic| diagnostic.severity > denied)
+            && (self.unchecked.is_empty() || Severity::Warning > denied)
     }
 }
 
+/// One of the request's texts, and what has been found in it.
+struct Subject {
+    name: String,
+    path: Option<PathBuf>,
+    /// `None` for a formula that was given as such.
+    file: Option<Arc<HostFile>>,
+    is_named: bool,
+    specs: Vec<PoolSpec>,
+}
+
 pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResponse, Error> {
-    let CheckRequest { formulas: inputs, pool: options, custom_metrics } = request;
-    formulas::require_some(&inputs)?;
-    let (pool_files, catalog) = (options.read_files(context.files)?, options.catalog(context)?);
-    let (mut response, mut loaded, mut selectors) = (CheckResponse::default(), Vec::new(), Vec::new());
-    for input in &inputs {
-        let specs = match input.read(&options, context.files) {
-            Ok(specs) => specs,
-            Err(error) if inputs.len() == 1 => return Err(error),
-            // One file that cannot be read does not hide the mistakes in the others.
+    let (options, mut response) = (&request.pool, CheckResponse::default());
+    let (pool_files, catalog) = (options.read_files(&context.files)?, options.catalog(context)?);
+    // One file that cannot be read does not hide the mistakes in the others.
+    let mut put_aside = |error: Error, context: &mut Context<'_>| {
+        if request.formulas.len() == 1 && request.found.is_empty() {
+            return Err(error);
+        }
+        context.add(Severity::Error, error.to_string());
+        response.unreadable += 1;
+        Ok(())
+    };
+    let mut loaded = Vec::new();
+    for subject in subjects(&request, &mut put_aside, context)? {
+        let has_several = subject.specs.iter().filter(|spec| spec.has_formula() && !spec.is_other_branch).count() > 1;
+        for spec in
+            wanted(subject.specs, options.pool_id.as_deref(), subject.is_named.then_some(&subject.name), context)
+        {
+            if let Some(Unread { line, reason }) = spec.unread {
+                response.unchecked.push(Unchecked { file: subject.name.clone(), line, reason });
+                continue;
+            }
+            let formula = LoadedFormula::new(&subject.name, spec, options)?;
+            loaded.push((selector(subject.path.as_deref(), &formula, has_several, options), formula));
+        }
+    }
+    let (selectors, loaded): (Vec<Selector>, Vec<LoadedFormula>) = loaded.into_iter().unzip();
+    formulas::refuse_unused_values(&loaded, &pool_files, options)?;
+
+    let mut told = FxHashSet::default();
+    for (formula, selector) in loaded.iter().zip(selectors) {
+        let description = match options.describe([&formula.host].into_iter().chain(&pool_files), &catalog, context) {
+            Ok(description) => description,
             Err(error) => {
-                context.add(Severity::Error, error.to_string());
-                response.unreadable += 1;
+                put_aside(error, context)?;
                 continue;
             }
         };
-        let has_several = specs.len() > 1;
-        for spec in wanted(specs, input.name(), options.pool_id.as_deref(), context) {
-            match LoadedFormula::new(input.name(), spec, &options) {
-                Ok(formula) => {
-                    selectors.push(selector(input.path(), &formula, has_several, &options));
-                    loaded.push(formula);
-                }
-                Err(error) => {
-                    context.warn(format!("not checked: {error}"));
-                    response.skipped += 1;
-                }
-            }
-        }
+        let (mut checked, unchecked) = diagnose(formula, selector, &request.custom_metrics, &description);
+        let named = &checked.formula;
+        let is_host = !formula.host.spec.names.is_empty();
+        let place = |found: &Diagnostic| (named.file_at(&found.span), found.line, found.column, found.message.clone());
+        checked.diagnostics.retain(|found| !is_host || told.insert(place(found)));
+        response.formulas.push(checked);
+        response.unchecked.extend(unchecked);
     }
-    formulas::refuse_unused_values(&loaded, &pool_files, &options)?;
-    if loaded.is_empty() {
-        return Err(Error::usage("no formula was found to check"));
-    }
-    for (formula, selector) in loaded.iter().zip(selectors) {
-        let description = options.describe([&formula.host].into_iter().chain(&pool_files), &catalog, context)?;
-        let diagnostics = diagnose(formula, &custom_metrics, &description);
-        response.formulas.push(CheckedFormula { formula: formula.named_source(), selector, diagnostics });
+    let mut told = FxHashSet::default();
+    response.unchecked.retain(|unchecked| told.insert(unchecked.clone()));
+    for Unchecked { file, line, reason } in &response.unchecked {
+        context.warn(format!("not checked: {file}:{line}: {reason}"));
     }
     Ok(CheckResponse { notes: context.take_notes(), ..response })
 }
 
-/// Every pool of a file, or those that were asked for, each with a first name that tells it apart.
-fn wanted(mut specs: Vec<PoolSpec>, file: &str, id: Option<&str>, context: &mut Context<'_>) -> Vec<PoolSpec> {
-    let is_shared = |name: &String| specs.iter().filter(|other| other.answers_to(name)).count() > 1;
+/// First the pools of every template, since those may draw on any other file. Then what is left in each file.
+fn subjects(
+    request: &CheckRequest,
+    put_aside: &mut impl FnMut(Error, &mut Context<'_>) -> Result<(), Error>,
+    context: &mut Context<'_>,
+) -> Result<Vec<Subject>, Error> {
+    let mut subjects = Vec::new();
+    let found: Vec<FormulaInput> = request.found.iter().cloned().map(FormulaInput::File).collect();
+    for (index, input) in request.formulas.iter().chain(&found).enumerate() {
+        match read_pools(input, index < request.formulas.len(), &request.pool, context) {
+            Ok(subject) => subjects.push(subject),
+            Err(error) => put_aside(error, context)?,
+        }
+    }
+    let mut covered = Covered::default();
+    for subject in &mut subjects {
+        // A module is checked with the arguments that it is given.
+        if subject.file.as_ref().is_some_and(|file| context.files.is_called(file)) {
+            (subject.specs, subject.is_named) = (Vec::new(), false);
+        }
+        let sources = subject.specs.iter().filter(|_| subject.file.is_some()).filter_map(|spec| spec.formula.as_ref());
+        covered.extend(sources.flat_map(|source| mark_places(source.mapped())));
+    }
+    for subject in &mut subjects {
+        let Some(file) = &subject.file else { continue };
+        match search::strays(file, &covered, subject.is_named, &context.files) {
+            Ok(strays) => subject.specs.extend(strays),
+            Err(error) => put_aside(Error::input(&subject.name, &error), context)?,
+        }
+    }
+    Ok(subjects)
+}
+
+fn read_pools(
+    input: &FormulaInput,
+    is_named: bool,
+    options: &PoolOptions,
+    context: &Context<'_>,
+) -> Result<Subject, Error> {
+    let (name, path) = (input.name().to_owned(), input.path().map(Path::to_owned));
+    let input = match input {
+        FormulaInput::Text(text) => {
+            return Ok(Subject { name, path, file: None, is_named, specs: vec![PoolSpec::plain(text)] });
+        }
+        FormulaInput::File(input) => input,
+    };
+    options.parse(input, &context.files, |text, inputs| {
+        require_content(text)?;
+        let file = inputs.workspace.add(inputs.path, text)?;
+        let specs = match search::pools(&file, &TemplateInputs { wants_every_branch: true, ..*inputs }) {
+            Ok(specs) => specs,
+            Err(error) if is_named => return Err(error),
+            // A directory may hold templates for other tools, which are valid only once those have filled them in.
+            Err(error) if search::mentions_pool(text) || may_hold_formula(text) || error.line().is_none() => {
+                vec![PoolSpec::unread(error.line().unwrap_or(1), &error.message)]
+            }
+            Err(_) => Vec::new(),
+        };
+        Ok(Subject { name, path, file: Some(file), is_named, specs })
+    })
+}
+
+/// Every formula of a file, or those that were asked for, each with a first name that tells it apart.
+fn wanted(
+    mut specs: Vec<PoolSpec>,
+    id: Option<&str>,
+    named: Option<&String>,
+    context: &mut Context<'_>,
+) -> Vec<PoolSpec> {
+    let is_shared =
+        |name: &String| specs.iter().filter(|other| !other.is_other_branch && other.answers_to(name)).count() > 1;
     let shares_name: Vec<bool> = specs.iter().map(|spec| spec.names.first().is_some_and(is_shared)).collect();
     for (spec, shares_name) in specs.iter_mut().zip(shares_name) {
         // The last name is a pool's position, which no other has.
@@ -109,9 +225,9 @@ fn wanted(mut specs: Vec<PoolSpec>, file: &str, id: Option<&str>, context: &mut 
         }
     }
     // Our stand-in for Nextflow's default is not the user's to correct.
-    specs.retain(|spec| !spec.is_formula_implied);
+    specs.retain(|spec| spec.has_formula() && !spec.is_formula_implied);
     specs.retain(|spec| spec.names.is_empty() || id.is_none_or(|id| spec.answers_to(id)));
-    if specs.is_empty() {
+    if let Some(file) = named.filter(|_| specs.is_empty()) {
         context.note(match id {
             Some(id) => format!("{file}: no pool called `{}` has a formula", excerpt(id)),
             None => formulas::no_formula_in(file),
@@ -121,17 +237,36 @@ fn wanted(mut specs: Vec<PoolSpec>, file: &str, id: Option<&str>, context: &mut 
 }
 
 fn selector(path: Option<&Path>, formula: &LoadedFormula, is_one_of_several: bool, options: &PoolOptions) -> Selector {
-    let pool_files = options.files.iter().map(|input| input.path.clone()).collect();
-    let Some(path) = path else { return Selector { pool_files, ..Selector::default() } };
-    let pool_id = match formula.host.spec.names.first() {
+    let paths = |flag, inputs: &[Input]| inputs.iter().map(|input| (flag, input.path.clone())).collect::<Vec<_>>();
+    let (spec, mut files) = (&formula.host.spec, paths("--pool", &options.files));
+    let Some(path) = path.filter(|_| !spec.is_other_branch) else { return Selector { files, ..Selector::default() } };
+    let pool_id = match spec.names.first() {
         Some(name) if is_one_of_several => Some(name.clone()),
         _ => options.pool_id.clone(),
     };
-    Selector { path: Some(path.to_owned()), pool_id, values: formula.values(options), pool_files }
+    files.extend(spec.used_var_files.iter().map(|&index| ("--var-file", options.var_files[index].path.clone())));
+    Selector { path: Some(path.to_owned()), pool_id, values: formula.values(options), files }
 }
 
-fn diagnose(formula: &LoadedFormula, declared: &[CustomMetric], description: &Description) -> Vec<Diagnostic> {
-    let mut diagnostics = lint::check_source(&formula.source, &description.pool, declared);
+fn diagnose(
+    formula: &LoadedFormula,
+    mut selector: Selector,
+    declared: &[CustomMetric],
+    description: &Description,
+) -> (CheckedFormula, Option<Unchecked>) {
+    let setting = Setting { pool: &description.pool, are_slots_known: description.is_stated("slots"), declared };
+    // A program fills its own values in. A template's can be given, and its pool is not wholly known without them.
+    let is_stray = formula.host.spec.is_stray;
+    let severity = if is_stray { Severity::Note } else { Severity::Warning };
+    let Checked { source, stand_ins, mut diagnostics, unchecked } =
+        lint::check_with_holes(&formula.source, &setting, severity);
+    // In a template, what is derived from a value would not be as it was checked.
+    if !is_stray && !stand_ins.is_empty() {
+        selector.files.retain(|(flag, _)| *flag == "--pool");
+        selector = Selector { files: selector.files, ..Selector::default() };
+    } else if selector.path.is_some() {
+        selector.values.extend(stand_ins);
+    }
     // A target that a witness leaves out is 0, which must be said where `eval` would take the file's.
     for witness in diagnostics.iter_mut().flat_map(|diagnostic| &mut diagnostic.witnesses) {
         for kind in NodeKind::BOTH {
@@ -140,7 +275,13 @@ fn diagnose(formula: &LoadedFormula, declared: &[CustomMetric], description: &De
             }
         }
     }
-    diagnostics
+    let formula = NamedSource { file: formula.name().to_owned(), source };
+    let unchecked = unchecked.map(|(span, reason)| Unchecked {
+        file: formula.file_at(&span),
+        line: formula.source.locate(&span).0,
+        reason,
+    });
+    (CheckedFormula { formula, selector, diagnostics, is_whole: unchecked.is_none() }, unchecked)
 }
 
 /// Some pages of the manual of rules.

@@ -1,28 +1,10 @@
 //! What a running command can ask of its front end, and tell it.
 
+use rustc_hash::FxHashSet;
 use std::fmt;
-use std::path::{Path, PathBuf};
 
+use crate::input::workspace::{Files, Workspace};
 use crate::lint::Severity;
-
-/// The files that a request does not hold, such as the rest of a Terraform module.
-pub trait Files {
-    /// The files in a directory, in any order.
-    fn list(&self, directory: &Path) -> Vec<PathBuf>;
-
-    /// A file's text, or why there is none.
-    fn read(&self, path: &Path) -> Result<String, String>;
-}
-
-impl Files for () {
-    fn list(&self, _: &Path) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    fn read(&self, _: &Path) -> Result<String, String> {
-        Err("there are no files here".to_owned())
-    }
-}
 
 /// Hears of a command's notes and progress as they come. Progress may come from several threads.
 #[allow(unused_variables)]
@@ -63,9 +45,10 @@ impl fmt::Display for Note {
 
 /// By default there are no further files, and nobody listens.
 pub struct Context<'a> {
-    pub(super) files: &'a dyn Files,
+    pub(super) files: Workspace<'a>,
     pub(super) monitor: &'a dyn Monitor,
     notes: Vec<Note>,
+    said: FxHashSet<String>,
 }
 
 impl Default for Context<'_> {
@@ -76,11 +59,24 @@ impl Default for Context<'_> {
 
 impl<'a> Context<'a> {
     pub fn new(files: &'a dyn Files, monitor: &'a dyn Monitor) -> Self {
-        Self { files, monitor, notes: Vec::new() }
+        Self { files: Workspace::new(files), monitor, notes: Vec::new(), said: FxHashSet::default() }
+    }
+
+    /// Does some work again, without telling what was told the first time.
+    pub(super) fn quietly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let told = (
+            std::mem::replace(&mut self.monitor, &()),
+            std::mem::take(&mut self.notes),
+            std::mem::take(&mut self.said),
+        );
+        let result = work(self);
+        (self.monitor, self.notes, self.said) = told;
+        result
     }
 
     /// The notes that no response has taken, which are those of a command that failed.
     pub fn take_notes(&mut self) -> Vec<Note> {
+        self.said.clear();
         std::mem::take(&mut self.notes)
     }
 
@@ -94,7 +90,7 @@ impl<'a> Context<'a> {
 
     /// Nothing is said twice, except an error: each of those is counted.
     pub(super) fn add(&mut self, severity: Severity, message: String) {
-        if severity == Severity::Error || self.notes.iter().all(|earlier| earlier.message != message) {
+        if severity == Severity::Error || self.said.insert(message.clone()) {
             let note = Note { severity, message };
             self.monitor.note(&note);
             self.notes.push(note);

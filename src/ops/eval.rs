@@ -9,7 +9,7 @@ use super::load::misfits::Misfit;
 use super::load::pools::PoolOptions;
 use super::load::recording::{self, RecordingOptions};
 use crate::base::time::Instant;
-use crate::formula::{Formula, FormulaError, Targets, Value, results_of_failure};
+use crate::formula::{DeallocationOption, FormulaError, Targets, Value, results_of_failure};
 
 #[derive(Clone, Debug, Default)]
 pub struct EvalRequest {
@@ -28,6 +28,7 @@ pub struct EvalResponse {
     pub at: Instant,
     /// After a failure, those that the pool had.
     pub targets: Targets,
+    pub option: DeallocationOption,
     /// Azure's results string.
     pub results: String,
     pub error: Option<FormulaError>,
@@ -41,13 +42,14 @@ pub struct EvalResponse {
 pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalResponse, Error> {
     let (loaded, mut description) = formulas::load_one(&request.formulas, &request.pool, context)?;
     let RecordingOptions { start, seed, .. } = request.recording;
-    let formula = Formula::compile_with(loaded.source.text(), &request.recording.custom_metrics);
+    let formula = loaded.source.compile(&request.recording.custom_metrics);
     let (recording, _) = request.recording.load(formula.as_ref().ok(), &mut description, context)?;
     let at = request.at.or(recording.span().map(|(_, newest)| newest)).or(start).unwrap_or(request.now);
     let mut response = EvalResponse {
         formula: loaded.named_source(),
         at,
         targets: description.targets,
+        option: DeallocationOption::Requeue,
         results: results_of_failure(description.targets),
         error: None,
         variables: BTreeMap::new(),
@@ -61,7 +63,7 @@ pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalRespon
             match replay.evaluate(at, description.targets) {
                 Ok(outcome) => {
                     (response.targets, response.results) = (outcome.targets(), outcome.to_string());
-                    response.variables = outcome.variables();
+                    (response.option, response.variables) = (outcome.deallocation_option(), outcome.variables());
                 }
                 Err(error) => response.error = Some(error),
             }

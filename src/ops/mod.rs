@@ -33,14 +33,16 @@ pub mod recommend;
 pub mod replay;
 pub mod simulate;
 mod simulation;
+pub mod test;
 pub(crate) mod tracks;
 pub mod tune;
+mod tuned_file;
 mod vary;
 pub mod why;
 
-pub use context::{Context, Files, Monitor, Note, Progress};
+pub use context::{Context, Monitor, Note, Progress};
 pub use error::{Error, FormulaFailure};
-pub use load::formulas::{FormulaInput, NamedSource};
+pub use load::formulas::{FormulaInput, NamedSource, require_some};
 pub use load::input::Input;
 pub use load::misfits::Misfit;
 pub use load::pools::PoolOptions;
@@ -50,5 +52,6 @@ pub use simulation::{Floor, Miss, Run, Setup, SimulationOptions};
 pub use vary::Axis;
 
 pub use crate::base::time::{Instant, Length};
+pub use crate::input::workspace::Files;
 pub use crate::metrics::Given;
 pub use crate::sim::observer::Observer;

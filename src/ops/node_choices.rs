@@ -26,13 +26,13 @@ impl NodeChoices {
         all.into_iter().filter(|(_, values)| !values.is_empty()).map(|(key, _)| key).collect()
     }
 
-    /// Every combination, applied to all of the baseline's pools, from the smallest node up.
+    /// Every combination that makes other pools of the baseline's, with those pools, from the smallest node up.
     pub(super) fn applied_to(
         &self,
         baseline: &[Description],
         catalog: &Catalog,
         context: &mut Context<'_>,
-    ) -> Result<Vec<Vec<Pool>>, Error> {
+    ) -> Result<Vec<(NodeChoice<'_>, Vec<Pool>)>, Error> {
         let [sizes, slots, fills] = [&self.vm_size, &self.slots, &self.fill].map(|values| match &values[..] {
             [] => vec![None],
             values => values.iter().map(|value| Some(value.as_str())).collect(),
@@ -51,22 +51,32 @@ impl NodeChoices {
             }
             context.note(caveats::EQUAL_SPEED);
         }
-        let mut choices: Vec<Vec<Pool>> = Vec::new();
+        let mut choices = Vec::new();
         for &size in &sizes {
             for &slots in &slots {
                 for &fill in &fills {
-                    let choice = baseline.iter().map(|pool| changed(pool.clone(), size, slots, fill, catalog));
-                    choices.push(choice.collect::<Result<_, _>>()?);
+                    choices.push(([size, slots, fill], all_changed(baseline, [size, slots, fill], catalog)?));
                 }
             }
         }
-        choices.sort_by_cached_key(|pools| {
+        choices.sort_by_cached_key(|(_, pools)| {
             let pool = &pools[0];
             (pool.node_size(), pool.profile.vm_size.clone(), pool.slots, pool.fill != Fill::default())
         });
-        choices.dedup();
+        choices.dedup_by(|later, earlier| later.1 == earlier.1);
         Ok(choices)
     }
+}
+
+/// A size, slots and a fill.
+pub(super) type NodeChoice<'a> = [Option<&'a str>; 3];
+
+pub(super) fn all_changed(
+    pools: &[Description],
+    [size, slots, fill]: NodeChoice<'_>,
+    catalog: &Catalog,
+) -> Result<Vec<Pool>, Error> {
+    pools.iter().map(|pool| changed(pool.clone(), size, slots, fill, catalog)).collect()
 }
 
 /// The pool with these settings in place of its own.

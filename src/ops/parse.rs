@@ -4,9 +4,11 @@ use super::load::recording::StatedMetric;
 use super::vary::{self, Axis};
 use crate::base::NodeKind;
 use crate::base::time::{Instant, Length};
-use crate::base::words::{excerpt, folded};
+use crate::base::words::{excerpt, folded, grouped};
 use crate::input::values;
 use crate::metrics::Given;
+
+const MOST_SAMPLES: usize = 1_000_000;
 
 pub fn time(text: &str) -> Result<Instant, String> {
     values::time(text).map_err(|cause| format!("it {cause}"))
@@ -37,7 +39,7 @@ pub fn share(text: &str) -> Result<f64, String> {
     }
 }
 
-/// `NAME=V` or `NAME=V,V,V`.
+/// `NAME=V` or `NAME=V,V,V`, where `V*N` is N of them.
 pub fn metric(text: &str) -> Result<StatedMetric, String> {
     let (name, value) = pair(text)?;
     let number = |item: &str| values::number(item).map_err(|cause| format!("`{}` {cause}", excerpt(item)));
@@ -49,12 +51,18 @@ pub fn metric(text: &str) -> Result<StatedMetric, String> {
         return Ok(StatedMetric::Target(kind, nodes.ok_or("an existing target is a whole number of nodes")?));
     }
 
-    if !value.is_empty() && !value.contains(',') {
+    if !value.is_empty() && !value.contains([',', '*']) {
         return Ok(StatedMetric::Samples(name, Given::Steady(number(&value)?)));
     }
     let mut samples = Vec::new();
     for item in value.split(',') {
-        samples.push(if item.trim().is_empty() { None } else { Some(number(item)?) });
+        let (item, count) = item.split_once('*').unwrap_or((item, "1"));
+        let count = count.trim().parse::<u16>().map_err(|_| "after `*` comes a count of samples, up to 65,535")?;
+        let sample = if item.trim().is_empty() { None } else { Some(number(item)?) };
+        samples.extend(std::iter::repeat_n(sample, count.into()));
+        if samples.len() > MOST_SAMPLES {
+            return Err(format!("it has more than {} samples, which is the limit", grouped(MOST_SAMPLES)));
+        }
     }
     Ok(StatedMetric::Samples(name, Given::Samples(samples)))
 }

@@ -1,27 +1,32 @@
 //! A search of a formula's constants, or without anything to vary, the list of them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::caveats;
 use super::context::{Context, Note, Progress};
 use super::error::Error;
-use super::load::formulas::{self, FormulaInput, LoadedFormula};
-use super::load::input::Input;
+use super::load::formulas::{self, Deployment, FormulaInput};
 use super::load::pools::{PoolOptions, require_azure_interval};
-use super::node_choices::NodeChoices;
+use super::node_choices::{self, NodeChoices};
 use super::simulation::{Contender, Experiment, Floor, Miss, Run, Setup, SimulationOptions};
+use super::tuned_file;
 use super::vary::{self, Axis};
 use crate::base::keyed::Key;
 use crate::base::words::{counted, excerpt, folded};
 use crate::formula::Formula;
-use crate::input::pools;
+use crate::input::pools::Description;
+use crate::input::sizes::Catalog;
+use crate::input::spec::Variable;
 use crate::pool::Workload;
 use crate::sim::{Condition, Simulation, Summary};
-use crate::tune::{self, Candidate, Setting, Tuner, Tuning, Veto};
+use crate::tune::{self, Candidate, Rebuild, Setting, Tuner, Tuning, Veto};
 
 pub const DEFAULT_BUDGET: usize = tune::DEFAULT_BUDGET;
+
+/// Of a template's variables, when listing those that matter.
+const MOST_PROBED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub struct TuneRequest {
@@ -36,6 +41,30 @@ pub struct TuneRequest {
     /// The share of the tasks, from the end, that the search is not to see.
     pub holdout: Option<f64>,
     pub output: Option<Destination>,
+}
+
+impl TuneRequest {
+    /// Those of the request, as if a candidate's values and interval were given too.
+    pub(super) fn options_of(&self, values: &[(String, Setting)], interval: Option<Duration>) -> PoolOptions {
+        let mut options = self.pool.clone();
+        options.values.extend(values.iter().map(|(name, value)| (name.clone(), value.expression())));
+        options.settings.extend(interval.map(|interval| ("interval".to_owned(), interval.as_secs_f64().to_string())));
+        options
+    }
+
+    /// The formula and its pools, worked out anew for these values.
+    fn deployment_with(
+        &self,
+        values: &[(String, Setting)],
+        interval: Option<Duration>,
+        catalog: &Catalog,
+        context: &mut Context<'_>,
+    ) -> Result<Deployment, Error> {
+        let options = self.options_of(values, interval);
+        Ok(context
+            .quietly(|context| formulas::load_on_shared_pools(&self.formulas, &options, catalog, context))?
+            .remove(0))
+    }
 }
 
 /// Where the tuned formula is to go.
@@ -136,7 +165,7 @@ pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneRe
     let mut deployments = formulas::load_on_shared_pools(&request.formulas, &request.pool, &catalog, context)?;
     if request.axes.is_empty() {
         deployments[0].formulas[0].compile(&[])?;
-        return Ok(TuneResponse::Constants(constants(&deployments[0].formulas[0], &request.simulation, context)));
+        return Ok(TuneResponse::Constants(constants(&request, &deployments[0], &catalog, context)));
     }
     let options = std::mem::take(&mut request.simulation);
     let (experiment, mut given) = Experiment::load(options, &mut deployments, &catalog, context)?;
@@ -148,15 +177,32 @@ pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneRe
         setup.origin = format!("the first {} of {}", counted(earlier[0].tasks().len(), "task"), setup.origin);
     }
 
-    let (tuner, node_choices, varied_settings) = tuner(&request, loaded, seen.clone(), &experiment.options.conditions)?;
-    if varied_settings.contains(&"interval") && loaded.host.spec.is_interval_in_formula {
-        context.warn("Nextflow writes `scaleInterval` into this formula, and there it keeps the baseline's value");
-    }
+    let (tuner, node_choices, varied_settings) =
+        tuner(&request, &deployments[0], seen.clone(), &experiment.options.conditions)?;
+    let (choices, pools): (Vec<_>, _) = node_choices.applied_to(&setup.pools, &catalog, context)?.into_iter().unzip();
     let (monitor, tried) = (context.monitor, AtomicUsize::new(0));
-    let tuning = tuner.vary_nodes(node_choices.applied_to(&setup.pools, &catalog, context)?).run_watched(&|total| {
+    let on_candidate = |total| {
         monitor.progress(Progress { done: tried.fetch_add(1, Ordering::Relaxed) + 1, total, unit: "candidates" });
-    });
-    let tuning = tuning.map_err(Error::usage)?;
+    };
+    let start = experiment.workloads[0].tasks()[0].submit;
+    let mut rebuild = |values: &[(String, Setting)], interval: Option<Duration>, choice: usize| {
+        let mut deployment =
+            request.deployment_with(values, interval, &catalog, context).map_err(|error| error.to_string())?;
+        let pools = node_choices::all_changed(&deployment.pools, choices[choice], &catalog)
+            .map_err(|error| error.to_string())?;
+        let changes_size =
+            |(own, first): (&Description, &Description)| own.pool.profile.vm_size != first.pool.profile.vm_size;
+        if deployment.pools.iter().zip(&setup.pools).any(changes_size) {
+            return Err("the VM size follows from what is varied; compare sizes with `--vary @vm_size=…`".to_owned());
+        }
+        deployment.formulas[0].date_pool(start);
+        Ok((deployment.formulas.swap_remove(0).source, pools))
+    };
+    // Nextflow writes the interval into its formula.
+    let is_through_template = request.axes.iter().any(|(name, _)| variable(&deployments[0], name).is_some())
+        || (varied_settings.contains(&"interval") && loaded.host.spec.is_interval_in_formula);
+    let rebuild = if is_through_template { Some(&mut rebuild as &mut Rebuild<'_>) } else { None };
+    let tuning = tuner.vary_nodes(pools).run_watched(&on_candidate, rebuild).map_err(Error::usage)?;
     let baseline = &tuning.baseline.summary;
     for (_, candidate) in contenders(&tuning) {
         caveats::of_chance(&candidate.summary, &setup, &formulas, context);
@@ -211,8 +257,30 @@ pub fn run(mut request: TuneRequest, context: &mut Context<'_>) -> Result<TuneRe
     Ok(TuneResponse::Search(Box::new(search)))
 }
 
-fn constants(loaded: &LoadedFormula, options: &SimulationOptions, context: &mut Context<'_>) -> Constants {
-    let values = tune::constants(&loaded.source);
+/// The template's variable of this name, whether the formula's file has it or a pool's.
+fn variable<'a>(deployment: &'a Deployment, name: &str) -> Option<&'a Variable> {
+    [&deployment.formulas[0].host].into_iter().chain(&deployment.pool_files).find_map(|file| file.spec.variable(name))
+}
+
+fn constants(request: &TuneRequest, given: &Deployment, catalog: &Catalog, context: &mut Context<'_>) -> Constants {
+    let (loaded, options, mut values) = (&given.formulas[0], &request.simulation, Vec::new());
+    for Variable { name, value, .. } in
+        loaded.host.spec.variables.iter().filter(|variable| variable.is_constant).take(MOST_PROBED)
+    {
+        let Some(setting) = Setting::of_text(value) else { continue };
+        let other = match setting {
+            Setting::Number(number) => Setting::Number(number + 1.0),
+            Setting::Interval(length) => Setting::Interval(length * 2),
+        };
+        // A template has many variables that neither the formula nor the pool depends on.
+        let is_same = |other: Deployment| {
+            other.formulas[0].source.text() == loaded.source.text() && other.pools[0].pool == given.pools[0].pool
+        };
+        if !request.deployment_with(&[(name.clone(), other)], None, catalog, context).is_ok_and(is_same) {
+            values.push((name.clone(), setting));
+        }
+    }
+    values.extend(tune::constants(&loaded.source));
     let mut suggested_axes: Vec<String> =
         values.iter().take(3).map(|(name, value)| vary::suggestion(name, *value)).collect();
     if suggested_axes.is_empty() {
@@ -241,22 +309,30 @@ pub(super) fn split(workloads: &[Workload], share: f64) -> Result<[Vec<Workload>
 /// With the kinds of node that it is still to be given, and the keys of the pool's settings that are varied.
 fn tuner<'a>(
     request: &TuneRequest,
-    loaded: &LoadedFormula,
+    deployment: &Deployment,
     simulation: Simulation<'a>,
     conditions: &[Condition],
 ) -> Result<(Tuner<'a>, NodeChoices, Vec<&'static str>), Error> {
+    let loaded = &deployment.formulas[0];
     let mut tuner = Tuner::of_source(simulation, loaded.source.clone()).budget(request.budget);
     let (mut intervals, mut nodes) = (Vec::<Duration>::new(), NodeChoices::default());
     for (name, axis) in &request.axes {
         // The `@` may be left out, unless the formula has a variable of that name.
-        let key =
-            if loaded.source.places_of(name).is_ok() { String::new() } else { folded(name.trim_start_matches('@')) };
+        let variable = variable(deployment, name);
+        let key = if variable.is_some() || loaded.source.places_of(name).is_ok() {
+            String::new()
+        } else {
+            folded(name.trim_start_matches('@'))
+        };
         match (key.as_str(), axis) {
             ("interval", Axis::Settings(values)) => intervals.extend(vary::intervals(values)),
             ("slots", Axis::Settings(values)) => nodes.slots.extend(values.iter().map(Setting::to_string)),
             ("vmsize", Axis::Words(words)) => nodes.vm_size.extend_from_slice(words),
             ("fill", Axis::Words(words)) => nodes.fill.extend_from_slice(words),
-            (_, Axis::Settings(values)) if !name.starts_with('@') => tuner = tuner.vary(name, values.iter().copied()),
+            (_, Axis::Settings(values)) if !name.starts_with('@') => {
+                let variable = variable.map(|variable| (variable.name.clone(), Setting::of_text(&variable.value)));
+                tuner = tuner.vary_any(name, variable, values.iter().copied());
+            }
             _ => {
                 return Err(Error::usage(format!(
                     "`{}` cannot take these values; a pool's settings are varied as in `@interval=5m,15m`, `@slots=1..8`, \
@@ -293,7 +369,7 @@ fn hand_over(
     search: &mut Search,
     destination: &Destination,
     request: &TuneRequest,
-    loaded: &LoadedFormula,
+    loaded: &formulas::LoadedFormula,
     context: &Context<'_>,
 ) {
     let path = destination.path.display();
@@ -302,40 +378,27 @@ fn hand_over(
         search.closing_note = Some(Note::new(format!("{path} was not written")));
         return;
     };
-    search.tuned_text = written_form(best, &destination.path, request, loaded, context).map(Some);
-    let is_changed = |key: &&&str| best.setting(key) != search.tuning.baseline.setting(key);
-    let changed: Vec<&str> = search.varied_settings.iter().filter(is_changed).copied().collect();
+    let mut clauses = Vec::new();
+    search.tuned_text = tuned_file::of(best, &destination.path, request, loaded, context).map(|file| {
+        if !file.left_to_set.is_empty() {
+            clauses.push(format!("keeps its variables; set {}", file.left_to_set.join(", and ")));
+        }
+        Some(file.text)
+    });
+    // Settings follow a template's variable, and a formula on its own holds none.
+    let is_alone = search.tuned_text.as_ref().is_ok_and(|text| text.as_ref() == Some(&best.formula));
+    let keys = if is_alone { &["interval", "vm_size", "slots", "fill"] } else { &search.varied_settings[..] };
+    let changed: Vec<&str> =
+        keys.iter().filter(|key| best.setting(key) != search.tuning.baseline.setting(key)).copied().collect();
     if !changed.is_empty() {
         let values: Vec<String> = changed.iter().map(|key| format!("{key} to {}", best.setting(key))).collect();
-        let (changed, values) = (changed.join(" or "), values.join(", and "));
-        search.closing_note =
-            Some(Note::new(format!("{path} does not hold the new {changed}; set the pool's {values}")));
+        clauses.push(format!(
+            "does not hold the new {}; set the pool's {}",
+            changed.join(" or "),
+            values.join(", and ")
+        ));
     }
-}
-
-/// The whole template if the output is named like it, and otherwise the formula alone.
-fn written_form(
-    best: &Candidate,
-    output: &Path,
-    request: &TuneRequest,
-    loaded: &LoadedFormula,
-    context: &Context<'_>,
-) -> Result<String, Error> {
-    let is_in_template = !loaded.host.spec.names.is_empty();
-    let path = request.formulas[0].path();
-    if !is_in_template || path.is_none_or(|path| path.extension() != output.extension()) {
-        return Ok(best.formula.clone());
+    if !clauses.is_empty() {
+        search.closing_note = Some(Note::new(format!("{path} {}", clauses.join(". It "))));
     }
-    let edited = best.applied_to(&loaded.source).map_err(Error::Usage)?.edited_host();
-    // An edit is trusted only if reading it back gives the tuned formula.
-    let copy = Input { path: path.map(Path::to_owned), ..Input::new(loaded.name(), edited.as_str()) };
-    let specs = request.pool.parse(&copy, context.files, pools::read_formulas);
-    let reread = specs.and_then(|specs| request.pool.choose(loaded.name(), specs));
-    if reread.is_ok_and(|spec| spec.formula.is_some_and(|source| source.text() == best.formula)) {
-        return Ok(edited);
-    }
-    Err(Error::usage(format!(
-        "the new values cannot be written into a copy of {}; name the output `….formula` to get the formula alone",
-        loaded.name()
-    )))
 }

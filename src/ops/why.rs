@@ -69,7 +69,7 @@ impl WhyResponse {
 }
 
 pub fn run(request: WhyRequest, context: &mut Context<'_>) -> Result<WhyResponse, Error> {
-    let pool_files = request.pool.read_files(context.files)?;
+    let pool_files = request.pool.read_files(&context.files)?;
     let description = request.pool.describe(&pool_files, &request.pool.catalog(context)?, context)?;
     let LoadedTasks { workload, is_trace, are_jobs, .. } =
         tasks::require(request.tasks)?.load(request.seed, &[], std::slice::from_ref(&description), context)?;

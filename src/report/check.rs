@@ -6,10 +6,10 @@ use super::shell;
 use super::snippet::{self, Remark};
 use super::table::ResultTable;
 use super::wording::wrapped;
-use crate::base::words::counted;
-use crate::lint::{self, Diagnostic, Rule, Severity, Witness};
+use crate::base::words::{counted, grouped};
+use crate::lint::{self, Diagnostic, NOT_CHECKED, Rule, Severity, Witness};
 use crate::metrics::AnyMetric;
-use crate::ops::check::{CheckResponse, CheckedFormula, RulePages};
+use crate::ops::check::{CheckResponse, CheckedFormula, RulePages, Unchecked};
 
 /// The `eval` that shows what a witness claims.
 fn command(CheckedFormula { formula, selector, .. }: &CheckedFormula, witness: &Witness) -> String {
@@ -25,8 +25,8 @@ fn command(CheckedFormula { formula, selector, .. }: &CheckedFormula, witness: &
     for (name, value) in &selector.values {
         add("--set", format!("{name}={value}"));
     }
-    for path in &selector.pool_files {
-        add("--pool", path.as_ref().map_or("-".to_owned(), |path| path.display().to_string()));
+    for (flag, path) in &selector.files {
+        add(flag, path.as_ref().map_or("-".to_owned(), |path| path.display().to_string()));
     }
     if let Some(at) = witness.at {
         add("--at", at.rfc3339());
@@ -48,7 +48,7 @@ fn each(formulas: &[CheckedFormula]) -> impl Iterator<Item = (&CheckedFormula, &
 }
 
 /// With colours, for a stream that strips them where they do not belong.
-pub fn text(CheckResponse { formulas, .. }: &CheckResponse) -> String {
+pub fn text(response @ CheckResponse { formulas, unchecked, .. }: &CheckResponse) -> String {
     let mut text = String::new();
     for (checked, Diagnostic { rule, severity, message, span, help, witnesses, .. }) in each(formulas) {
         text += &snippet::render(
@@ -68,16 +68,22 @@ pub fn text(CheckResponse { formulas, .. }: &CheckResponse) -> String {
     let count = |severity: Severity| {
         counted(each(formulas).filter(|(_, diagnostic)| diagnostic.severity == severity).count(), &severity.to_string())
     };
-    text + &format!(
-        "{} checked: {}, {}, {}\n",
-        counted(formulas.len(), "formula"),
-        count(Severity::Error),
-        count(Severity::Warning),
-        count(Severity::Note)
-    )
+    let [errors, warnings, notes] = [Severity::Error, Severity::Warning, Severity::Note].map(count);
+    text += &format!("{} checked: {errors}, {warnings}, {notes}", counted(checked(response), "formula"));
+    if !unchecked.is_empty() {
+        text += &format!("; {} not checked", grouped(unchecked.len()));
+    }
+    if response.unreadable > 0 {
+        text += &format!("; {} not read", counted(response.unreadable, "file"));
+    }
+    text + "\n"
 }
 
-pub fn to_json(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
+fn checked(response: &CheckResponse) -> usize {
+    response.formulas.iter().filter(|formula| formula.is_whole).count()
+}
+
+pub fn to_json(response @ CheckResponse { formulas, unchecked, .. }: &CheckResponse) -> Json {
     let of = |(checked, diagnostic): (&CheckedFormula, &Diagnostic)| {
         let Diagnostic { line, column, rule, severity, message, help, witnesses, .. } = diagnostic;
         let witnesses: Json = witnesses
@@ -85,7 +91,7 @@ pub fn to_json(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
             .map(|witness| json!({ "command": command(checked, witness), "result": witness.claim.to_string() }))
             .collect();
         json!({
-            "file": checked.formula.file,
+            "file": checked.formula.file_at(&diagnostic.span),
             "line": line,
             "column": column,
             "rule": rule,
@@ -95,13 +101,20 @@ pub fn to_json(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
             "witnesses": witnesses,
         })
     };
-    json!({ "diagnostics": each(formulas).map(of).collect::<Json>() })
+    let unchecked = unchecked
+        .iter()
+        .map(|Unchecked { file, line, reason }| json!({ "file": file, "line": line, "reason": reason }));
+    json!({
+        "diagnostics": each(formulas).map(of).collect::<Json>(),
+        "checked": checked(response),
+        "unchecked": unchecked.collect::<Json>(),
+    })
 }
 
-pub fn csv(CheckResponse { formulas, .. }: &CheckResponse) -> String {
+pub fn csv(CheckResponse { formulas, unchecked, .. }: &CheckResponse) -> String {
     let row = |(checked, found): (&CheckedFormula, &Diagnostic)| {
         [
-            checked.formula.file.clone(),
+            checked.formula.file_at(&found.span),
             found.line.to_string(),
             found.column.to_string(),
             found.rule.to_owned(),
@@ -109,10 +122,14 @@ pub fn csv(CheckResponse { formulas, .. }: &CheckResponse) -> String {
             found.message.clone(),
         ]
     };
-    ResultTable::new(["file", "line", "column", "rule", "severity", "message"], each(formulas).map(row)).csv()
+    let unchecked = unchecked.iter().map(|Unchecked { file, line, reason }| {
+        [file, &line.to_string(), "1", NOT_CHECKED.name, &NOT_CHECKED.severity.to_string(), reason].map(str::to_owned)
+    });
+    let rows = each(formulas).map(row).chain(unchecked);
+    ResultTable::new(["file", "line", "column", "rule", "severity", "message"], rows).csv()
 }
 
-pub fn sarif(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
+pub fn sarif(CheckResponse { formulas, unchecked, .. }: &CheckResponse) -> Json {
     let rule = |rule: &Rule| {
         json!({
             "id": rule.name,
@@ -126,19 +143,19 @@ pub fn sarif(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
         let proofs = found.witnesses.iter().map(|witness| format!("`{}` {}", command(checked, witness), witness.claim));
         let message =
             [found.message.clone()].into_iter().chain(found.help.clone()).chain(proofs).collect::<Vec<_>>().join("\n");
-        let place = json!({
-            "artifactLocation": { "uri": uri(&checked.formula.file) },
-            "region": { "startLine": found.line, "startColumn": found.column },
-        });
-        json!({
-            "ruleId": found.rule,
-            "ruleIndex": lint::all_rules().position(|rule| rule.name == found.rule),
-            "level": found.severity.to_string(),
-            // In SARIF a single brace opens a placeholder.
-            "message": { "text": message.replace('{', "{{").replace('}', "}}") },
-            "locations": [{ "physicalLocation": place }],
-        })
+        let (end_line, end_column) = checked.formula.source.locate_end(&found.span);
+        let region = json!({ "startLine": found.line, "startColumn": found.column, "endLine": end_line, "endColumn": end_column });
+        sarif_result(found.rule, found.severity, &message, &checked.formula.file_at(&found.span), region)
     };
+    let unchecked = unchecked.iter().map(|Unchecked { file, line, reason }| {
+        sarif_result(
+            NOT_CHECKED.name,
+            NOT_CHECKED.severity,
+            reason,
+            file,
+            json!({ "startLine": line, "endLine": line }),
+        )
+    });
     let driver = json!({
         "name": "poolcast",
         "version": env!("CARGO_PKG_VERSION"),
@@ -150,8 +167,19 @@ pub fn sarif(CheckResponse { formulas, .. }: &CheckResponse) -> Json {
         "runs": [{
             "tool": { "driver": driver },
             "columnKind": "unicodeCodePoints",
-            "results": each(formulas).map(result).collect::<Json>(),
+            "results": each(formulas).map(result).chain(unchecked).collect::<Json>(),
         }],
+    })
+}
+
+fn sarif_result(rule: &str, severity: Severity, message: &str, file: &str, region: Json) -> Json {
+    json!({
+        "ruleId": rule,
+        "ruleIndex": lint::all_rules().position(|known| known.name == rule),
+        "level": severity.to_string(),
+        // In SARIF a single brace opens a placeholder.
+        "message": { "text": message.replace('{', "{{").replace('}', "}}") },
+        "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(file) }, "region": region } }],
     })
 }
 

@@ -18,6 +18,7 @@ mod shell;
 pub mod snippet;
 pub mod summary;
 mod table;
+pub mod test;
 pub mod tuning;
 pub mod why;
 mod wording;

@@ -16,7 +16,8 @@ pub(super) struct Remark<'a> {
     pub(super) help: Option<&'a str>,
 }
 
-pub(super) fn render(NamedSource { file, source }: &NamedSource, remark: &Remark<'_>) -> String {
+pub(super) fn render(formula: &NamedSource, remark: &Remark<'_>) -> String {
+    let (file, source) = (formula.file_at(remark.span), &formula.source);
     let (text, span) = (source.text(), remark.span);
     let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
     let line = text[start..].lines().next().unwrap_or_default();

@@ -31,6 +31,7 @@ pub use space::Setting;
 pub(crate) use space::constants;
 
 use crate::base::parallel;
+use crate::base::words::listed;
 use crate::formula::source::Source;
 use crate::formula::{Formula, FormulaError};
 use crate::pool::Pool;
@@ -40,6 +41,13 @@ use space::{Axis, Point, Space};
 
 pub(crate) const DEFAULT_BUDGET: usize = 400;
 pub(crate) const MAX_CANDIDATES: usize = 100_000;
+
+/// Candidates are made on one thread, so many at a time, and then run on all.
+const BATCH: usize = 256;
+
+/// Works out a template anew for some values, an interval and the index of a kind of node.
+pub(crate) type Rebuild<'a> =
+    dyn FnMut(&[(String, Setting)], Option<Duration>, usize) -> Result<(Source, Vec<Pool>), String> + 'a;
 
 /// Why a search could not be run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -132,8 +140,19 @@ impl<'a> Tuner<'a> {
 
     /// Tries these values for a variable's first assignment.
     #[must_use]
-    pub fn vary(mut self, name: &str, values: impl IntoIterator<Item = Setting>) -> Self {
-        self.axes.push(Axis { name: name.to_owned(), values: values.into_iter().take(MAX_CANDIDATES + 1).collect() });
+    pub fn vary(self, name: &str, values: impl IntoIterator<Item = Setting>) -> Self {
+        self.vary_any(name, None, values)
+    }
+
+    /// A template's variable comes with its full name and its present value, and needs a [`Rebuild`].
+    pub(crate) fn vary_any(
+        mut self,
+        name: &str,
+        variable: Option<(String, Option<Setting>)>,
+        values: impl IntoIterator<Item = Setting>,
+    ) -> Self {
+        let values = values.into_iter().take(MAX_CANDIDATES + 1).collect();
+        self.axes.push(Axis { name: name.to_owned(), values, variable });
         self
     }
 
@@ -158,11 +177,15 @@ impl<'a> Tuner<'a> {
 
     /// Runs the search.
     pub fn run(&self) -> Result<Tuning, TuneError> {
-        self.run_watched(&|_| {})
+        self.run_watched(&|_| {}, None)
     }
 
     /// `on_candidate` is called after each simulation, with the number that are planned.
-    pub(crate) fn run_watched(&self, on_candidate: &(impl Fn(usize) + Sync)) -> Result<Tuning, TuneError> {
+    pub(crate) fn run_watched(
+        &self,
+        on_candidate: &(impl Fn(usize) + Sync),
+        mut rebuild: Option<&mut Rebuild<'_>>,
+    ) -> Result<Tuning, TuneError> {
         let pools = &self.simulation.pools;
         let formula = Formula::compile(self.source.text())?;
         let space =
@@ -178,7 +201,11 @@ impl<'a> Tuner<'a> {
         };
         let plans = |pools: &Vec<Pool>| Simulation { pools: pools.clone(), ..self.simulation.clone() }.plans();
         let plans: Vec<Vec<Plan>> = parallel::map(&self.node_choices, plans).into_iter().collect::<Result<_, _>>()?;
-        let varied: Vec<_> = self.axes.iter().flat_map(|axis| self.source.places_of(&axis.name)).flatten().collect();
+        let mut varied: Vec<_> =
+            self.axes.iter().flat_map(|axis| self.source.places_of(&axis.name)).flatten().collect();
+        if rebuild.is_some() {
+            varied.extend(self.source.filled().map(|(_, span)| span));
+        }
         let every_pool: Vec<Pool> = self.node_choices.iter().flatten().chain(pools).cloned().collect();
         let front_figure: Figure = ranking::front_figure(&self.conditions);
         let ranking = Ranking {
@@ -197,29 +224,52 @@ impl<'a> Tuner<'a> {
             ));
         }
         let planned = space.size().min(self.budget);
-        let score = |point: &Point| {
-            let summary = self.prepare(&space, point).and_then(|(formulas, simulation)| {
-                Ok(simulation.figures(&plans[space.node_choice(point)], &formulas)?)
-            });
-            on_candidate(planned);
-            ranking.score(summary.ok().as_ref())
-        };
+        let mut refusal = None;
         let scored = search::search(&space.lengths(), Vec::new(), self.budget, self.simulation.seed, |points| {
-            parallel::map(points, score)
+            let mut scores = Vec::new();
+            for points in points.chunks(BATCH) {
+                let drafts: Vec<Draft<'_>> = points.iter().map(|point| draft(&space, point, &mut rebuild)).collect();
+                refusal = refusal.take().or_else(|| drafts.iter().find_map(|draft| draft.rebuilt.clone()?.err()));
+                scores.extend(parallel::map(&drafts, |draft| {
+                    let prepared = self.prepare(&space, draft).ok().filter(|_| refusal.is_none());
+                    let summary = prepared.and_then(|Prepared { formulas, simulation, own_plans }| {
+                        simulation
+                            .figures(own_plans.as_ref().unwrap_or(&plans[space.node_choice(draft.point)]), &formulas)
+                            .ok()
+                    });
+                    on_candidate(planned);
+                    ranking.score(summary.as_ref())
+                }));
+            }
+            scores
         });
-        let candidate = |&(point, _): &(&Point, &Score)| -> Result<Candidate, TuneError> {
-            let (formulas, simulation) = self.prepare(&space, point)?;
-            let summary = simulation.run_planned(&plans[space.node_choice(point)], &formulas, &mut ())?;
-            let (formula, pools) = (formulas[0].text().to_owned(), simulation.pools);
-            Ok(Candidate { values: space.values(point), interval: pools[0].interval, formula, summary, pools })
+        if let Some(cause) = refusal {
+            return Err(TuneError::Space(cause));
+        }
+        let mut candidates = |points: &[(&Point, &Score)]| -> Result<Vec<Candidate>, TuneError> {
+            let drafts: Vec<Draft<'_>> = points.iter().map(|(point, _)| draft(&space, point, &mut rebuild)).collect();
+            let candidate = |draft: &Draft<'_>| {
+                let Prepared { formulas, simulation, own_plans } = self.prepare(&space, draft)?;
+                let plans = own_plans.as_ref().unwrap_or(&plans[space.node_choice(draft.point)]);
+                let summary = simulation.run_planned(plans, &formulas, &mut ())?;
+                let (formula, pools) = (formulas[0].text().to_owned(), simulation.pools);
+                Ok(Candidate {
+                    values: space.values(draft.point),
+                    interval: pools[0].interval,
+                    formula,
+                    summary,
+                    pools,
+                })
+            };
+            parallel::map(&drafts, candidate).into_iter().collect()
         };
         let (best, nearest_miss) = match ranking::ranked(&scored).first() {
-            Some(leader) if leader.1.wins() => (Some(candidate(leader)?), None),
-            Some(leader) if leader.1.veto != Some(Veto::CannotRun) => (None, Some(candidate(leader)?)),
+            Some(&leader) if leader.1.wins() => (candidates(&[leader])?.pop(), None),
+            Some(&leader) if leader.1.veto != Some(Veto::CannotRun) => (None, candidates(&[leader])?.pop()),
             _ => (None, None),
         };
         Ok(Tuning {
-            front: parallel::map(&ranking::front(&scored), candidate).into_iter().collect::<Result<_, _>>()?,
+            front: candidates(&ranking::front(&scored))?,
             vetoed: Veto::ALL
                 .map(|veto| (veto, scored.values().filter(|score| score.veto == Some(veto)).count()))
                 .into(),
@@ -234,15 +284,44 @@ impl<'a> Tuner<'a> {
         })
     }
 
-    /// Every pool runs the same formula.
-    fn prepare(&self, space: &Space, point: &Point) -> Result<(Vec<Formula>, Simulation<'a>), TuneError> {
-        let source = space::with_values(&self.source, &space.values(point)).map_err(TuneError::Space)?;
-        let mut pools = self.node_choices[space.node_choice(point)].clone();
+    /// Every pool runs the same formula. Pools that a template has changed come with plans of their own.
+    fn prepare(&self, space: &Space, draft: &Draft<'_>) -> Result<Prepared<'a>, TuneError> {
+        let (point, choice) = (draft.point, space.node_choice(draft.point));
+        let (source, mut pools) = match draft.rebuilt.clone() {
+            Some(rebuilt) => rebuilt,
+            None => space::with_values(&self.source, &space.values(point))
+                .map(|source| (source, self.node_choices[choice].clone())),
+        }
+        .map_err(TuneError::Space)?;
+        let has_own_pools = draft.rebuilt.is_some() && pools != self.node_choices[choice];
         for pool in &mut pools {
             pool.interval = space.interval(point).unwrap_or(pool.interval);
         }
-        Ok((vec![Formula::compile(source.text())?; pools.len()], Simulation { pools, ..self.simulation.clone() }))
+        let simulation = Simulation { pools, ..self.simulation.clone() };
+        let own_plans = if has_own_pools { Some(simulation.plans()?) } else { None };
+        Ok(Prepared { formulas: vec![Formula::compile(source.text())?; simulation.pools.len()], simulation, own_plans })
     }
+}
+
+struct Prepared<'a> {
+    formulas: Vec<Formula>,
+    simulation: Simulation<'a>,
+    own_plans: Option<Vec<Plan>>,
+}
+
+/// A point of the space, and what its template makes of that if it has one.
+struct Draft<'a> {
+    point: &'a Point,
+    rebuilt: Option<Result<(Source, Vec<Pool>), String>>,
+}
+
+fn draft<'a>(space: &Space, point: &'a Point, rebuild: &mut Option<&mut Rebuild<'_>>) -> Draft<'a> {
+    let values = space.values(point);
+    let name_values = |cause: String| {
+        format!("with {}: {cause}", listed(values.iter().map(|(name, value)| format!("{name}={value}")), 5))
+    };
+    let rebuilt = rebuild.as_mut().map(|rebuild| rebuild(&values, space.interval(point), space.node_choice(point)));
+    Draft { point, rebuilt: rebuilt.map(|rebuilt| rebuilt.map_err(name_values)) }
 }
 
 impl Candidate {
@@ -256,11 +335,5 @@ impl Candidate {
             "fill" => pool.fill.name().to_owned(),
             _ => pool.profile.vm_size.as_deref().map_or("none".to_owned(), crate::base::words::excerpt),
         }
-    }
-
-    /// `source` with this candidate's values.
-    #[cfg(feature = "ops")]
-    pub(crate) fn applied_to(&self, source: &Source) -> Result<Source, String> {
-        space::with_values(source, &self.values)
     }
 }

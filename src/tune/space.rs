@@ -24,11 +24,19 @@ pub enum Setting {
 }
 
 impl Setting {
-    fn expression(self) -> String {
+    pub(crate) fn expression(self) -> String {
         match self {
             Setting::Number(number) => number.to_string(),
             Setting::Interval(length) => interval_expression(Length::from(length)),
         }
+    }
+
+    /// The value of a template's variable, if that is a number or a formula's way to write an interval.
+    #[cfg(feature = "ops")]
+    pub(crate) fn of_text(text: &str) -> Option<Setting> {
+        let tree = Tree::analyse(text, &[]);
+        let [only] = tree.statements[..] else { return None };
+        Setting::of_node(&tree, only).filter(|_| tree.problems.is_empty())
     }
 
     fn of_node(tree: &Tree, id: usize) -> Option<Setting> {
@@ -60,14 +68,14 @@ fn current_value(source: &Source, tree: &Tree, name: &str) -> Result<Option<Sett
 #[cfg(feature = "ops")]
 pub(crate) fn constants(source: &Source) -> Vec<(String, Setting)> {
     let tree = Tree::analyse(source.text(), &[]);
-    let filled = source.filled().iter().map(|(name, _)| name.as_str());
+    let filled = source.filled().map(|(name, _)| name).filter(|name| !name.is_empty());
     let assigned = tree.assignments().filter_map(|(id, place, value)| {
         let span = &tree.nodes[value].span;
         let is_derived = tree.nodes[..value]
             .iter()
             .chain([&tree.nodes[value]])
             .any(|node| node.kind == Kind::Variable && span.contains(&node.span.start));
-        let is_filled = source.filled().iter().any(|(_, filled)| span.contains(&filled.start));
+        let is_filled = source.filled().any(|(_, filled)| span.contains(&filled.start));
         (*place != Place::Nowhere && !is_derived && !is_filled).then(|| &tree.text[tree.nodes[id].focus.clone()])
     });
     let mut found: Vec<(String, Setting)> = Vec::new();
@@ -93,6 +101,8 @@ pub(super) fn with_values(source: &Source, values: &[(String, Setting)]) -> Resu
 pub(super) struct Axis {
     pub(super) name: String,
     pub(super) values: Vec<Setting>,
+    /// If it is a template's variable, the full name of that and its present value.
+    pub(super) variable: Option<(String, Option<Setting>)>,
 }
 
 /// A position on each axis, then among the intervals, and last of all among the kinds of node if there are several.
@@ -128,10 +138,15 @@ impl Space {
         };
         for (index, axis) in space.axes.iter_mut().enumerate() {
             let name = excerpt(&axis.name);
-            let Some(current) = current_value(source, &tree, &axis.name).map_err(TuneError::Space)? else {
+            let current = match &axis.variable {
+                Some((_, current)) => *current,
+                None => current_value(source, &tree, &axis.name).map_err(TuneError::Space)?,
+            };
+            let Some(current) = current else {
                 return refuse(format!("`{name}` is not a constant number or interval, so it cannot be varied"));
             };
-            if axes[..index].iter().any(|earlier| source.places_of(&earlier.name) == source.places_of(&axis.name)) {
+            let identity = |axis: &Axis| axis.variable.clone().ok_or_else(|| source.places_of(&axis.name));
+            if axes[..index].iter().any(|earlier| identity(earlier) == identity(axis)) {
                 return refuse(format!("`{name}` is varied twice"));
             }
             for value in &axis.values {

@@ -34,7 +34,10 @@ pub(crate) fn diagnostics(desk: &Desk, arguments: &str) -> Vec<Value> {
             ("fractional-target", found) => found == [Some(0)],
             ("ignores-running-tasks", found) => matches!(found, [Some(before), Some(after)] if after < before),
             ("reads-other-target", found) => matches!(found, [Some(less), Some(more)] if less < more),
-            ("kills-running-tasks" | "ignores-task-slots" | "never-zero", found) => matches!(found, [Some(_)]),
+            ("growth-never-starts", found) => found.iter().all(Option::is_some) && found.is_sorted(),
+            ("kills-running-tasks" | "demand-counted-twice" | "ignores-task-slots" | "never-zero", found) => {
+                matches!(found, [Some(_)])
+            }
             (_, found) => found.is_sorted(),
         };
         assert!(shows_it, "{diagnostic:#}");
@@ -89,7 +92,7 @@ fn each_rule_catches_every_spelling_and_spares_every_lookalike() {
         assert!(sign == "+" || found.iter().all(|found| found["severity"] != "error"), "{line}\n{found:#?}");
         covered.insert((rule, sign));
     }
-    assert_eq!(covered.len(), 2 * 22);
+    assert_eq!(covered.len(), 2 * 24);
 }
 
 #[test]
@@ -154,7 +157,38 @@ fn sarif_points_at_the_place_and_at_its_rule() {
     );
     let place = serde_json::json!({
         "artifactLocation": { "uri": "a%20b.formula" },
-        "region": { "startLine": 2, "startColumn": 7 },
+        "region": { "startLine": 2, "startColumn": 7, "endLine": 2, "endColumn": 12 },
     });
     assert_eq!(result["locations"][0]["physicalLocation"], place);
+}
+
+#[test]
+fn a_case_that_does_no_harm_is_only_a_note() {
+    let severity = |rule: &str, formula: &str| {
+        let found = diagnostics(&Desk::new().with("f", formula), "f");
+        found.iter().find(|found| found["rule"] == rule).unwrap()["severity"].clone()
+    };
+    let window = |share: &str| format!("a = avg($PendingTasks.GetSample(TimeInterval_Minute * 10{share}))");
+    assert_eq!(
+        ["", ", 70", ", 25"].map(|share| severity("unguarded-sample", &window(share))),
+        ["warning", "warning", "note"]
+    );
+    for (target, expected) in [
+        ("$PendingTasks", "note"),
+        ("max(0, $PendingTasks.GetSample(1))", "note"),
+        // Tasks may be spread over more nodes than they need, an average lags, and a gap hides them.
+        ("ceil($PendingTasks / 2)", "warning"),
+        ("avg($PendingTasks.GetSample(TimeInterval_Hour))", "warning"),
+        ("$PendingTasks.GetSamplePercent(TimeInterval_Hour) < 70 ? 1 : $PendingTasks", "warning"),
+    ] {
+        let formula = format!("$TargetDedicatedNodes = min(20, {target})");
+        assert_eq!(severity("kills-running-tasks", &formula), expected, "{target}");
+    }
+}
+
+#[test]
+fn a_guard_that_is_too_weak_is_named_with_a_short_witness() {
+    let found = diagnostics(&Desk::of("tests/cases/lint"), "guard-too-weak.formula");
+    assert!(found[0]["message"].as_str().unwrap().contains("tests for 40% of the samples and the window demands 70%"));
+    assert!(found[0]["witnesses"][0]["command"].as_str().unwrap().len() < 80);
 }

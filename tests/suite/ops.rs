@@ -107,7 +107,7 @@ fn a_terraform_module_gets_its_other_files_from_the_front_end() {
             ["main.tf", "notes.txt", "variables.tf"].map(|name| directory.join(name)).into()
         }
 
-        fn read(&self, path: &Path) -> Result<String, String> {
+        fn read(&self, path: &Path) -> std::io::Result<String> {
             assert_eq!(path, Path::new("infra/variables.tf"));
             Ok("variable \"nodes\" {\n  default = 7\n}".to_owned())
         }

@@ -217,6 +217,7 @@ fn a_pool_that_its_template_does_not_deploy_is_not_billed() {
     };
     let desk = desk()
         .with("zero.tf", terraform("a", "") + &terraform("b", "count = 0"))
+        .with("open.tf", terraform("a", "") + &terraform("b", "count = var.pools"))
         .with("three.tf", terraform("a", "") + &terraform("b", "count = 3"))
         .with("if.bicep", format!("param on bool = false\n{}{}", bicep("a", "="), bicep("b", "= if (on)")))
         .with("existing.bicep", bicep("a", "=") + &bicep("b", "existing ="))
@@ -226,7 +227,9 @@ fn a_pool_that_its_template_does_not_deploy_is_not_billed() {
     }
     assert_eq!(desk.json("simulate if.bicep --tasks twelve.csv --set on=true")["peak_nodes"], 4);
     assert_eq!(desk.json("simulate zero.tf --tasks twelve.csv --pool-id b")["peak_nodes"], 2);
-    desk.run("simulate three.tf --tasks twelve.csv").says(0, &["`b` has a count, loop or condition"]);
+    assert_eq!(desk.json("simulate three.tf --tasks twelve.csv")["peak_nodes"], 2 + 3 * 2);
+    desk.run("simulate open.tf --tasks twelve.csv")
+        .says(0, &["`b` has a count, loop or condition that is not settled"]);
 }
 
 #[test]
@@ -272,7 +275,8 @@ fn a_flag_has_the_effect_that_the_same_setting_has_in_a_configuration() {
         (&stated["peak_nodes"], &stated),
         (&json!(6), &desk.json("simulate plain --tasks t --interval 30m --set vmCount=2"))
     );
-    desk.run("tune plain --tasks t --vary @interval=5m,30m").says(0, &["keeps the baseline's value"]);
+    let tuned = desk.json("tune plain --tasks t --set vmCount=2 --vary @interval=30m");
+    assert_eq!(tuned["best"]["summary"], stated);
 }
 
 #[test]

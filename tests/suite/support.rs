@@ -84,10 +84,11 @@ impl Desk {
     pub(crate) fn of(directory: &str) -> Self {
         files_under(directory)
             .iter()
-            .fold(Self::new(), |desk, path| desk.with(path.rsplit('/').next().unwrap(), read(path)))
+            .fold(Self::new(), |desk, path| desk.with(&path[directory.len() + 1..], read(path)))
     }
 
     pub(crate) fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), content).unwrap();
         self
     }

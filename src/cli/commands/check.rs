@@ -4,10 +4,11 @@ use crate::base::words::counted;
 use crate::cli::arguments::{FormulaArgs, PoolArgs};
 use crate::cli::console::Console;
 use crate::cli::files::Disk;
+use crate::cli::walk;
 use crate::lint::Severity;
 use crate::metrics::CustomMetric;
 use crate::ops::check::{self, CheckRequest};
-use crate::ops::{Context, Error};
+use crate::ops::{Context, Error, require_some};
 use crate::report;
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -19,9 +20,9 @@ enum CheckFormat {
     Sarif,
 }
 
-/// Find a formula's mistakes, with no pool and no samples
+/// Find the mistakes of every formula in some files or directories, with no pool and no samples
 #[derive(Args)]
-#[command(after_help = "Example:\n  poolcast check examples/*.formula --deny warnings")]
+#[command(after_help = "Example:\n  poolcast check . --deny warnings")]
 pub(crate) struct CheckArgs {
     #[command(flatten)]
     formulas: FormulaArgs,
@@ -47,9 +48,18 @@ impl CheckArgs {
             console.print(&report::check::rule_pages(&check::explain(name)?));
             return Ok(true);
         }
-        let (pool, formulas) = (self.pool.read(disk), self.formulas.read(disk));
-        let request = CheckRequest { pool, formulas, custom_metrics: self.custom_metrics.clone() };
+        let (formulas, directories) = self.formulas.read_files(disk);
+        if directories.is_empty() {
+            require_some(&formulas)?;
+        }
+        let found = directories.into_iter().flat_map(|directory| walk::candidates(directory, disk, console)).collect();
+        let request =
+            CheckRequest { formulas, found, pool: self.pool.read(disk), custom_metrics: self.custom_metrics.clone() };
         let response = check::run(request, &mut Context::new(disk, console))?;
+        let nothing = Error::usage("no formula was found to check");
+        if response.formulas.is_empty() && response.unchecked.is_empty() {
+            return Err(nothing);
+        }
         match self.format {
             CheckFormat::Text => console.print_styled(&report::check::text(&response)),
             CheckFormat::Json => console.print(&report::json(&report::check::to_json(&response))),
@@ -58,6 +68,9 @@ impl CheckArgs {
         }
         if response.unreadable > 0 {
             return Err(Error::usage(format!("{} could not be read", counted(response.unreadable, "file"))));
+        }
+        if response.formulas.is_empty() {
+            return Err(nothing);
         }
         Ok(response.passes(if self.deny.is_some() { Severity::Warning } else { Severity::Error }))
     }

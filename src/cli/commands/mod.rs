@@ -8,5 +8,6 @@ pub(super) mod probe;
 pub(super) mod recommend;
 pub(super) mod replay;
 pub(super) mod simulate;
+pub(super) mod test;
 pub(super) mod tune;
 pub(super) mod why;

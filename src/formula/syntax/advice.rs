@@ -1,10 +1,9 @@
 //! Says what went wrong where a statement stopped parsing.
 
-use super::{Token, TokenKind as Kind};
+use super::{SHELL, Token, TokenKind as Kind};
 use crate::base::words::excerpt;
 use crate::formula::diagnostic::{Problem, ProblemKind, Span};
 
-const SHELL: &str = "if a `$name` stood here, a shell has expanded it: put the formula in single quotes or in a file";
 const CONDITIONAL: &str = "there is no `if`: write `condition ? a : b`";
 
 fn problem(span: &Span, message: impl Into<String>) -> Problem {

@@ -14,6 +14,8 @@ use crate::base::words::{excerpt, grouped};
 
 pub(crate) const MAX_BYTES: usize = 8_192;
 const MAX_STATEMENTS: usize = 100;
+pub(super) const SHELL: &str =
+    "if a `$name` stood here, a shell has expanded it: put the formula in single quotes or in a file";
 
 /// A position in the list of nodes.
 pub(crate) type ExprId = usize;

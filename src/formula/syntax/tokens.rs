@@ -27,7 +27,7 @@ pub(crate) enum TokenKind {
 }
 
 impl TokenKind {
-    pub(super) fn ends_a_value(self) -> bool {
+    pub(crate) fn ends_a_value(self) -> bool {
         matches!(self, Self::Placeholder | Self::Number | Self::String | Self::Name | Self::Close)
     }
 }

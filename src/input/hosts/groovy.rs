@@ -2,33 +2,19 @@
 
 use std::mem::take;
 
-use super::strings;
-use super::template::{MAX_DEPTH, Term, too_deep};
 use crate::base::words::line_of;
-use crate::formula::diagnostic::Span;
-use crate::formula::source::Mapped;
+use crate::formula::mapped::{HostFile, Mapped};
 use crate::input::InputError;
+use crate::input::code::languages::GROOVY;
+use crate::input::code::{Kind, Literal, Token, Tokenizer, variable_in};
+use crate::input::templates::{Expr, ExprKind, MAX_DEPTH, Value, too_deep};
 
 /// `azure.batch { location = 'x' }` has the path `azure`, `batch`, `location`.
 pub(super) struct Assignment {
     pub(super) path: Vec<String>,
-    pub(super) value: Term,
+    pub(super) value: Expr,
     /// It stands under an `if`, an `else` or a `catch`, which are not worked out.
     pub(super) is_conditional: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Word,
-    /// With the length of its quotes.
-    String(usize),
-    Symbol(char),
-}
-
-#[derive(Clone)]
-struct Token {
-    kind: Kind,
-    span: Span,
 }
 
 struct Scope {
@@ -38,8 +24,12 @@ struct Scope {
 }
 
 /// In order. Whatever is no assignment is passed over.
-pub(super) fn assignments(text: &str) -> Result<Vec<Assignment>, InputError> {
-    let tokens = tokenize(text)?;
+pub(super) fn assignments(file: &HostFile) -> Result<Vec<Assignment>, InputError> {
+    let (text, code) = (file.text.as_str(), file.whole());
+    let tokens = Tokenizer::new(text, &GROOVY).tokens();
+    if let Some(quote) = tokens.iter().find(|token| token.is('"') || token.is('\'')) {
+        return Err(unclosed(text, quote.span.start, "a string"));
+    }
     let (mut assignments, mut scopes, mut name) = (Vec::new(), Vec::<Scope>::new(), Vec::new());
     let (mut at, mut is_guarded) = (0, false);
     while let Some(token) = tokens.get(at) {
@@ -50,24 +40,24 @@ pub(super) fn assignments(text: &str) -> Result<Vec<Assignment>, InputError> {
                 at += length_of_brackets(&tokens[at..]);
             }
             Kind::Word => name.push(text[token.span.clone()].to_owned()),
-            Kind::String(quotes) => name.push(text[token.span.start + quotes..token.span.end - quotes].to_owned()),
+            Kind::Literal(ref literal) => name.push(text[literal.body.clone()].to_owned()),
             Kind::Symbol('.') => {}
-            Kind::Symbol('{') if scopes.len() == MAX_DEPTH => return Err(too_deep(text, token.span.start)),
+            Kind::Symbol('{') if scopes.len() == MAX_DEPTH => return Err(too_deep(file, file.base + token.span.start)),
             Kind::Symbol('{') => scopes.push(Scope {
                 name: take(&mut name),
                 start: token.span.start,
                 is_conditional: take(&mut is_guarded),
             }),
             Kind::Symbol('=') => {
-                at += tokens[at..].iter().take_while(|token| token.kind == Kind::Symbol('\n')).count();
+                at += tokens[at..].iter().take_while(|token| token.is('\n')).count();
                 let written = &tokens[at..at + length_of_value(&tokens[at..])];
                 let path = scopes.iter().flat_map(|scope| &scope.name).cloned().chain(name.drain(..)).collect();
                 let is_conditional = take(&mut is_guarded) || scopes.iter().any(|scope| scope.is_conditional);
-                assignments.push(Assignment { path, value: value(text, written, token.span.clone()), is_conditional });
+                assignments.push(Assignment { path, value: value(&code, written, token), is_conditional });
                 at += written.len();
             }
             // A scope may have its brace on the next line.
-            Kind::Symbol('\n') if tokens.get(at).is_some_and(|next| next.kind == Kind::Symbol('{')) => {}
+            Kind::Symbol('\n') if tokens.get(at).is_some_and(|next| next.is('{')) => {}
             Kind::Symbol(other) => {
                 name.clear();
                 if other == '}' {
@@ -104,54 +94,6 @@ fn unclosed(text: &str, start: usize, what: &str) -> InputError {
     )
 }
 
-fn tokenize(text: &str) -> Result<Vec<Token>, InputError> {
-    let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
-    while let Some(first) = text[at..].chars().next() {
-        let rest = &text[at..];
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let (kind, length) = match first {
-            '/' if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
-            '/' if rest.starts_with("/*") => (None, rest.find("*/").map_or(rest.len(), |end| end + 2)),
-            // Where nothing stands to be divided, a slash opens a string.
-            '/' if tokens
-                .last()
-                .is_some_and(|last| matches!(last.kind, Kind::Symbol('(' | '[' | ',' | '=' | '~' | ':')))
-                && let Some(length) = length_of_string(rest, 1) =>
-            {
-                (Some(Kind::String(1)), length)
-            }
-            '\'' | '"' => {
-                let quotes = if rest.starts_with("'''") || rest.starts_with("\"\"\"") { 3 } else { 1 };
-                let length = length_of_string(rest, quotes).ok_or_else(|| unclosed(text, at, "a string"))?;
-                (Some(Kind::String(quotes)), length)
-            }
-            _ if is_word(first) => (Some(Kind::Word), rest.find(|c| !is_word(c)).unwrap_or(rest.len())),
-            _ if first.is_whitespace() && first != '\n' => (None, first.len_utf8()),
-            _ => (Some(Kind::Symbol(first)), first.len_utf8()),
-        };
-        tokens.extend(kind.map(|kind| Token { kind, span: at..at + length }));
-        at += length;
-    }
-    Ok(tokens)
-}
-
-fn length_of_string(rest: &str, quotes: usize) -> Option<usize> {
-    let (bytes, mut at, mut open_braces) = (rest.as_bytes(), quotes, 0_usize);
-    while open_braces > 0 || !bytes.get(at..)?.starts_with(&bytes[..quotes]) {
-        // What is interpolated may hold quotes of its own.
-        match bytes.get(at..)? {
-            [b'\\', ..] => at += 1,
-            [b'$', b'{', ..] if bytes[0] == b'"' && open_braces == 0 => (open_braces, at) = (1, at + 1),
-            [b'{', ..] if open_braces > 0 => open_braces += 1,
-            [b'}', ..] if open_braces > 0 => open_braces -= 1,
-            [] => return None,
-            _ => {}
-        }
-        at += 1;
-    }
-    Some(at + quotes)
-}
-
 /// It ends with its line, unless a bracket is open or an operator joins the next.
 fn length_of_value(tokens: &[Token]) -> usize {
     let mut depth = 0_usize;
@@ -171,61 +113,36 @@ fn length_of_value(tokens: &[Token]) -> usize {
     tokens.len()
 }
 
-fn value(text: &str, tokens: &[Token], equals: Span) -> Term {
-    let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return Term::Unknown(equals) };
-    let span = first.span.start..last.span.end;
+fn value(code: &Mapped, tokens: &[Token], equals: &Token) -> Expr {
+    let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
+        return Expr::unknown(code.origin(&equals.span));
+    };
+    let (text, span) = (code.text(), first.span.start..last.span.end);
+    let (written, place) = (&text[span.clone()], code.origin(&span));
     let is_dotted = tokens.iter().all(|token| matches!(token.kind, Kind::Word | Kind::Symbol('.')));
-    match (tokens, &text[span.clone()]) {
-        ([Token { kind: Kind::String(quotes), .. }], _) => string(text, span, *quotes),
-        (_, "true" | "false") => Term::Text(Mapped::verbatim(text, span)),
+    let is_number = is_dotted && written.starts_with(char::is_numeric);
+    match tokens {
+        [Token { kind: Kind::Literal(literal), .. }] => string(code, literal),
         // `5.min` is a duration.
-        ([number, _, unit], written)
-            if is_dotted
-                && written.starts_with(char::is_numeric)
-                && text[unit.span.clone()].starts_with(char::is_alphabetic) =>
-        {
-            Term::Text(Mapped::standing_for(
-                &format!("{} {}", &text[number.span.clone()], &text[unit.span.clone()]),
-                span,
-            ))
+        [number, _, unit] if is_number && text[unit.span.clone()].starts_with(char::is_alphabetic) => {
+            let duration = format!("{} {}", &text[number.span.clone()], &text[unit.span.clone()]);
+            Expr::literal(Value::text(Mapped::standing_for(&duration, place.clone())), place)
         }
-        (_, written) if is_dotted && written.starts_with(char::is_numeric) => Term::Text(Mapped::verbatim(text, span)),
-        (_, written) if is_dotted => Term::Reference(written.to_owned(), span),
-        _ => Term::Unknown(span),
+        _ if is_number || ["true", "false"].contains(&written) => Expr::literal(Value::scalar(code.slice(span)), place),
+        _ if is_dotted => Expr::name(written, place),
+        _ => Expr::unknown(place),
     }
 }
 
 /// Between double quotes, `$name` and `${…}` are filled in.
-fn string(text: &str, span: Span, quotes: usize) -> Term {
-    let (body, interpolates) = (span.start + quotes..span.end - quotes, text[span.clone()].starts_with('"'));
-    let literal = |span: Span| Term::Text(strings::decoded(text, span, strings::backslash));
-    let (mut parts, mut from, mut at) = (Vec::new(), body.start, body.start);
-    while interpolates && let Some(found) = text[at..body.end].find(['\\', '$']) {
-        let (start, rest) = (at + found, &text[at + found + 1..body.end]);
-        if text[start..].starts_with('\\') {
-            at = start + 1 + rest.chars().next().map_or(0, char::len_utf8);
-            continue;
-        }
-        let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
-        let (name, length) = match rest.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
-            Some((inner, _)) => (inner.trim(), inner.len() + 2),
-            None => {
-                let name = rest[..rest.find(|c| !is_name(c)).unwrap_or(rest.len())].trim_end_matches('.');
-                (name, name.len())
-            }
-        };
-        at = start + 1 + length;
-        parts.push(literal(from..start));
-        parts.push(if name.chars().all(is_name) {
-            Term::Reference(name.to_owned(), start..at)
-        } else {
-            Term::Unknown(start..at)
-        });
-        from = at;
+fn string(code: &Mapped, literal: &Literal) -> Expr {
+    let (place, mut parts) = (code.origin(&literal.body), Vec::new());
+    for (index, stretch) in literal.stretches(code).into_iter().enumerate() {
+        parts.push(Expr::literal(Value::text(stretch), place.clone()));
+        parts.extend(literal.holes.get(index).map(|hole| match variable_in(&code.text()[hole.clone()]) {
+            Some(name) => Expr::name(name, code.origin(hole)),
+            None => Expr::unknown(code.origin(hole)),
+        }));
     }
-    if parts.is_empty() {
-        return literal(body);
-    }
-    parts.push(literal(from..body.end));
-    Term::call("concat", parts, span)
+    if parts.len() == 1 { parts.remove(0) } else { Expr::new(ExprKind::Joined(parts), place) }
 }

@@ -1,19 +1,22 @@
 //! The Batch pools of a `nextflow.config`, with Nextflow's defaults.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::groovy::{self, Assignment};
-use super::template::{Resolver, Template, Term};
-use super::{MAX_POOLS, too_many_pools, unsettled};
 use crate::base::NodeKind;
 use crate::base::time::MINUTE;
-use crate::base::words::{excerpt, line_of, listed};
-use crate::formula::source::{Mapped, Source};
+use crate::base::words::{excerpt, listed};
+use crate::formula::mapped::{HostFile, Mapped, Role};
+use crate::input::code::without_eaten;
 use crate::input::spec::{Host, POOL_CREATION_TIME, PoolSpec, TemplateInputs, WrittenSetting};
+use crate::input::templates::{
+    Evaluator, Expr, MAX_POOLS, Module, Scope, Value, too_many_pools, unfollowed, unsettled,
+};
 use crate::input::{InputError, values};
 
 /// The value that chooses among profiles, as Nextflow's `-profile` does.
@@ -51,27 +54,28 @@ pub(super) fn recognises(text: &str) -> bool {
     (text.contains("azure") || text.contains("executor")) && text.lines().any(opens_scope)
 }
 
-pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
-    let mut assignments = groovy::assignments(text)?;
+pub(super) fn read(file: &Arc<HostFile>, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
+    let mut assignments = groovy::assignments(file)?;
     let profile = choose_profile(&assignments, inputs)?;
     // A profile's settings go over the others.
     assignments.sort_by_key(|assignment| in_profile(&assignment.path).0.is_some());
-    let (mut variables, mut pools) = (FxHashMap::default(), IndexMap::<String, FxHashMap<String, Term>>::new());
+    let (mut variables, mut pools) =
+        (Module::new(Host::Nextflow, file), IndexMap::<String, FxHashMap<String, Expr>>::new());
     let (mut makes_pools, mut warnings) = (false, Vec::new());
     for Assignment { path, mut value, is_conditional } in assignments {
         let (own_profile, path) = in_profile(&path);
         if own_profile.is_some_and(|own| !profile.iter().any(|chosen| chosen == own)) {
             continue;
         }
-        let (place, mut warn) =
-            (value.offset(), |text_about: &str| warnings.push((value.offset(), text_about.to_owned())));
+        let place = value.span.clone();
+        let mut warn = |text_about: &str| warnings.push((place.start, text_about.to_owned()));
         match path[..] {
             ["azure", "batch", "pools", pool, key] => {
                 let settings = pools.entry(pool.to_owned()).or_default();
                 if let Some(meant) = KEYS.iter().find(|known| known.eq_ignore_ascii_case(key) && **known != key) {
                     warn(&format!("is not used, since Nextflow spells it `{meant}`"));
                 } else if is_conditional && settings.contains_key(key) {
-                    value = Term::Unknown(place..place);
+                    value = Expr::unknown(place.clone());
                 } else if is_conditional && KEYS.contains(&key) {
                     warn("stands under a condition, which is taken to hold");
                 }
@@ -80,29 +84,27 @@ pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
             ["azure"] | ["azure", "batch"] | ["azure", "batch", "pools"] | ["azure", "batch", "pools", _] => {
                 warn("is not read; write a pool's settings one by one");
             }
-            ["azure", "batch", "autoPoolMode"] => makes_pools = value.literal() == Some("true"),
-            ["params", ..] if is_conditional => drop(variables.insert(path.join("."), Term::Unknown(place..place))),
-            ["params", ..] => drop(variables.insert(path.join("."), value)),
+            ["azure", "batch", "autoPoolMode"] => {
+                makes_pools = value.as_literal().and_then(Value::as_str) == Some("true")
+            }
+            ["params", ..] if is_conditional => variables.define(path.join("."), Expr::unknown(place.clone())),
+            ["params", ..] => variables.define(path.join("."), value),
             _ => {}
         }
     }
     if makes_pools && pools.is_empty() {
         pools.insert("auto".to_owned(), FxHashMap::default());
     }
-    let warning = |(place, about): &(usize, String)| format!("the setting on line {} {about}", line_of(text, *place));
+    let warning = |(place, about): &(usize, String)| format!("the setting on line {} {about}", file.line(*place));
     let warnings: Vec<String> = warnings.iter().take(10).map(warning).collect();
     if pools.len() > MAX_POOLS {
         return Err(too_many_pools());
     }
-    let (host, template) = (
-        Arc::from(text),
-        Template { body: Term::List(Vec::new()), variables, foreign_variables: FxHashMap::default() },
-    );
+    let scope = Scope::root(Rc::new(variables));
     let mut specs = Vec::new();
     for ((name, settings), number) in pools.iter().zip(1..) {
-        let resolver = Resolver::new(text, &template, inputs.values);
-        let mut spec =
-            NextflowPool { host: &host, settings, resolver, spec: PoolSpec::default() }.describe(&template, inputs)?;
+        let (evaluator, scope) = (Evaluator::new(inputs.workspace, inputs.values), scope.clone());
+        let mut spec = NextflowPool { file, settings, evaluator, scope, spec: PoolSpec::default() }.describe(inputs)?;
         spec.warnings.extend_from_slice(&warnings);
         spec.host = Some(Host::Nextflow);
         spec.names = vec![name.clone(), number.to_string()];
@@ -114,7 +116,7 @@ pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
                     .to_owned(),
             );
         }
-        if text.lines().any(|line| line.trim_start().starts_with("includeConfig")) {
+        if file.text.lines().any(|line| line.trim_start().starts_with("includeConfig")) {
             spec.warnings.push("the files that it includes are not read, and may change or add pools".to_owned());
         }
         specs.push(spec);
@@ -156,21 +158,23 @@ fn choose_profile(assignments: &[Assignment], inputs: &TemplateInputs<'_>) -> Re
 }
 
 struct NextflowPool<'a> {
-    host: &'a Arc<str>,
-    settings: &'a FxHashMap<String, Term>,
-    resolver: Resolver<'a>,
+    file: &'a Arc<HostFile>,
+    settings: &'a FxHashMap<String, Expr>,
+    evaluator: Evaluator<'a>,
+    scope: Scope,
     spec: PoolSpec,
 }
 
 impl NextflowPool<'_> {
     fn line(&self, key: &str) -> usize {
-        self.settings.get(key).map_or(1, |value| line_of(self.host, value.offset()))
+        self.settings.get(key).map_or(1, |value| self.file.line(value.span.start))
     }
 
     /// A value that the file has and does not settle is an error, since the default would be a guess.
     fn text(&mut self, key: &str, default: &str) -> Result<Mapped, InputError> {
         let Some(value) = self.settings.get(key) else { return Ok(Mapped::standing_for(default, 0..0)) };
-        let text = self.resolver.text(value).filter(|text| !text.text().contains("${"));
+        let value = self.evaluator.eval(value, self.scope.env());
+        let text = value.as_str().map(|_| self.evaluator.text_of(&value, Host::Terraform, &(0..0)));
         text.ok_or_else(|| InputError::at(self.line(key), format!("`{key}` has no value that the file settles")))
     }
 
@@ -194,7 +198,7 @@ impl NextflowPool<'_> {
         });
     }
 
-    fn describe(mut self, template: &Template, inputs: &TemplateInputs<'_>) -> Result<PoolSpec, InputError> {
+    fn describe(mut self, inputs: &TemplateInputs<'_>) -> Result<PoolSpec, InputError> {
         for (key, written, default) in [("vm_size", "vmType", DEFAULT_SIZE), ("fill", "schedulePolicy", "spread")] {
             match self.text(written, default) {
                 Ok(value) => self.set(key, written, value.text()),
@@ -205,10 +209,10 @@ impl NextflowPool<'_> {
         self.set("interval", "scaleInterval", written_interval.text());
         let interval = inputs.interval.and_then(|given| values::duration(given).ok()).unwrap_or(interval);
         let (count, written_count) = self.value("vmCount", "1", values::integer::<u32>)?;
-        let written_count = written_count.named("vmCount");
+        let written_count = written_count.marked(Role::Filled, "vmCount");
         let is_given = inputs.values.iter().any(|(name, _)| name == "maxVmCount");
         let written_most = if is_given || self.settings.contains_key("maxVmCount") {
-            self.value("maxVmCount", "0", values::integer::<u32>)?.1.named("maxVmCount")
+            self.value("maxVmCount", "0", values::integer::<u32>)?.1.marked(Role::Filled, "maxVmCount")
         } else {
             Mapped::standing_for("(3 * {{vmCount}})", 0..0)
         };
@@ -218,7 +222,7 @@ impl NextflowPool<'_> {
         let formula = match self.settings.get("scaleFormula") {
             _ if !scales => {
                 let given = inputs.values.iter().rfind(|(name, _)| name == "vmCount");
-                self.resolver.used_values.extend(given.map(|(name, _)| name.clone()));
+                self.evaluator.used_values.extend(given.map(|(name, _)| name.clone()));
                 let count = given.map_or(count.to_string(), |(_, value)| value.clone());
                 self.set(if is_spot { "target_spot" } else { "target_dedicated" }, "vmCount", &count);
                 if self.settings.contains_key("scaleFormula") {
@@ -229,14 +233,17 @@ impl NextflowPool<'_> {
                 }
                 None
             }
-            Some(own) => {
-                let formula = Resolver::new(self.host, template, &[]).text(own);
-                self.spec.opaque_formula = formula.is_none().then(|| self.line("scaleFormula"));
-                formula
-            }
+            Some(own) => match self.evaluator.eval(own, self.scope.env()) {
+                Value::Text(formula) => Some(without_eaten(&formula, |name| name == "params")),
+                other => {
+                    let name = if let Value::Unknown(unknown) = &other { unknown.name.as_deref() } else { None };
+                    self.spec.unread = Some(unfollowed(self.line("scaleFormula"), name));
+                    None
+                }
+            },
             None => {
                 self.spec.is_formula_implied = true;
-                let place = self.settings["autoScale"].offset();
+                let place = self.settings["autoScale"].span.start;
                 let kind = if is_spot { NodeKind::LowPriority } else { NodeKind::Dedicated };
                 Some(Mapped::standing_for(&DEFAULT_FORMULA.replace("{{target}}", kind.target_variable()), place..place))
             }
@@ -246,13 +253,24 @@ impl NextflowPool<'_> {
             fill(&mut formula, "maxVmCount", &written_most);
             fill(&mut formula, "vmCount", &written_count);
             self.spec.is_interval_in_formula = fill(&mut formula, "scaleInterval", &minutes);
-            if fill(&mut formula, POOL_CREATION_TIME, &Mapped::standing_for(LONG_AGO, 0..0).named(POOL_CREATION_TIME)) {
+            if fill(
+                &mut formula,
+                POOL_CREATION_TIME,
+                &Mapped::standing_for(LONG_AGO, 0..0).marked(Role::Filled, POOL_CREATION_TIME),
+            ) {
                 let note = format!("`{POOL_CREATION_TIME}` is the start of a simulation, and otherwise {LONG_AGO}");
                 self.spec.unsettled.push(note);
             }
-            self.spec.formula = Some(Source::within(self.host.clone(), formula));
+            self.spec.formula = Some(inputs.workspace.source(self.file, formula).sealed());
         }
-        Ok(PoolSpec { used_values: self.resolver.used_values, ..self.spec })
+        if let Some(error) = self.evaluator.failure.take() {
+            return Err(error);
+        }
+        Ok(PoolSpec {
+            variables: self.evaluator.variables().into(),
+            used_values: self.evaluator.used_values,
+            ..self.spec
+        })
     }
 }
 
@@ -262,7 +280,7 @@ fn fill(formula: &mut Mapped, name: &str, value: &Mapped) -> bool {
     let places: Vec<usize> = formula.text().match_indices(&placeholder).map(|(start, _)| start).take(100).collect();
     for &start in places.iter().rev() {
         let span = start..start + placeholder.len();
-        let is_written = !value.origin(&(0..value.text().len())).is_empty();
+        let is_written = !value.whole_origin().is_empty();
         let value = if is_written { value.clone() } else { value.clone().moved_to(formula.origin(&span)) };
         formula.splice(span, value);
     }

@@ -198,7 +198,7 @@ impl Description {
         let (size, settings): (Vec<_>, Vec<_>) = spec.settings.iter().partition(|setting| setting.key == "vm_size");
         self.apply_settings(&size)?;
         self.pool.resources.extend(spec.resources.clone());
-        if spec.effective_timers.is_none() && !spec.names.is_empty() {
+        if spec.effective_timers.is_none() && !spec.is_stray && !spec.names.is_empty() {
             self.pool.profile.names = spec.given_names().to_vec();
         }
         self.siblings.extend_from_slice(&spec.siblings);

@@ -4,7 +4,7 @@
 mod buckets;
 mod cyclecloud;
 mod description;
-mod toml;
+pub(super) mod toml;
 
 pub(crate) use description::Description;
 
@@ -44,21 +44,6 @@ pub(crate) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
         Some(buckets) => Ok(vec![buckets]),
         None => Ok(vec![toml::read(text)?]),
     }
-}
-
-/// Every pool of a file that stands for a formula. A plain formula is one pool with no settings.
-#[cfg(feature = "ops")]
-pub(crate) fn read_formula_file(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
-    require_content(text)?;
-    Ok(hosts::read(text, inputs)?.unwrap_or_else(|| vec![PoolSpec::plain(text)]))
-}
-
-/// Those of them that have a formula.
-#[cfg(feature = "ops")]
-pub(crate) fn read_formulas(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
-    let mut pools = read_formula_file(text, inputs)?;
-    pools.retain(PoolSpec::has_formula);
-    Ok(pools)
 }
 
 /// The pool called `id`, or else the only one.

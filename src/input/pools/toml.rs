@@ -17,7 +17,10 @@ use crate::pool::{CPUS, resource_name};
 const FORMAT: &str = "1";
 const OTHER_KEYS: [&str; 4] = ["format", "sample_gaps", "resources", "buckets"];
 
-type TomlValue<'a> = Spanned<DeValue<'a>>;
+/// Those that a file of tests has beside its pool's settings.
+pub(in crate::input) const TEST_KEYS: [&str; 6] = ["formula", "var_files", "pool_id", "set", "custom_metrics", "case"];
+
+pub(in crate::input) type TomlValue<'a> = Spanned<DeValue<'a>>;
 
 pub(super) fn read(text: &str) -> Result<PoolSpec, InputError> {
     let line = |span: Range<usize>| line_of(text, span.start);
@@ -29,13 +32,17 @@ pub(super) fn read(text: &str) -> Result<PoolSpec, InputError> {
     let mut entries: Vec<_> = table.get_ref().iter().collect();
     // The format goes first, since a later one may have keys that this one lacks.
     entries.sort_by_key(|(key, _)| (folded(key.get_ref()) != "format", key.span().start));
+    let mut keys: Vec<&str> = SETTINGS.iter().map(|setter| setter.0).chain(OTHER_KEYS).collect();
+    if entries.iter().any(|(key, _)| is_same_key(key.get_ref(), "case")) {
+        keys.extend(TEST_KEYS);
+    }
     let mut spec = PoolSpec::default();
     for (key, value) in entries {
         let (name, line) = (key.get_ref(), line(key.span()));
         let fault = |cause: &str| InputError::at(line, format!("`{}` {cause}", excerpt(name)));
-        let keys: Vec<&str> = SETTINGS.iter().map(|setter| setter.0).chain(OTHER_KEYS).collect();
         match keys.iter().copied().find(|known| is_same_key(known, name)) {
             None => return Err(fault(&format!("is no setting{}", suggestion_or_list(name, &keys, "settings")))),
+            Some(key) if TEST_KEYS.contains(&key) => {}
             Some("format") if scalar(value).as_deref() == Some(FORMAT) => {}
             Some("format") => return Err(fault("is not 1, the only format that this version of poolcast reads")),
             Some("sample_gaps") => {
@@ -76,7 +83,7 @@ pub(super) fn read(text: &str) -> Result<PoolSpec, InputError> {
     Ok(spec)
 }
 
-fn scalar(value: &TomlValue<'_>) -> Option<String> {
+pub(in crate::input) fn scalar(value: &TomlValue<'_>) -> Option<String> {
     Some(match value.get_ref() {
         DeValue::String(text) => text.to_string(),
         DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok()?.to_string(),
@@ -87,7 +94,7 @@ fn scalar(value: &TomlValue<'_>) -> Option<String> {
     })
 }
 
-fn pairs(value: &TomlValue<'_>) -> Option<Vec<(String, String)>> {
+pub(in crate::input) fn pairs(value: &TomlValue<'_>) -> Option<Vec<(String, String)>> {
     value.get_ref().as_table()?.iter().map(|(key, value)| Some((key.get_ref().to_string(), scalar(value)?))).collect()
 }
 

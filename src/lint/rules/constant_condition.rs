@@ -11,8 +11,8 @@ pub(super) static RULE: Rule = Rule {
     summary: "A condition is always or never true.",
     explanation: "One branch is then dead. Look for `&&` where `||` was meant, or for a value out of range: hours run \
                   from 0 to 23, percentages to 100, and weekdays, as we assume, from 0 for Sunday to 6. Range \
-                  analysis decides this rule. Switches such as `useSpot = 1`, and caps written with `?:`, are left \
-                  alone.",
+                  analysis decides this rule. Switches such as `useSpot = 1` or `1 == 2`, and caps written with \
+                  `?:`, are left alone.",
     examples: [
         "day = time().weekday;\nweekend = day < 1 && day > 5;",
         "day = time().weekday;\nweekend = day < 1 || day > 5;",
@@ -57,7 +57,7 @@ fn is_deliberate(subject: &Subject<'_>, id: ExprId) -> bool {
         let span = &tree.nodes[id].span;
         let mut inside = tree.nodes[..=id].iter().rev().take_while(|inner| span.contains(&inner.span.start));
         inside.any(|inner| inner.kind == Kind::Variable)
-            || subject.source.filled().iter().any(|(_, filled)| span.contains(&filled.start))
+            || subject.source.filled().any(|(_, filled)| span.contains(&filled.start))
     };
     let is_switched_off =
         node.operands.iter().any(|&operand| tree.double(operand) == Some(0.0) && is_set_elsewhere(operand));
@@ -68,7 +68,23 @@ fn is_deliberate(subject: &Subject<'_>, id: ExprId) -> bool {
                 .iter()
                 .all(|&side| parent.operands[1..].iter().any(|&branch| tree.spelling(branch) == tree.spelling(side)))
     });
-    is_cap || is_switched_off || (tree.double(id).is_some() && is_set_elsewhere(id))
+
+    let has_switch =
+        matches!(node.kind, Kind::Logic(_)) && node.operands.iter().any(|&part| is_written_switch(tree, part));
+    is_cap
+        || is_switched_off
+        || is_written_switch(tree, id)
+        || has_switch
+        || (tree.double(id).is_some() && is_set_elsewhere(id))
+}
+
+/// A generator writes a switch as a comparison of two values.
+fn is_written_switch(tree: &Tree, id: ExprId) -> bool {
+    let is_value = |&side: &ExprId| match tree.nodes[side].kind {
+        Kind::Negate => tree.nodes[tree.nodes[side].operands[0]].kind == Kind::Literal,
+        ref kind => *kind == Kind::Literal,
+    };
+    matches!(tree.nodes[id].kind, Kind::Comparison(_)) && tree.nodes[id].operands.iter().all(is_value)
 }
 
 /// Whether the conditions on the way to it rule it out.

@@ -5,12 +5,14 @@ use crate::formula::types::Kind;
 use crate::formula::{Formula, Value};
 use crate::lint::trial::Trial;
 use crate::lint::{Rule, Severity, Subject, Violation};
+use crate::pool::Pool;
 
 pub(super) static RULE: Rule = Rule {
     name: "fractional-target",
     severity: Severity::Warning,
     summary: "Waiting work gives a target between 0 and 1, so it never runs.",
-    explanation: "Azure truncates a target, so 0.5 is no node at all, and the last few tasks wait for ever. Round up, not down.",
+    explanation: "Azure truncates a target, so 0.5 is no node at all, and the last few tasks wait for ever. Round \
+                  up, not down. Where nothing states a node's slots, 4 are tried too.",
     examples: [
         "$TargetDedicatedNodes = min(8, $PendingTasks / 4);",
         "$TargetDedicatedNodes = min(8, ceil($PendingTasks / 4));",
@@ -19,6 +21,20 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_>) -> Vec<Violation> {
+    let found = check_on_pool(subject);
+    if !found.is_empty() || subject.are_slots_known {
+        return found;
+    }
+    // A formula that divides by the slots is meant for nodes that have several.
+    let pool = &Pool { slots: 4, ..subject.pool.clone() };
+    let mut found = check_on_pool(&Subject { pool, ..*subject });
+    for violation in &mut found {
+        violation.message.insert_str(0, "on nodes of several slots, such as 4, ");
+    }
+    found
+}
+
+fn check_on_pool(subject: &Subject<'_>) -> Vec<Violation> {
     // The same formula without its `floor` and `round` shows the fraction that those hide.
     let unrounded = without_rounding_down(subject);
     let unrounded = unrounded.as_ref().map(|formula| Subject { formula, tree: formula.tree(), ..*subject });

@@ -2,8 +2,10 @@
 
 mod assumed_rule;
 mod constant_condition;
+mod demand_counted_twice;
 mod empty_samples;
 mod fractional_target;
+mod growth_never_starts;
 mod ignores_running_tasks;
 mod ignores_task_slots;
 mod kills_running_tasks;
@@ -24,6 +26,8 @@ pub(super) static ALL: &[&super::Rule] = &[
     &ignores_running_tasks::RULE,
     &kills_running_tasks::RULE,
     &fractional_target::RULE,
+    &growth_never_starts::RULE,
+    &demand_counted_twice::RULE,
     &ignores_task_slots::RULE,
     &unbounded_target::RULE,
     &constant_condition::RULE,

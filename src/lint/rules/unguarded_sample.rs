@@ -1,7 +1,9 @@
 use crate::base::time::Length;
 use crate::base::words::counted;
-use crate::formula::builtins::DEFAULT_DEMAND;
-use crate::formula::{ErrorCode, Targets};
+use crate::formula::builtins::{DEFAULT_DEMAND, Method};
+use crate::formula::syntax::ExprId;
+use crate::formula::types::Kind;
+use crate::formula::{ErrorCode, Targets, Value};
 use crate::lint::trial::{Samples, Scene, Trial};
 use crate::lint::{Rule, Severity, Subject, Violation};
 use crate::metrics::{FULL_HISTORY, PERIOD};
@@ -13,7 +15,8 @@ pub(super) static RULE: Rule = Rule {
     explanation: "A window demands 70% of its samples unless it names another share. A failed run changes nothing, so \
                   the pool is stuck at its size until the samples are back. Test `GetSamplePercent` on the same \
                   window, against at least the share that it demands, and read the window only in that branch. Or \
-                  demand 0%, and allow for an empty vector.",
+                  demand 0%, and allow for an empty vector. It is only a note where the window names a share below \
+                  70%, which is taken to be deliberate.",
     examples: [
         "load = max($PendingTasks.GetSample(TimeInterval_Minute * 5));",
         "span = TimeInterval_Minute * 5;\nload = $PendingTasks.GetSamplePercent(span) < 70 ? $PendingTasks : \
@@ -51,11 +54,44 @@ fn check(subject: &Subject<'_>) -> Vec<Violation> {
             if is_cause {
                 let message = format!("the run fails {}: {}", occasion(samples), problem.message);
                 let finding = Violation::new(problem.span.clone(), message, error.help().unwrap_or_default());
-                found.push(finding.shown_by([trial.witness(&run)]));
+                found.push(in_view_of_its_window(subject, finding, samples).shown_by([trial.witness(&run)]));
             }
         }
     }
     found
+}
+
+/// Names a guard that lets too little through, and is mild with a share that was lowered on purpose.
+fn in_view_of_its_window(subject: &Subject<'_>, finding: Violation, samples: Samples) -> Violation {
+    let tree = subject.tree;
+    let is_failing_read = |&id: &ExprId| {
+        matches!(tree.nodes[id].kind, Kind::Method(Method::GetSample, _))
+            && tree.nodes[id].span.contains(&finding.span.start)
+    };
+    let Some(window) = subject.ids().find(is_failing_read).and_then(|id| tree.window(id)) else { return finding };
+    let Some(demand) = window.demand.map_or(Some(DEFAULT_DEMAND), |id| tree.double(id)) else { return finding };
+    let threshold = |(percent, bound): (ExprId, ExprId)| {
+        let percent = tree.definition(percent);
+        let is_guard = matches!(tree.nodes[percent].kind, Kind::Method(Method::GetSamplePercent, _))
+            && tree.window_ages(tree.window(percent)?)? == tree.window_ages(window)?;
+        tree.double(bound).filter(|_| is_guard)
+    };
+    let comparisons = tree.nodes.iter().filter(|node| matches!(node.kind, Kind::Comparison(_)));
+    let sides =
+        comparisons.flat_map(|node| [(node.operands[0], node.operands[1]), (node.operands[1], node.operands[0])]);
+    match sides.filter_map(threshold).reduce(f64::max) {
+        Some(tested) if tested < demand && !matches!(samples, Samples::Full | Samples::NONE) => {
+            let [tested, demand] = [tested, demand].map(Value::Double);
+            let message = format!(
+                "the guard tests for {tested}% of the samples and the window demands {demand}%, so the run fails {}",
+                occasion(samples)
+            );
+            let help = format!("test for {demand}, or let the window demand less, as in `GetSample(…, {tested})`");
+            Violation::new(finding.span, message, help)
+        }
+        _ if demand < DEFAULT_DEMAND => Violation { severity: Some(Severity::Note), ..finding },
+        _ => finding,
+    }
 }
 
 fn occasion(samples: Samples) -> String {

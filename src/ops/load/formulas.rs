@@ -5,14 +5,17 @@ use std::path::Path;
 use super::input::Input;
 use super::pools::{PoolFile, PoolOptions, require_azure_interval};
 use crate::base::time::Instant;
-use crate::base::words::excerpt;
+use crate::base::words::{excerpt, suggestion};
+use crate::formula::diagnostic::Span;
 use crate::formula::source::Source;
 use crate::formula::{Formula, FormulaError, Targets};
-use crate::input::pools::{self, Description};
+use crate::input::hosts::search;
+use crate::input::pools::Description;
 use crate::input::sizes::Catalog;
-use crate::input::spec::{POOL_CREATION_TIME, PoolSpec};
+use crate::input::spec::{POOL_CREATION_TIME, PoolSpec, Unread};
+use crate::input::workspace::{Workspace, shown};
 use crate::metrics::CustomMetric;
-use crate::ops::context::{Context, Files};
+use crate::ops::context::Context;
 use crate::ops::error::{Error, FormulaFailure};
 
 #[derive(Clone, Debug)]
@@ -28,6 +31,14 @@ pub enum FormulaInput {
 pub struct NamedSource {
     pub file: String,
     pub(crate) source: Source,
+}
+
+impl NamedSource {
+    /// The file that holds a part of it, which need not be the one that was named.
+    pub(crate) fn file_at(&self, span: &Span) -> String {
+        let other = self.source.other_host(span).and_then(|host| host.path.as_deref());
+        other.map_or_else(|| self.file.clone(), shown)
+    }
 }
 
 /// A formula with the given values in place.
@@ -57,10 +68,10 @@ impl FormulaInput {
     }
 
     /// Each of its pools that has a formula.
-    pub(in crate::ops) fn read(&self, options: &PoolOptions, files: &dyn Files) -> Result<Vec<PoolSpec>, Error> {
+    pub(in crate::ops) fn read(&self, options: &PoolOptions, files: &Workspace<'_>) -> Result<Vec<PoolSpec>, Error> {
         match self {
             FormulaInput::Text(text) => Ok(vec![PoolSpec::plain(text)]),
-            FormulaInput::File(input) => options.parse(input, files, pools::read_formulas),
+            FormulaInput::File(input) => options.parse(input, files, search::read_formulas),
         }
     }
 }
@@ -68,18 +79,24 @@ impl FormulaInput {
 impl LoadedFormula {
     pub(in crate::ops) fn new(file: &str, mut spec: PoolSpec, options: &PoolOptions) -> Result<Self, Error> {
         let Some(mut source) = spec.formula.take() else {
-            let line = spec.opaque_formula.unwrap_or(1);
-            return Err(Error::usage(format!(
-                "{file}:{line}: this formula is computed in a way that poolcast cannot follow; give the file that \
-                 holds its text"
-            )));
+            return Err(Error::Usage(match spec.unread {
+                Some(Unread { line, reason }) => format!("{file}:{line}: {reason}"),
+                None => no_formula_in(file),
+            }));
         };
-        let lacks_date = source.filled().iter().any(|(name, _)| name == POOL_CREATION_TIME)
+        let lacks_date = source.filled().any(|(name, _)| name == POOL_CREATION_TIME)
             && options.values.iter().all(|(name, _)| name != POOL_CREATION_TIME);
         let mut complaints = Vec::new();
         for (name, value) in &options.values {
-            let complaint = source.set(name, value).err();
-            complaints.push(if spec.used_values.contains(name) { None } else { complaint });
+            if spec.used_values.contains(name) {
+                complaints.push(None);
+                continue;
+            }
+            let variables = spec.variables.iter().map(|variable| variable.name.trim_start_matches("var."));
+            complaints.push(source.set(name, value).err().map(|complaint| match suggestion(name, variables) {
+                hint if hint.is_empty() => complaint,
+                hint => format!("no pool depends on a variable `{}`{hint}", excerpt(name)),
+            }));
         }
         Ok(Self { host: PoolFile { file: file.to_owned(), spec }, source, complaints, lacks_date })
     }
@@ -103,8 +120,7 @@ impl LoadedFormula {
     }
 
     pub(in crate::ops) fn compile(&self, declared: &[CustomMetric]) -> Result<Formula, Error> {
-        Formula::compile_with(self.source.text(), declared)
-            .map_err(|error| Error::Formula(Box::new(self.failure(error))))
+        self.source.compile(declared).map_err(|error| Error::Formula(Box::new(self.failure(error))))
     }
 
     /// The given values that apply to it.
@@ -118,7 +134,7 @@ pub(in crate::ops) fn no_formula_in(file: &str) -> String {
     format!("{file}: no pool in this file has an autoscale formula")
 }
 
-pub(in crate::ops) fn require_some(inputs: &[FormulaInput]) -> Result<(), Error> {
+pub fn require_some(inputs: &[FormulaInput]) -> Result<(), Error> {
     if inputs.is_empty() {
         return Err(Error::usage("give a formula: a file, `-` for standard input, or `-e TEXT`"));
     }
@@ -138,6 +154,12 @@ pub(in crate::ops) fn refuse_unused_values(
             return Err(Error::usage(format!("--set: {complaint}")));
         }
     }
+    let specs = || formulas.iter().map(|formula| &formula.host).chain(pool_files).map(|pool| &pool.spec);
+    for (index, Input { name, .. }) in options.var_files.iter().enumerate() {
+        if !formulas.is_empty() && specs().all(|spec| !spec.used_var_files.contains(&index)) {
+            return Err(Error::usage(format!("--var-file: no template with a pool declares a variable of {name}")));
+        }
+    }
     Ok(())
 }
 
@@ -145,20 +167,36 @@ pub(in crate::ops) fn refuse_unused_values(
 pub(in crate::ops) struct Deployment {
     pub(in crate::ops) formulas: Vec<LoadedFormula>,
     pub(in crate::ops) pools: Vec<Description>,
+    /// What `--pool` says of them.
+    pub(in crate::ops) pool_files: Vec<PoolFile>,
 }
 
-/// The one formula of each input.
-fn read_each(inputs: &[FormulaInput], options: &PoolOptions, files: &dyn Files) -> Result<Vec<LoadedFormula>, Error> {
+impl PoolOptions {
+    /// The one formula of an input.
+    pub(in crate::ops) fn load(&self, input: &FormulaInput, files: &Workspace<'_>) -> Result<LoadedFormula, Error> {
+        let specs = input.read(self, files)?;
+        if specs.is_empty() {
+            return Err(Error::Usage(no_formula_in(input.name())));
+        }
+        LoadedFormula::new(input.name(), self.choose(input.name(), specs)?, self)
+    }
+}
+
+fn read_each(
+    inputs: &[FormulaInput],
+    options: &PoolOptions,
+    files: &Workspace<'_>,
+) -> Result<Vec<LoadedFormula>, Error> {
     require_some(inputs)?;
     let mut formulas = Vec::new();
     for input in inputs {
-        let specs = input.read(options, files)?;
-        if specs.is_empty() {
-            // Only `compare` takes several.
-            let hint = if inputs.len() > 1 { "; `--own-pools` compares pools of a fixed size too" } else { "" };
-            return Err(Error::Usage(no_formula_in(input.name()) + hint));
+        // Only `compare` takes several.
+        if inputs.len() > 1 && input.read(options, files)?.is_empty() {
+            return Err(Error::Usage(
+                no_formula_in(input.name()) + "; `--own-pools` compares pools of a fixed size too",
+            ));
         }
-        formulas.push(LoadedFormula::new(input.name(), options.choose(input.name(), specs)?, options)?);
+        formulas.push(options.load(input, files)?);
     }
     Ok(formulas)
 }
@@ -190,7 +228,7 @@ pub(in crate::ops) fn load_one(
     context: &mut Context<'_>,
 ) -> Result<(LoadedFormula, Description), Error> {
     require_one(inputs)?;
-    let (mut formulas, pool_files) = (read_each(inputs, options, context.files)?, options.read_files(context.files)?);
+    let (mut formulas, pool_files) = (read_each(inputs, options, &context.files)?, options.read_files(&context.files)?);
     refuse_unused_values(&formulas, &pool_files, options)?;
     let (formula, catalog) = (formulas.remove(0), options.catalog(context)?);
     let description = describe([&formula.host].into_iter().chain(&pool_files), options, &catalog, context)?;
@@ -204,15 +242,19 @@ pub(in crate::ops) fn load_on_shared_pools(
     catalog: &Catalog,
     context: &mut Context<'_>,
 ) -> Result<Vec<Deployment>, Error> {
-    let formulas = read_each(inputs, options, context.files)?;
-    let rows = options.each_pool(options.read_all(context.files)?, context)?;
+    let formulas = read_each(inputs, options, &context.files)?;
+    let rows = options.each_pool(options.read_all(&context.files)?, context)?;
     refuse_unused_values(&formulas, &rows.concat(), options)?;
     let mut pools = Vec::new();
     for row in &rows {
         // The first formula is the baseline, so its settings win over those beside the others.
         pools.push(describe(formulas.iter().rev().map(|formula| &formula.host).chain(row), options, catalog, context)?);
     }
-    let deploy = |formula: LoadedFormula| Deployment { formulas: vec![formula; pools.len()], pools: pools.clone() };
+    let deploy = |formula: LoadedFormula| Deployment {
+        formulas: vec![formula; pools.len()],
+        pools: pools.clone(),
+        pool_files: rows.concat(),
+    };
     Ok(formulas.into_iter().map(deploy).collect())
 }
 
@@ -228,14 +270,14 @@ pub(in crate::ops) fn load_on_own_pools(
     for input in inputs {
         let specs = match input {
             FormulaInput::Text(text) => vec![PoolSpec::plain(text)],
-            FormulaInput::File(file) => options.parse(file, context.files, pools::read_formula_file)?,
+            FormulaInput::File(file) => options.parse(file, &context.files, search::read_formula_file)?,
         };
         if specs.is_empty() {
             return Err(Error::Usage(no_formula_in(input.name())));
         }
         let rows = options
-            .each_pool([vec![(input.name().to_owned(), specs)], options.read_all(context.files)?].concat(), context)?;
-        let mut deployment = Deployment { formulas: Vec::new(), pools: Vec::new() };
+            .each_pool([vec![(input.name().to_owned(), specs)], options.read_all(&context.files)?].concat(), context)?;
+        let mut deployment = Deployment { formulas: Vec::new(), pools: Vec::new(), pool_files: Vec::new() };
         for row in &rows {
             let (mut pool, mut spec) = (describe(row, options, catalog, context)?, row[0].spec.clone());
             if !spec.has_formula() {

@@ -1,7 +1,5 @@
 //! The pool that files and single settings describe together.
 
-use std::path::{Path, PathBuf};
-
 use super::input::Input;
 use crate::base::time::{Length, MINUTE};
 use crate::base::words::excerpt;
@@ -9,12 +7,13 @@ use crate::input::InputError;
 use crate::input::pools::{self, ChoiceError, Description};
 use crate::input::sizes::Catalog;
 use crate::input::spec::{Copies, PoolSpec, TemplateInputs};
-use crate::ops::context::{Context, Files};
+use crate::input::workspace::Workspace;
+use crate::ops::context::Context;
 use crate::ops::error::Error;
 
 /// Azure evaluates no more often than this.
 const SHORTEST_INTERVAL: Length = MINUTE.times(5);
-const MOST_NEIGHBOURS: usize = 200;
+
 const MOST_SIMULATED_POOLS: usize = 100;
 pub(in crate::ops) const DESCRIBE_SIZE: &str =
     "give `az vm list-sizes`, or a CSV with `vm_size,cores,memory`, to `--prices`";
@@ -27,6 +26,8 @@ pub struct PoolOptions {
     pub pool_id: Option<String>,
     /// Values for a formula's constants and a template's variables.
     pub values: Vec<(String, String)>,
+    /// `.tfvars`, ARM parameter files and `.bicepparam`. Later ones win, and `values` over all.
+    pub var_files: Vec<Input>,
     /// Keys of pool TOML with their values, which win over every file.
     pub settings: Vec<(String, String)>,
     /// Lists of prices and VM sizes. Later ones win.
@@ -45,15 +46,19 @@ pub(in crate::ops) struct PoolFile {
 
 impl PoolOptions {
     /// Reads a text with `reader`, giving it what its own tool would have beside it.
-    pub(in crate::ops) fn parse(
+    pub(in crate::ops) fn parse<T>(
         &self,
         input: &Input,
-        files: &dyn Files,
-        reader: fn(&str, &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError>,
-    ) -> Result<Vec<PoolSpec>, Error> {
-        let neighbours = input.path.as_ref().map(|path| terraform_neighbours(path, files)).unwrap_or_default();
+        workspace: &Workspace<'_>,
+        reader: impl FnOnce(&str, &TemplateInputs<'_>) -> Result<T, InputError>,
+    ) -> Result<T, Error> {
+        let add = |file: &Input| file.parse(|text| workspace.add(file.path.as_deref(), text));
+        let var_files = &self.var_files.iter().map(add).collect::<Result<Vec<_>, _>>()?;
         let interval = self.settings.iter().rfind(|(key, _)| key == "interval").map(|(_, value)| value.as_str());
-        input.parse(|text| reader(text, &TemplateInputs { values: &self.values, neighbours: &neighbours, interval }))
+        let (path, values) = (input.path.as_deref(), &self.values);
+        input.parse(|text| {
+            reader(text, &TemplateInputs { path, values, var_files, interval, ..TemplateInputs::bare(workspace) })
+        })
     }
 
     pub(in crate::ops) fn choose(&self, file: &str, specs: Vec<PoolSpec>) -> Result<PoolSpec, Error> {
@@ -63,12 +68,12 @@ impl PoolOptions {
         })
     }
 
-    pub(in crate::ops) fn read_files(&self, files: &dyn Files) -> Result<Vec<PoolFile>, Error> {
+    pub(in crate::ops) fn read_files(&self, files: &Workspace<'_>) -> Result<Vec<PoolFile>, Error> {
         let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
         self.read_all(files)?.into_iter().map(choose).collect()
     }
 
-    pub(in crate::ops) fn read_all(&self, files: &dyn Files) -> Result<Vec<FilePools>, Error> {
+    pub(in crate::ops) fn read_all(&self, files: &Workspace<'_>) -> Result<Vec<FilePools>, Error> {
         self.files.iter().map(|input| Ok((input.name.clone(), self.parse(input, files, pools::read)?))).collect()
     }
 
@@ -140,6 +145,9 @@ impl PoolOptions {
             for warning in &spec.warnings {
                 context.warn(format!("{file}: {warning}"));
             }
+            for note in &spec.notes {
+                context.note(note);
+            }
             for setting in &spec.unsettled {
                 context.note(format!("{file}: {setting}; `--set` fills a variable"));
             }
@@ -176,9 +184,9 @@ fn keep_deployed(file: &str, specs: &mut Vec<PoolSpec>, context: &mut Context<'_
             Copies::Zero if deploys_any => {
                 context.note(format!("{file}: `{name}` is left out, as the file does not deploy it"))
             }
-            Copies::Other => {
-                context.warn(format!("{file}: `{name}` has a count, loop or condition, and is taken to be one pool"))
-            }
+            Copies::Unsettled => context.warn(format!(
+                "{file}: `{name}` has a count, loop or condition that is not settled, and is taken to be one pool"
+            )),
             Copies::Zero | Copies::One => {}
         }
         spec.copies != Copies::Zero || !deploys_any
@@ -192,16 +200,4 @@ pub(in crate::ops) fn require_azure_interval(interval: Length) -> Result<(), Err
         )));
     }
     Ok(())
-}
-
-/// A Terraform module is a directory, and its variables are often declared in a file of their own.
-fn terraform_neighbours(path: &Path, files: &dyn Files) -> Vec<String> {
-    let is_terraform = |path: &Path| path.extension().is_some_and(|extension| extension == "tf");
-    if !is_terraform(path) {
-        return Vec::new();
-    }
-    let mut others: Vec<PathBuf> = files.list(&path.with_file_name("."));
-    others.retain(|other| is_terraform(other) && other.file_name() != path.file_name());
-    others.sort();
-    others.iter().take(MOST_NEIGHBOURS).filter_map(|other| files.read(other).ok()).collect()
 }

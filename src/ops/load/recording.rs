@@ -174,7 +174,7 @@ pub(in crate::ops) fn warn_of_empty_aggregate(
     let (line, column) = formula.source.locate(&span);
     context.warn(format!(
         "{}:{line}:{column}: `{}` had no samples, and is assumed to give NaN; `max(0, …)` turns that into 0",
-        formula.name(),
+        formula.named_source().file_at(&span),
         excerpt(&formula.source.text()[span])
     ));
 }

@@ -1,0 +1,156 @@
+//! What the object of a pool says, whichever language spells its keys.
+
+use std::sync::Arc;
+
+use super::resources::PoolObject;
+use super::value::{Object, Unknown, Value};
+use crate::base::words::excerpt;
+use crate::formula::mapped::{HostFile, Role};
+use crate::input::json::is_same_key;
+use crate::input::spec::{Host, PoolSpec, TemplateInputs, Unread, WrittenSetting};
+
+/// Parts of a pool that hold further settings. The first four may lead to its formula.
+const SECTIONS: [&str; 6] = ["scaleSettings", "autoScale", "properties", "body", "fixedScale", "taskSchedulingPolicy"];
+const SETTINGS: [(&str, &str); 13] = [
+    ("maxTasksPerNode", "slots"),
+    ("taskSlotsPerNode", "slots"),
+    ("autoScaleEvaluationInterval", "interval"),
+    ("evaluationInterval", "interval"),
+    ("nodeFillType", "fill"),
+    ("enableInterNodeCommunication", "inter_node_communication"),
+    ("interNodeCommunication", "inter_node_communication"),
+    ("currentDedicatedNodes", "current_dedicated"),
+    ("currentLowPriorityNodes", "current_spot"),
+    ("targetDedicatedNodes", "target_dedicated"),
+    ("targetLowPriorityNodes", "target_spot"),
+    ("creationTime", "created"),
+    ("vmSize", "vm_size"),
+];
+
+pub(in crate::input) fn unsettled(key: &str, line: usize) -> String {
+    format!("`{key}` on line {line} has no value that the file settles, so it is not used")
+}
+
+/// Why a formula is not known.
+pub(in crate::input) fn unfollowed(line: usize, name: Option<&str>) -> Unread {
+    let reason = match name {
+        Some(name) => {
+            format!("this formula depends on `{}`, which has no value; give it one with `--set`", excerpt(name))
+        }
+        None => {
+            "this formula is computed in a way that poolcast cannot follow; give the file that holds its text".into()
+        }
+    };
+    Unread { line, reason }
+}
+
+/// The members of a pool and of its sections, and what may hide some that matter.
+#[derive(Default)]
+struct Flattened<'a> {
+    members: Vec<(&'a str, &'a Value)>,
+    hidden: Option<Unknown>,
+    may_hide_slots: bool,
+}
+
+impl<'a> Flattened<'a> {
+    fn add(&mut self, object: &'a Object, depth: usize) {
+        self.may_hide_slots |= object.rest.is_some();
+        self.hidden = self.hidden.take().or(object.rest.clone());
+        for (key, value) in object.members.iter().filter(|(_, value)| !matches!(value, Value::Null)) {
+            let Some(section) = SECTIONS.iter().position(|section| is_same_key(section, key)) else {
+                self.members.push((key, value));
+                continue;
+            };
+            let blocks = if let Value::List(list) = value { &list.items[..] } else { std::slice::from_ref(value) };
+            for block in blocks.iter().take(2) {
+                match block {
+                    Value::Object(inner) if depth < SECTIONS.len() => {
+                        self.members.push((key, block));
+                        self.add(inner, depth + 1);
+                    }
+                    Value::Unknown(unknown) if section < 4 => {
+                        self.hidden = Some(unknown.clone());
+                        self.may_hide_slots |= section >= 2;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn get(&self, key: &str) -> Option<&'a Value> {
+        self.members.iter().rfind(|(written, _)| is_same_key(written, key)).map(|(_, value)| *value)
+    }
+}
+
+impl PoolObject {
+    /// Its names lack its position in the file.
+    pub(super) fn describe(&self, file: &Arc<HostFile>, inputs: &TemplateInputs<'_>) -> PoolSpec {
+        let (around, mut all) = (&self.around, Flattened::default());
+        all.add(&self.object, 0);
+        let line = |value: &Value| {
+            let place = value.place().filter(|place| file.contains(place.start));
+            file.line(place.unwrap_or(around.span.clone()).start)
+        };
+        let mut spec = PoolSpec { host: Some(around.host), copies: around.copies, ..PoolSpec::default() };
+        for &(written, value) in &all.members {
+            let Some(&(_, key)) = SETTINGS.iter().find(|(known, _)| is_same_key(known, written)) else { continue };
+            // Another tool's placeholder is no value either.
+            match value.as_str().filter(|text| !text.contains("${")) {
+                Some(text) if text.trim().is_empty() => {}
+                Some(text) => {
+                    let (written, line) = (written.to_owned(), line(value));
+                    spec.settings.push(WrittenSetting { key, written, value: text.to_owned(), line });
+                }
+                // Of a pool's settings only its slots matter to `check`.
+                None if inputs.wants_every_branch && key != "slots" => {}
+                None => {
+                    spec.has_unsettled_size |= key.starts_with("target_");
+                    spec.unsettled.push(unsettled(written, line(value)));
+                }
+            }
+        }
+
+        let unread = |unknown: &Unknown| unfollowed(line(&Value::Unknown(unknown.clone())), unknown.name.as_deref());
+        match all.get("formula").or(all.get("autoScaleFormula")) {
+            Some(Value::Text(text)) if text.text().trim().is_empty() => {}
+            Some(Value::Text(text) | Value::Number(text)) => {
+                let source = inputs.workspace.source(file, (**text).clone());
+                let interpolates = matches!(around.host, Host::Terraform | Host::Bicep);
+                spec.formula = Some(if interpolates { source.sealed() } else { source });
+            }
+            Some(Value::Unknown(unknown)) => spec.unread = Some(unread(unknown)),
+            Some(other) => spec.unread = Some(unfollowed(line(other), None)),
+            None if all.get("fixedScale").is_some() => {}
+            None if let Some(unknown) = &all.hidden => spec.unread = Some(unread(unknown)),
+            // A plan leaves out what is known only once it is applied.
+            None => spec.unread = all.get("autoScale").map(|section| unfollowed(line(section), None)),
+        }
+
+        let mut assume = |key: &'static str| {
+            spec.settings.push(WrittenSetting { key, written: String::new(), value: "1".to_owned(), line: 1 });
+        };
+        // Terraform's provider gives a fixed pool one dedicated node unless it says otherwise.
+        if all.members.iter().any(|(key, _)| *key == "fixed_scale") && all.get("targetDedicatedNodes").is_none() {
+            assume("target_dedicated");
+        }
+        // A Batch pool that does not mention its slots has one.
+        if SETTINGS[..2].iter().all(|(key, _)| all.get(key).is_none()) {
+            if all.may_hide_slots {
+                spec.unsettled.push(unsettled(SETTINGS[1].0, line(&Value::Null)));
+            } else {
+                assume("slots");
+            }
+        }
+        spec.names = around.names.iter().filter_map(last_part).chain(around.labels.clone()).collect();
+        spec.names.retain(|name| !name.is_empty());
+        spec
+    }
+}
+
+/// ARM puts the account's name before the pool's.
+fn last_part(name: &Value) -> Option<String> {
+    let (Value::Text(name) | Value::Number(name)) = name else { return None };
+    let start = name.text().rfind('/').map_or(0, |slash| slash + 1);
+    name.parts(Role::Hole).all(|(_, hole)| hole.end <= start).then(|| name.text()[start..].to_owned())
+}

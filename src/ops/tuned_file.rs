@@ -1,0 +1,91 @@
+//! What `tune --output` writes, and what is left for the user to set.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::context::Context;
+use super::error::Error;
+use super::load::formulas::{FormulaInput, LoadedFormula};
+use super::load::input::Input;
+use super::load::pools::PoolOptions;
+use super::tune::TuneRequest;
+use crate::base::words::excerpt;
+use crate::formula::diagnostic::Span;
+use crate::formula::source::Source;
+use crate::input::workspace::shown;
+use crate::tune::Candidate;
+
+pub(super) struct TunedFile {
+    pub(super) text: String,
+    /// For each value that it does not hold, a clause such as "`var.max` to 10, at variables.tf:1".
+    pub(super) left_to_set: Vec<String>,
+}
+
+/// The whole host file if the output is named like it, and otherwise the formula alone. A value is written only where
+/// the file spells one out, so a variable stays a variable.
+pub(super) fn of(
+    best: &Candidate,
+    output: &Path,
+    request: &TuneRequest,
+    loaded: &LoadedFormula,
+    context: &Context<'_>,
+) -> Result<TunedFile, Error> {
+    let is_named_alike = |input: &Input| input.path.as_ref().is_some_and(|path| path.extension() == output.extension());
+    let input = match &request.formulas[0] {
+        FormulaInput::File(input) if !loaded.host.spec.names.is_empty() && is_named_alike(input) => input,
+        _ => return Ok(TunedFile { text: best.formula.clone(), left_to_set: Vec::new() }),
+    };
+    let host = input.parse(|text| context.files.add(input.path.as_deref(), text))?;
+    let mut options = request.options_of(&best.values, Some(best.interval));
+    let as_written =
+        options.values.iter().filter(|(name, _)| loaded.host.spec.used_values.contains(name)).cloned().collect();
+    let written = PoolOptions { values: as_written, ..options.clone() }.load(&request.formulas[0], &context.files)?;
+
+    let (mut edits, mut left, mut left_to_set) = (Vec::<(Span, String)>::new(), Vec::new(), Vec::new());
+    // Of a value that was both set and varied, the later counts.
+    let full_name = |name: &String| written.host.spec.variable(name).map_or(name, |variable| &variable.name).clone();
+    let values: IndexMap<String, String> =
+        options.values.iter().map(|(name, value)| (full_name(name), value.clone())).collect();
+    for (name, value) in values {
+        let variable = written.host.spec.variable(&name);
+        let place =
+            variable.map_or_else(|| literal_of(&written.source, &name, context), |variable| variable.literal.clone());
+        let Some(place) = place.clone().filter(|place| host.contains(place.start)) else {
+            let other = place.and_then(|place| Some((context.files.host_at(place.start)?, place.start)));
+            let at = other
+                .and_then(|(file, place)| Some(format!(", at {}:{}", shown(file.path.as_ref()?), file.line(place))));
+
+            left_to_set.push(format!("`{}` to {}{}", excerpt(&name), excerpt(&value), at.unwrap_or_default()));
+            left.push((name, value));
+            continue;
+        };
+        edits.retain(|(earlier, _)| earlier.end <= place.start || place.end <= earlier.start);
+        edits.push((place, value));
+    }
+    edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
+    let mut text = host.text.clone();
+    for (place, value) in edits {
+        text.replace_range(place.start - host.base..place.end - host.base, &value);
+    }
+
+    // An edit is trusted only if reading it back gives the tuned formula.
+    options.values = left;
+    let copy = FormulaInput::File(Input { text: Ok(text.clone()), ..input.clone() });
+    if options.load(&copy, &context.files).is_ok_and(|reread| reread.source.text() == best.formula) {
+        return Ok(TunedFile { text, left_to_set });
+    }
+    Err(Error::usage(format!(
+        "the new values cannot be written into a copy of {}; name the output `….formula` to get the formula alone",
+        loaded.name()
+    )))
+}
+
+/// The one place at which a formula's own constant is spelt out.
+fn literal_of(source: &Source, name: &str, context: &Context<'_>) -> Option<Span> {
+    let spans = source.places_of(name).ok()?;
+    let (first, place) = (spans.first()?, source.mapped().origin(spans.first()?));
+    let text = &source.text()[first.clone()];
+    let is_spelt_out = context.files.host_at(place.start)?.written_at(&place) == Some(text) && !text.contains('{');
+    (is_spelt_out && spans.iter().all(|span| source.mapped().origin(span) == place)).then_some(place)
+}
