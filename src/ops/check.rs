@@ -9,7 +9,7 @@ use super::context::{Context, Note};
 use super::error::Error;
 use super::load::formulas::{self, FormulaInput, LoadedFormula, NamedSource};
 use super::load::input::Input;
-use super::load::pools::PoolOptions;
+use super::load::pools::{PoolOptions, require_azure_interval};
 use crate::base::NodeKind;
 use crate::base::words::{excerpt, suggestion_or_list};
 use crate::formula::mapped::HostFile;
@@ -130,6 +130,9 @@ pub fn run(request: CheckRequest, context: &mut Context<'_>) -> Result<CheckResp
                 continue;
             }
         };
+        if let Err(error) = require_azure_interval(description.pool.interval.into()) {
+            context.warn(format!("{}: {error}", formula.name()));
+        }
         let (mut checked, unchecked) = diagnose(formula, selector, &request.custom_metrics, &description);
         let named = &checked.formula;
         let is_host = !formula.host.spec.names.is_empty();

@@ -14,7 +14,7 @@ use super::simulation::{Contender, Experiment, Floor, Miss, Run, Setup, Simulati
 use super::tuned_file;
 use super::vary::{self, Axis};
 use crate::base::keyed::Key;
-use crate::base::words::{counted, excerpt, folded};
+use crate::base::words::{counted, excerpt, folded, listed};
 use crate::formula::Formula;
 use crate::input::pools::Description;
 use crate::input::sizes::Catalog;
@@ -382,6 +382,9 @@ fn hand_over(
     search.tuned_text = tuned_file::of(best, &destination.path, request, loaded, context).map(|file| {
         if !file.left_to_set.is_empty() {
             clauses.push(format!("keeps its variables; set {}", file.left_to_set.join(", and ")));
+        }
+        if !file.other_pools.is_empty() {
+            clauses.push(format!("also changes pools that were not simulated: {}", listed(&file.other_pools, 5)));
         }
         Some(file.text)
     });

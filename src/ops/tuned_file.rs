@@ -13,13 +13,17 @@ use super::tune::TuneRequest;
 use crate::base::words::excerpt;
 use crate::formula::diagnostic::Span;
 use crate::formula::source::Source;
+use crate::input::spec::PoolSpec;
 use crate::input::workspace::shown;
 use crate::tune::Candidate;
 
+#[derive(Default)]
 pub(super) struct TunedFile {
     pub(super) text: String,
     /// For each value that it does not hold, a clause such as "`var.max` to 10, at variables.tf:1".
     pub(super) left_to_set: Vec<String>,
+    /// Those whose formulas share a value with the tuned one.
+    pub(super) other_pools: Vec<String>,
 }
 
 /// The whole host file if the output is named like it, and otherwise the formula alone. A value is written only where
@@ -34,7 +38,7 @@ pub(super) fn of(
     let is_named_alike = |input: &Input| input.path.as_ref().is_some_and(|path| path.extension() == output.extension());
     let input = match &request.formulas[0] {
         FormulaInput::File(input) if !loaded.host.spec.names.is_empty() && is_named_alike(input) => input,
-        _ => return Ok(TunedFile { text: best.formula.clone(), left_to_set: Vec::new() }),
+        _ => return Ok(TunedFile { text: best.formula.clone(), ..TunedFile::default() }),
     };
     let host = input.parse(|text| context.files.add(input.path.as_deref(), text))?;
     let mut options = request.options_of(&best.values, Some(best.interval));
@@ -56,7 +60,9 @@ pub(super) fn of(
             let at = other
                 .and_then(|(file, place)| Some(format!(", at {}:{}", shown(file.path.as_ref()?), file.line(place))));
 
-            left_to_set.push(format!("`{}` to {}{}", excerpt(&name), excerpt(&value), at.unwrap_or_default()));
+            if best.values.iter().any(|(varied, _)| full_name(varied) == name) {
+                left_to_set.push(format!("`{}` to {}{}", excerpt(&name), excerpt(&value), at.unwrap_or_default()));
+            }
             left.push((name, value));
             continue;
         };
@@ -73,7 +79,13 @@ pub(super) fn of(
     options.values = left;
     let copy = FormulaInput::File(Input { text: Ok(text.clone()), ..input.clone() });
     if options.load(&copy, &context.files).is_ok_and(|reread| reread.source.text() == best.formula) {
-        return Ok(TunedFile { text, left_to_set });
+        let (before, after) =
+            (request.formulas[0].read(&request.pool, &context.files)?, copy.read(&options, &context.files)?);
+        let is_changed = |(old, new): &(&PoolSpec, &PoolSpec)| {
+            old.names != loaded.host.spec.names && old.formula_text() != new.formula_text()
+        };
+        let other_pools = before.iter().zip(&after).filter(is_changed).map(|(old, _)| old.names[0].clone()).collect();
+        return Ok(TunedFile { text, left_to_set, other_pools });
     }
     Err(Error::usage(format!(
         "the new values cannot be written into a copy of {}; name the output `….formula` to get the formula alone",

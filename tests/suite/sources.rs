@@ -56,10 +56,12 @@ fn a_hole_gets_a_stand_in_of_its_kind_and_only_what_holds_for_any_value_is_told(
 }
 
 #[test]
-fn a_placeholder_that_nothing_fills_is_an_error() {
-    for (name, text) in
-        [("a.py", "f = '$TargetDedicatedNodes = {cap}'"), ("a.js", "f = '$TargetDedicatedNodes = ${cap}'")]
-    {
+fn a_placeholder_in_braces_that_nothing_fills_is_an_error() {
+    Desk::new().with("a.R", "f <- '$TargetDedicatedNodes = %s'").run("check a.R").says(0, &["0 errors"]);
+    for (name, text) in [
+        ("a.py", "f = '$TargetDedicatedNodes = {cap}'\nprint('{}'.format(1))"),
+        ("a.js", "f = '$TargetDedicatedNodes = ${cap}'"),
+    ] {
         Desk::new().with(name, text).run(&format!("check {name}")).says(1, &["1 error"]);
     }
 }
@@ -69,6 +71,7 @@ fn a_host_that_interpolates_the_formulas_own_names_is_an_error() {
     for (name, text) in [
         ("a.sh", "az batch pool autoscale enable --auto-scale-formula \"$TargetDedicatedNodes = 5\""),
         ("a.sh", "f=\"\\$TargetDedicatedNodes = 5 + $PendingTasks - 1\""),
+        ("a.sh", "f=\"\\$tasks = 1; \\$TargetDedicatedNodes = $tasks\""),
         ("a.sh", "cat <<EOF\n$tasks = 1; \\$TargetDedicatedNodes = 1\nEOF\n"),
         ("a.ps1", "$f = \"$TargetDedicatedNodes = 5\""),
         ("a.md", "```sh\naz batch pool autoscale enable --auto-scale-formula \"$TargetDedicatedNodes = 5\"\n```"),
@@ -89,9 +92,13 @@ fn a_host_that_interpolates_the_formulas_own_names_is_an_error() {
 }
 
 #[test]
-fn a_folded_scalar_lets_a_comment_run_on() {
-    let desk = Desk::new().with("a.yml", "formula: >\n  // The cap.\n  $TargetDedicatedNodes = 5;\n");
-    desk.run("check a.yml --deny warnings").says(1, &["no-target"]);
+fn a_comment_runs_on_where_the_host_puts_no_line_break() {
+    for (name, text) in [
+        ("a.yml", "formula: >\n  // The cap.\n  $TargetDedicatedNodes = 5;\n"),
+        ("a.py", "lines = ['// The cap.', '$TargetDedicatedNodes = 5;']\nformula = ' '.join(lines)"),
+    ] {
+        Desk::new().with(name, text).run(&format!("check {name} --deny warnings")).says(1, &["no-target"]);
+    }
 }
 
 #[test]
@@ -101,6 +108,8 @@ fn what_looks_like_a_formula_and_is_not_checked_is_said_and_counted() {
         ("a.py", "f = 'a = 1;'\nif spot:\n    f += '$TargetLowPriorityNodes = 1'", 3, "put together in steps"),
         ("a.py", "f = 'n = max($PendingTasks.GetSample(1))'", 1, "part of a formula"),
         ("a.py", "f = head() + '$TargetDedicatedNodes = n'", 1, "may be any statements"),
+        ("a.py", "f = SEP.join(['n = 1;', '$TargetDedicatedNodes = n'])", 1, "put together in steps"),
+        ("a.py", "f = '''// Five.\n$TargetDedicatedNodes = 5'''.replace('\\n', ' ')", 2, "removes line breaks"),
         ("a.md", "# Title\n\nThen set $TargetDedicatedNodes = 5 there.", 3, "cannot tell where it begins"),
         ("a.cs", "Log(\"we now set $TargetDedicatedNodes = 5\");", 1, "among other text"),
         (

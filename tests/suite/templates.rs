@@ -116,6 +116,34 @@ fn a_condition_that_nothing_settles_is_checked_both_ways_and_never_guessed() {
 }
 
 #[test]
+fn each_key_of_a_table_that_a_variable_picks_from_is_checked() {
+    let table = "variable \"env\" { default = \"dev\" }\nlocals { option = { dev = \"requeue\", prod = \"reqeue\" } }";
+    let pool =
+        terraform_pool("p", "", "\"$TargetDedicatedNodes = 0; $NodeDeallocationOption = ${local.option[var.env]}\"");
+    Desk::new().with("main.tf", pool + table).run("check main.tf").says(1, &["`reqeue`", "2 formulas checked"]);
+}
+
+#[test]
+fn a_pool_that_is_not_deployed_is_taken_only_by_name() {
+    let pools = terraform_pool("off", "count = 0", "\"$TargetDedicatedNodes = 1\"")
+        + &terraform_pool("on", "", "\"$TargetDedicatedNodes = 2\"");
+    let desk = Desk::new().with("main.tf", pools);
+    assert_eq!(dedicated(&desk, "main.tf"), 2);
+    desk.run("eval main.tf --pool-id off").says(0, &["does not deploy `off`"]);
+}
+
+#[test]
+fn a_search_says_when_its_output_changes_other_pools() {
+    let pools = terraform_pool(
+        "p",
+        "for_each = toset([\"a\", \"b\"])\n name = each.key",
+        "\"cap = 9; $TargetDedicatedNodes = cap\"",
+    );
+    let line = "tune main.tf --pool-id b --workload burst --vary cap=8 --output o.tf";
+    Desk::new().with("main.tf", pools).run(line).says(0, &["also changes pools that were not simulated: a"]);
+}
+
+#[test]
 fn files_of_variables_go_in_their_tools_order() {
     let desk = Desk::of("tests/cases/templates/tfvars")
         .with("a.auto.tfvars", "max = 30")
@@ -125,6 +153,7 @@ fn files_of_variables_go_in_their_tools_order() {
         .with("main.bicep", "param cap int = 1\n".to_owned() + &bicep_pool("'$TargetDedicatedNodes = ${cap}'"))
         .with("p.bicepparam", "using 'main.bicep'\nvar base = 3\nparam cap = base * 2")
         .with("p.json", r#"{"contentVersion": "1.0.0.0", "parameters": {"cap": {"value": 5}}}"#)
+        .with("child.bicepparam", "using 'main.bicep'\nextends 'p.bicepparam'")
         .with("arm.json", read("tests/cases/templates/percent-in-format.json"));
     for (line, nodes) in [
         ("main.tf", 20),
@@ -133,6 +162,7 @@ fn files_of_variables_go_in_their_tools_order() {
         ("main.bicep --var-file p.bicepparam", 6),
         ("main.bicep --var-file p.bicepparam --var-file p.json", 5),
         ("arm.json --var-file p.json", 5),
+        ("main.bicep --var-file child.bicepparam", 6),
     ] {
         assert_eq!(dedicated(&desk, &format!("{line} --metric PendingTasks=99")), nodes, "{line}");
     }

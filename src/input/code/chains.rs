@@ -1,16 +1,16 @@
 //! Puts together the literals that a program joins into one text.
 
 use super::languages::{Join, Language};
-use super::tokens::{Kind, Token};
+use super::tokens::{Kind, Token, is_word};
 use crate::formula::diagnostic::Span;
 
 /// Of brackets around a text.
 const MOST_NESTING: usize = 12;
 /// The calls whose arguments are one text, with what goes between them.
 const CONCATENATIONS: [(&str, &str); 5] = [("paste0", ""), ("paste", " "), ("concat", ""), ("glue", ""), ("str_c", "")];
-/// The methods that add to a text or to a list of lines, with what they add after.
-const APPENDERS: [(&str, &str); 5] =
-    [("append", ""), ("appendformat", ""), ("appendline", "\n"), ("add", "\n"), ("push", "\n")];
+/// The methods that add to a text, with what they add after, and those that add to a list.
+const APPENDERS: [(&str, Option<&str>); 5] =
+    [("append", Some("")), ("appendformat", Some("")), ("appendline", Some("\n")), ("add", None), ("push", None)];
 
 #[derive(Clone)]
 pub(super) enum Piece {
@@ -30,8 +30,26 @@ pub(super) struct Chain {
     pub(super) arguments: Vec<Span>,
     /// Other statements stand between those that add to it, so it may never be this text.
     pub(super) is_doubtful: bool,
+    /// A shell's `printf` takes its backslashes for escapes.
+    pub(super) is_printed: bool,
     /// The index of the token after it.
     end: usize,
+}
+
+impl Chain {
+    /// Whether one of the `formatting` lines is its own, or names its variable. One without a name may go anywhere.
+    pub(super) fn may_be_formatted(&self, tokens: &[Token], formatting: &[(usize, &str)]) -> bool {
+        let Some(name) = &self.name else { return !formatting.is_empty() };
+        let last = tokens.get(self.end.saturating_sub(1)).map_or(0, |token| token.span.end);
+        let first = self
+            .pieces
+            .iter()
+            .find_map(|piece| if let Piece::Literal(at) = piece { Some(tokens[*at].span.end) } else { None });
+        let is_own = |start: usize, line: &str| start <= last && start + line.len() >= first.unwrap_or(last);
+        let names_it = |line: &str| line.split(|c| !is_word(c)).any(|word| word == name);
+        !self.arguments.is_empty()
+            || formatting.iter().take(1_000).any(|&(start, line)| is_own(start, line) || names_it(line))
+    }
 }
 
 pub(super) struct Chains<'a> {
@@ -42,8 +60,8 @@ pub(super) struct Chains<'a> {
     ends: Vec<usize>,
     /// The literals and brackets that a chain has taken.
     is_taken: Vec<bool>,
-    /// The variables whose items are joined somewhere.
-    joined_lists: Vec<&'a str>,
+    /// The variables whose items are joined somewhere, each with what goes between them.
+    joined_lists: Vec<(&'a str, Piece)>,
 }
 
 impl<'a> Chains<'a> {
@@ -58,11 +76,28 @@ impl<'a> Chains<'a> {
         }
         let is_taken = vec![false; tokens.len()];
         let mut this = Chains { text, tokens, join: language.join, ends, is_taken, joined_lists: Vec::new() };
-        for at in (0..tokens.len()).filter(|&at| this.says(at, "join")).take(100).collect::<Vec<_>>() {
-            let near = at.saturating_sub(2)..tokens.len().min(at + 7);
-            this.joined_lists.extend(near.filter_map(|at| this.word(at)).collect::<Vec<_>>());
-        }
+        this.joined_lists = (1..tokens.len()).filter_map(|at| this.joined_list(at)).take(100).collect();
         this.all()
+    }
+
+    /// `"\n".join(name)`, `join("\n", name)`, `name.join("\n")` or `name -join "\n"`, if `join` is here.
+    fn joined_list(&self, at: usize) -> Option<(&'a str, Piece)> {
+        if !self.says(at, "join") {
+            return None;
+        }
+        let (owner, first) = (at.checked_sub(2)?, at + 1 + usize::from(self.is(at + 1, '(')));
+        let (name, glue) = if self.is_literal(owner) {
+            (first, Piece::Literal(owner))
+        } else if self.is_literal(first) {
+            (if self.is(first + 1, ',') { first + 2 } else { owner }, Piece::Literal(first))
+        } else {
+            self.is(first, ')').then_some((owner, Piece::Glue(",")))?
+        };
+        Some((self.word(name)?, glue))
+    }
+
+    fn glue_of(&self, list: &str) -> Option<Piece> {
+        self.joined_lists.iter().find(|(name, _)| *name == list).map(|(_, glue)| glue.clone())
     }
 
     fn all(&mut self) -> Vec<Chain> {
@@ -85,7 +120,9 @@ impl<'a> Chains<'a> {
                     .iter()
                     .all(|piece| matches!(piece, Piece::Literal(at) if self.tokens[*at].span.len() == 2));
                 chain.is_doubtful |= !is_empty && !(chain.end..at).all(is_filler);
-                chain.pieces.extend(more.pieces);
+                // Nothing goes before a list's first item.
+                let is_first_item = chain.pieces.is_empty() && self.glue_of(name).is_some();
+                chain.pieces.extend(more.pieces.into_iter().skip(usize::from(is_first_item)));
                 chain.end = more.end;
             } else if !self.is_taken[at]
                 && !self.before(at).is_some_and(|before| self.is_among(before, "+.$"))
@@ -96,6 +133,7 @@ impl<'a> Chains<'a> {
                 let name = self.name_before(at);
                 latest.extend(name.map(|name| (name, chains.len())));
                 chain.name = name.map(str::to_owned);
+                chain.is_printed = at > 0 && self.says(at - 1, "printf");
                 if chain.arguments.is_empty() && self.is(chain.end, ',') && self.is_format_call(at) {
                     chain.arguments = self.arguments(chain.end + 1);
                 }
@@ -172,8 +210,11 @@ impl<'a> Chains<'a> {
 
     /// `name += …`, or `name.Append(…).Append(…)`.
     fn appended(&mut self, at: usize) -> Option<(&'a str, Chain)> {
-        let name = self.word(at)?;
-        let mut all = Chain { end: at + 1, ..Chain::default() };
+        let (mut name, mut all) = (self.word(at)?, Chain { end: at + 1, ..Chain::default() });
+        if name == "StringBuilder" && self.is(at + 1, '(') {
+            all.pieces.extend(self.is_literal(at + 2).then_some(Piece::Literal(at + 2)));
+            (name, all.end) = (self.name_before(at.saturating_sub(1)).unwrap_or(name), self.ends[at + 1]);
+        }
         if self.is(at + 1, '+') && self.is(at + 2, '=') {
             all = self.chain(self.onward(at + 3), 0)?;
         }
@@ -183,12 +224,11 @@ impl<'a> Chains<'a> {
             && self.is(method + 1, '(')
         {
             // Python's `append` is to a list, whose items are one text only if they are joined.
-            let is_to_list = !self.says(method, "appendline") && (!after.is_empty() || self.join == Join::PlusOrSpace);
-            if is_to_list && !self.joined_lists.contains(&name) {
-                return None;
+            if after.is_none() || self.join == Join::PlusOrSpace {
+                all.pieces.push(self.glue_of(name)?);
             }
             all.pieces.extend(self.chain(self.onward(method + 2), 1).into_iter().flat_map(|chain| chain.pieces));
-            all.pieces.push(Piece::Glue(if is_to_list { "\n" } else { after }));
+            all.pieces.extend(after.map(Piece::Glue));
             all.end = self.ends[method + 1];
         }
         self.take(&all);
@@ -282,8 +322,7 @@ impl<'a> Chains<'a> {
             let has_text = inner.pieces.iter().any(|piece| matches!(piece, Piece::Literal(_)));
             return (has_text && self.is(open, '(')).then_some(Chain { end, ..inner });
         } else {
-            self.name_before(at).filter(|name| self.joined_lists.contains(name))?;
-            self.items(items, Piece::Glue("\n"), depth)
+            self.items(items, self.glue_of(self.name_before(at)?)?, depth)
         };
         Some(Chain { pieces: pieces?, end, ..Chain::default() })
     }

@@ -2,19 +2,50 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Around;
 use super::literal::variable_in;
 use super::marks::{is_assigned, is_service_name};
 use super::tokens::is_word;
 use crate::formula::diagnostic::Span;
 use crate::formula::mapped::{Mapped, Role};
+use crate::input::numbered_lines;
 
-/// A file with one of these, in lower case, may fill in a pattern anywhere.
-const FORMATTERS: [&str; 12] =
-    ["format", "printf", "replace", "subst", "glue", "render", "gsub", "sed ", "\" %", "' %", ") %", " -f "];
+/// A line with one of these, in lower case, may fill in a pattern in braces.
+const FORMATTERS: [&str; 9] = ["format", "printf", "replace", "subst", "glue", "render", "gsub", "sed ", " -f "];
 
-pub(super) fn fills_patterns(code: &str) -> bool {
-    let code = code.to_ascii_lowercase();
-    FORMATTERS.iter().any(|word| code.contains(word)) || code.contains(" % ")
+/// The offset of each such line, and the line.
+pub(super) fn formatting_lines(code: &str) -> Vec<(usize, &str)> {
+    let is_formatting = |line: &str| FORMATTERS.iter().any(|word| line.to_ascii_lowercase().contains(word));
+    numbered_lines(code).filter(|(.., line)| is_formatting(line)).map(|(_, start, line)| (start, line)).collect()
+}
+
+/// Whether a program may put a text on one line.
+pub(super) fn drops_line_breaks(code: &str) -> bool {
+    let calls =
+        ["eplace(\"\\n\"", "eplace('\\n'", "eplace(/\\n/", "eplace(Environment.NewLine", "tr -d '\\n'", "tr '\\n'"];
+    calls.iter().any(|call| code.contains(call))
+}
+
+/// Undoes what no formula has: Groovy's margin of bars, and the `$$` of a template in which `$name` is a hole.
+pub(super) fn without_template_marks(text: &Mapped) -> Mapped {
+    let written = text.text();
+    if written.lines().skip(1).filter(|line| !line.trim().is_empty()).all(|line| line.trim_start().starts_with('|')) {
+        let margins = numbered_lines(written).filter(|(.., line)| line.trim_start().starts_with('|'));
+        let margins: Vec<_> = margins
+            .filter_map(|(_, start, line)| Some((start..start + line.find('|')? + 1, Mapped::default())))
+            .collect();
+        if margins.len() > 1 {
+            return text.edited(margins);
+        }
+    }
+    let mut at = 0;
+    text.edited(std::iter::from_fn(|| {
+        let start = at + written[at..].find('$').filter(|_| written.contains("$$Target"))?;
+        let name = &written[start + 1..written.len() - written[start + 1..].trim_start_matches(is_word).len()];
+        at = start + 1 + if written[start..].starts_with("$$") { 1 } else { name.len() };
+        let hole = Mapped::hole(name, text.origin(&(start..at)));
+        Some((start..at, if name.is_empty() { text.slice(at - 1..at) } else { hole }))
+    }))
 }
 
 enum Pattern<'a> {
@@ -22,8 +53,8 @@ enum Pattern<'a> {
     /// From 0.
     Numbered(usize),
     Next,
-    /// `%%`.
-    Percent,
+    /// `%%` or `%n`, with what it stands for.
+    Plain(&'static str),
 }
 
 /// The one that a text begins with, and its length. None of them is a formula's own syntax.
@@ -38,8 +69,9 @@ fn pattern(text: &str) -> Option<(Pattern<'_>, usize)> {
         let layout = &rest[..rest.find(|c: char| !c.is_ascii_digit() && !"$.-".contains(c))?];
         let number = layout.split_once('$').and_then(|(number, _)| number.parse::<usize>().ok()?.checked_sub(1));
         return match rest.as_bytes()[layout.len()] {
-            b'%' if layout.is_empty() => Some((Pattern::Percent, 2)),
-            b's' | b'd' | b'i' | b'f' | b'g' => {
+            b'%' if layout.is_empty() => Some((Pattern::Plain("%"), 2)),
+            b'n' if layout.is_empty() => Some((Pattern::Plain("\n"), 2)),
+            b's' | b'd' | b'i' | b'f' | b'g' if !rest[layout.len() + 1..].starts_with(char::is_lowercase) => {
                 Some((number.map_or(Pattern::Next, Pattern::Numbered), layout.len() + 2))
             }
             _ => None,
@@ -57,14 +89,11 @@ fn pattern(text: &str) -> Option<(Pattern<'_>, usize)> {
     Some((found, open.len() + inner.len() + close.len()))
 }
 
-/// Makes a hole of each pattern, and of each word that the program replaces. `arguments` are the expressions that are
-/// formatted into it, where those are known, and `unnamed` names a hole by its place.
-pub(super) fn with_patterns(
-    text: &Mapped,
-    arguments: &[&str],
-    replaced: &[&str],
-    unnamed: impl Fn(usize) -> String,
-) -> Mapped {
+/// Makes a hole of each pattern, and of each word that the program replaces. `unnamed` names one by its place.
+///
+/// Nobody writes `%d` by mistake. But `{cap}` may only lack its `f`, so it counts only where something could fill it.
+pub(super) fn with_patterns(text: &Mapped, around: &Around<'_>, unnamed: impl Fn(usize) -> String) -> Mapped {
+    let Around { arguments, replaced, .. } = around;
     let (written, mut found, mut at) = (text.text(), Vec::<(Span, Pattern<'_>)>::new(), 0);
     let mut holes = text.parts(Role::Hole).peekable();
     while let Some(next) = written[at..].chars().next() {
@@ -79,7 +108,8 @@ pub(super) fn with_patterns(
             .map(|word| (Pattern::Named(word.trim_matches(|c: char| !c.is_alphanumeric())), word.len()));
         if let Some((_, hole)) = holes.next_if(|(_, hole)| hole.start <= at) {
             at = at.max(hole.end);
-        } else if let Some((pattern, length)) = word.or_else(|| pattern(&written[at..]))
+        } else if let Some((pattern, length)) =
+            word.or_else(|| pattern(&written[at..]).filter(|_| next == '%' || around.fills_braces))
             && holes.peek().is_none_or(|(_, hole)| hole.start >= at + length)
         {
             found.push((at..at + length, pattern));
@@ -93,7 +123,7 @@ pub(super) fn with_patterns(
     text.edited(found.into_iter().map(|(span, pattern)| {
         let origin = text.origin(&span);
         let name = match pattern {
-            Pattern::Percent => return (span, Mapped::standing_for("%", origin)),
+            Pattern::Plain(text) => return (span, Mapped::standing_for(text, origin)),
             Pattern::Named(name) => variable_in(name),
             Pattern::Numbered(index) => arguments.get(index).and_then(|argument| variable_in(argument)),
             Pattern::Next => in_turn.next().and_then(|argument| variable_in(argument)),
@@ -117,10 +147,14 @@ pub(in crate::input) fn without_eaten(text: &Mapped, is_declared: impl Fn(&str) 
     let variable = |name: &'_ str| name.split('.').next().unwrap_or(name).to_owned();
     let mut eaten = FxHashSet::default();
     let mut is_eaten_here = Vec::new();
-    for (name, hole) in text.parts(Role::Hole) {
+    for (name, hole) in text.parts(Role::Hole).take(1_000) {
         let (after, own) = (&text.text()[hole.end..], variable(name));
         // A name in capitals is the environment's.
-        let is_formulas = is_service_name(&own) || (is_assigned(after) && own.contains(char::is_lowercase));
+        let escaped = format!("${own}");
+        let is_set_escaped =
+            text.text().match_indices(&escaped).any(|(at, _)| is_assigned(&text.text()[at + escaped.len()..]));
+        let is_formulas =
+            is_service_name(&own) || is_set_escaped || (is_assigned(after) && own.contains(char::is_lowercase));
         if is_formulas && !is_declared(&own) && !name.starts_with("expression-") {
             eaten.insert(own.clone());
         }

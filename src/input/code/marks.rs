@@ -92,6 +92,17 @@ pub(super) fn is_whole(text: &str) -> bool {
         || statement_tokens(text).windows(2).any(assigns_hole)
 }
 
+/// The variables that a text assigns, and those that it reads without assigning them.
+pub(super) fn variables(text: &str) -> [Vec<&str>; 2] {
+    let (tokens, mut assigned, mut read) = (statement_tokens(text), Vec::new(), Vec::new());
+    for (index, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == TokenKind::Name).take(2_000) {
+        let is_set = tokens.get(index + 1).is_some_and(|next| next.kind == TokenKind::Assign);
+        if is_set { &mut assigned } else { &mut read }.push(&text[token.span.clone()]);
+    }
+    read.retain(|name| !assigned.contains(name) && !is_service_name(name.trim_start_matches('$')));
+    [assigned, read]
+}
+
 /// Azure's answer to an evaluation has the targets, the option, and then the variables, each with a plain value.
 pub(super) fn is_results(text: &str) -> bool {
     let statements: Vec<&str> =

@@ -17,6 +17,7 @@ pub(super) use holes::without_eaten;
 pub(super) use literal::{Literal, variable_in};
 pub(super) use tokens::{Kind, Token, Tokenizer};
 
+use super::strings;
 use super::workspace::Workspace;
 use crate::formula::diagnostic::Span;
 use crate::formula::mapped::{Mapped, Role};
@@ -43,7 +44,10 @@ pub(super) struct Found {
 #[derive(Clone, Default)]
 struct Around<'a> {
     name: Option<String>,
-    fills_patterns: bool,
+    /// Something may fill in a pattern such as `{cap}`.
+    fills_braces: bool,
+    drops_line_breaks: bool,
+    /// The expressions that are formatted into it, where those are known.
     arguments: Vec<&'a str>,
     /// The words that some call replaces.
     replaced: Vec<&'a str>,
@@ -74,7 +78,7 @@ impl<'a> Scanner<'a> {
             let text = &document.text()[span.clone()];
             if may_hold_formula(text) && (label.is_some() || is_whole(text)) {
                 let language = label.and_then(|label| languages::named(&label));
-                self.block(&document.slice(span), language, &Around { fills_patterns: true, ..Around::default() });
+                self.block(&document.slice(span), language, &Around { fills_braces: true, ..Around::default() });
             }
         }
     }
@@ -112,7 +116,7 @@ impl<'a> Scanner<'a> {
                 self.pass_over(&code.slice(start..start + line.len()), |_| true);
             }
             for (name, scalar) in documents::yaml_scalars(code) {
-                self.text(&scalar, &Around { name, fills_patterns: true, ..around.clone() });
+                self.text(&scalar, &Around { name, fills_braces: true, ..around.clone() });
             }
             return comments;
         }
@@ -130,16 +134,48 @@ impl<'a> Scanner<'a> {
         if language.quotes.iter().any(|quote| matches!(quote.holes, Holes::Dollar | Holes::DollarPath)) {
             around.declared = Some(&declared);
         }
-        around.fills_patterns |= holes::fills_patterns(code.text());
+        around.drops_line_breaks |= holes::drops_line_breaks(code.text());
+        let formatting = holes::formatting_lines(code.text());
         around.replaced.extend(replaced_words(code.text(), &tokens));
         for tokens in [&tokens].into_iter().chain(&tokenizer.nested) {
-            self.chains(code, tokens, language, &around);
+            self.chains(code, tokens, language, &formatting, &around);
         }
         tokenizer.comments
     }
 
-    fn chains(&mut self, code: &Mapped, tokens: &[Token], language: &Language, around: &Around<'_>) {
+    fn chains(
+        &mut self,
+        code: &Mapped,
+        tokens: &[Token],
+        language: &Language,
+        formatting: &[(usize, &str)],
+        around: &Around<'_>,
+    ) {
         let chains = Chains::of(code.text(), tokens, language);
+        let texts = self.texts_of(&chains, code, tokens);
+        // Statements in a string of their own may belong to a formula that reads what they assign.
+        let is_loose = |text: &&str| text.trim_end().ends_with(';') && !is_whole(text);
+        let loose = texts.iter().flatten().map(Mapped::text).filter(is_loose);
+        let loosely_assigned: FxHashSet<&str> = loose.flat_map(|text| marks::variables(text)[0].clone()).collect();
+        for (chain, text) in chains.iter().zip(&texts) {
+            let Some(text) = text.as_ref().filter(|text| may_hold_formula(text.text())) else { continue };
+            let mut arguments: Vec<&str> =
+                chain.arguments.iter().map(|argument| &code.text()[argument.clone()]).collect();
+            arguments.retain(|argument| !marks::is_assigned(argument.trim_start_matches(tokens::is_word)));
+            let fills_braces = around.fills_braces || chain.may_be_formatted(tokens, formatting);
+            let around =
+                Around { name: chain.name.clone().or(around.name.clone()), arguments, fills_braces, ..around.clone() };
+            if chain.is_doubtful || marks::variables(text.text())[1].iter().any(|name| loosely_assigned.contains(name))
+            {
+                self.add(text, &around, Err("this formula is put together in steps that poolcast cannot follow"));
+            } else {
+                self.text(text, &around);
+            }
+        }
+    }
+
+    /// `None` for one that has gone into a later one, through its variable.
+    fn texts_of(&self, chains: &[Chain], code: &Mapped, tokens: &[Token]) -> Vec<Option<Mapped>> {
         // The index of each variable's text, or `None` if it has several.
         let mut variables: FxHashMap<&str, Option<usize>> = FxHashMap::default();
         let (mut texts, mut is_piece) = (Vec::<Mapped>::new(), vec![false; chains.len()]);
@@ -171,20 +207,7 @@ impl<'a> Scanner<'a> {
             }
             texts.push(text);
         }
-        for ((chain, text), is_piece) in chains.iter().zip(&texts).zip(is_piece) {
-            if is_piece || !may_hold_formula(text.text()) {
-                continue;
-            }
-            let mut arguments: Vec<&str> =
-                chain.arguments.iter().map(|argument| &code.text()[argument.clone()]).collect();
-            arguments.retain(|argument| !marks::is_assigned(argument.trim_start_matches(tokens::is_word)));
-            let around = Around { name: chain.name.clone().or(around.name.clone()), arguments, ..around.clone() };
-            if chain.is_doubtful {
-                self.add(text, &around, Err("this formula is put together in steps that poolcast cannot follow"));
-            } else {
-                self.text(text, &around);
-            }
-        }
+        texts.into_iter().zip(is_piece).map(|(text, is_piece)| (!is_piece).then_some(text)).collect()
     }
 
     fn text_of(&self, chain: &Chain, code: &Mapped, tokens: &[Token]) -> Mapped {
@@ -216,7 +239,7 @@ impl<'a> Scanner<'a> {
                 }
             }
         }
-        text
+        if chain.is_printed { strings::decoded(&text, strings::backslash) } else { text }
     }
 
     /// It is a formula, or code that holds some.
@@ -245,14 +268,19 @@ impl<'a> Scanner<'a> {
             return self.pass_over(text, |_| true);
         }
         let mut filled = text.clone();
-        if around.fills_patterns && text.text().len() <= LARGEST_EDITABLE {
-            filled =
-                holes::with_patterns(text, &around.arguments, &around.replaced, |place| self.workspace.name_at(place));
+        if text.text().len() <= LARGEST_EDITABLE {
+            filled = holes::with_patterns(&holes::without_template_marks(text), around, |place| {
+                self.workspace.name_at(place)
+            });
         }
         let formula = if is_prose(filled.text(), false) {
             Err("this looks like a formula, and stands among other text")
         } else if !is_whole(filled.text()) {
             Err("this looks like a part of a formula, and sets no target")
+        } else if around.drops_line_breaks
+            && filled.text().trim_end().lines().rev().skip(1).any(|line| line.contains("//"))
+        {
+            Err("its program removes line breaks, and if it does so here, a `//` comment takes in all that follows it")
         } else if let Some(declared) = around.declared {
             Ok(without_eaten(&filled, |name| declared.contains(&name.to_lowercase())))
         } else {

@@ -9,7 +9,7 @@ pub(super) mod toml;
 pub(crate) use description::Description;
 
 use super::json::{self, Document};
-use super::spec::{PoolSpec, TemplateInputs};
+use super::spec::{Copies, PoolSpec, TemplateInputs};
 use super::{InputError, hosts, require_content};
 use crate::base::words::{excerpt, listed};
 
@@ -51,9 +51,11 @@ pub(crate) fn choose(mut pools: Vec<PoolSpec>, id: Option<&str>) -> Result<PoolS
     let names = listed(pools.iter().filter_map(|pool| pool.names.first()), 10);
     // CycleCloud's default timers are those of any node array that has none of its own.
     let is_default = |pool: &PoolSpec| pool.effective_timers.is_some() && pool.answers_to(cyclecloud::DEFAULT);
+    let deployed: Vec<usize> = (0..pools.len()).filter(|&index| pools[index].copies != Copies::Zero).collect();
     let position = match (pools.len(), id) {
         (0, _) => return Err(ChoiceError::NoPool),
         (1, _) => 0,
+        (_, None) if let [only] = deployed[..] => only,
         (count, None) => return Err(ChoiceError::Several { count, names }),
         (_, Some(id)) => {
             let named = pools.iter().position(|pool| pool.answers_to(id));
@@ -61,6 +63,9 @@ pub(crate) fn choose(mut pools: Vec<PoolSpec>, id: Option<&str>) -> Result<PoolS
         }
     };
     let mut chosen = pools.swap_remove(position);
+    if chosen.copies == Copies::Zero && !chosen.is_other_branch {
+        chosen.notes.push(format!("with these values the template does not deploy `{}`", excerpt(&chosen.names[0])));
+    }
     if chosen.effective_timers.is_some() {
         chosen.names.extend(id.map(str::to_owned));
     }

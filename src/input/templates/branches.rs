@@ -11,6 +11,8 @@ use crate::input::InputError;
 
 const MOST_RUNS: usize = 200;
 
+/// The place of a condition, and for a look-up in a table the position of a key, from 1.
+type Site = (usize, usize);
 type Forced = Vec<(Switch, bool)>;
 
 #[derive(Default)]
@@ -19,13 +21,13 @@ pub(super) struct Switches {
     /// A condition that nothing settles is taken to hold.
     guesses: bool,
     /// Each switch that a run met, with the place of its condition and the way that it went.
-    met: Vec<(Switch, usize, bool)>,
+    met: Vec<(Switch, Site, bool)>,
     /// Whether a run met a condition, settled or not.
     pub(super) has_met_any: bool,
 }
 
 impl Switches {
-    pub(super) fn decide(&mut self, switch: Option<Switch>, value: Option<bool>, place: usize) -> Option<bool> {
+    pub(super) fn decide(&mut self, switch: Option<Switch>, value: Option<bool>, place: Site) -> Option<bool> {
         let Some(switch) = switch else { return value };
         self.has_met_any = true;
         if !self.guesses {
@@ -48,7 +50,7 @@ impl Evaluator<'_> {
     /// Does `work` until each condition that it meets has gone both ways. The first run turns none that is settled.
     pub(super) fn in_every_branch<T>(&mut self, mut work: impl FnMut(&mut Self) -> T) -> Vec<T> {
         let (mut results, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut pending: Vec<(Forced, Option<(usize, bool)>)> = vec![(Forced::new(), None)];
+        let mut pending: Vec<(Forced, Option<(Site, bool)>)> = vec![(Forced::new(), None)];
         while let Some((forced, aim)) = pending.pop() {
             if aim.is_some_and(|aim| !seen.insert(aim)) {
                 continue;

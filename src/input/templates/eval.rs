@@ -17,6 +17,7 @@ use crate::input::workspace::Workspace;
 
 /// The steps that one file may take, over all its branches.
 const FUEL: usize = 3_000_000;
+const MOST_KEYS: usize = 12;
 /// Through names, modules and files together.
 const MOST_FRAMES: usize = 4 * MAX_DEPTH;
 
@@ -91,7 +92,10 @@ impl<'a> Evaluator<'a> {
             ExprKind::Literal(value) => value.clone(),
             ExprKind::Name(name) => self.look_up(name, span, env),
             ExprKind::Index(parts) => {
-                let (whole, key) = (self.eval(&parts[0], env), self.eval(&parts[1], env));
+                let (whole, mut key) = (self.eval(&parts[0], env), self.eval(&parts[1], env));
+                if matches!(&parts[1].kind, ExprKind::Name(name) if env.bound_value(name).is_none()) {
+                    key = self.chosen_key(&whole, key, span);
+                }
                 self.call_at(span, env).index(&whole, &key)
             }
             ExprKind::Joined(parts) => {
@@ -132,7 +136,23 @@ impl<'a> Evaluator<'a> {
             Value::Unknown(_) if matches!(condition.kind, ExprKind::Call(..)) => Some(self.switch_of(condition)),
             _ => unknown.name.clone().or_else(|| Some(self.switch_of(condition))),
         };
-        self.switches.decide(switch, value.as_bool(), condition.span.start).ok_or(unknown)
+        self.switches.decide(switch, value.as_bool(), (condition.span.start, 0)).ok_or(unknown)
+    }
+
+    /// A variable that picks from a small table, as in `local.sizes[var.environment]`, is a condition on each key.
+    fn chosen_key(&mut self, table: &Value, key: Value, span: &Span) -> Value {
+        let Value::Object(table) = table else { return key };
+        let own = key.as_str().map(str::to_owned).or_else(|| Some(key.cause()?.name?.to_string()));
+        let Some(own) = own.filter(|_| table.members.len() <= MOST_KEYS) else { return key };
+        for (index, other) in table.members.keys().enumerate().filter(|(_, other)| **other != own) {
+            let is_equal = key.as_str().map(|_| false);
+            if self.switches.decide(Some(format!("equals({own},{other})").into()), is_equal, (span.start, index + 1))
+                == Some(true)
+            {
+                return Value::word(other, span);
+            }
+        }
+        key
     }
 
     /// A test is the same switch wherever it is written alike.

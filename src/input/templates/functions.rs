@@ -156,6 +156,7 @@ impl Call<'_> {
                 let pairs = keys.items()?.into_iter().zip(values.items()?);
                 object_of(&pairs.flat_map(<[Value; 2]>::from).collect::<Vec<_>>(), self.span)
             }
+            ("lookup", [whole, key]) => self.index(whole, key),
             ("lookup" | "tryget", [whole, key, default @ ..]) if !is_error(whole) => Some(self.index(whole, key))
                 .filter(|found| !is_error(found))
                 .or(default.first().cloned())

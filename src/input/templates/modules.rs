@@ -12,6 +12,7 @@ use super::expr::{Module, ModuleSource, OUTPUT, Resource};
 use super::scope::{Env, Scope};
 use super::value::{Members, Value};
 use super::{arm, bicep, terraform};
+use crate::base::words::excerpt;
 use crate::formula::diagnostic::Span;
 use crate::formula::mapped::HostFile;
 use crate::input::spec::Host;
@@ -117,6 +118,12 @@ impl Evaluator<'_> {
         let module = self.workspace.parsed(file, if is_bicep { Host::Bicep } else { Host::Terraform });
         let scope = Scope::root(module.map_err(|error| in_file(file, &error))?).called_with(Members::new());
         let mut values = Members::new();
+        if let Some(base) = file.text.lines().find_map(|line| line.strip_prefix("extends ")?.split('\'').nth(1)) {
+            let missing =
+                || in_file(file, &InputError::new(format!("it extends `{}`, which cannot be read", excerpt(base))));
+            let base = self.open(base, &scope).ok_or_else(missing)?;
+            values = self.descend(|this| this.read_var_file(&base, host)).ok_or_else(missing)??;
+        }
         for (key, definition) in &scope.module.definitions {
             if let Some(input) = &definition.input {
                 values.insert(input.clone(), self.look_up(key, &(0..0), scope.env()));

@@ -106,7 +106,7 @@ impl<'a> Env<'a> {
         Env { scope: self.scope, bound, outer: Some(self) }
     }
 
-    fn bound_value(&self, name: &str) -> Option<&Value> {
+    pub(super) fn bound_value(&self, name: &str) -> Option<&Value> {
         let mut all = std::iter::successors(Some(self), |env| env.outer).flat_map(|env| env.bound);
         all.find(|(bound, _)| *bound == name).map(|(_, value)| value)
     }
@@ -147,8 +147,9 @@ impl Evaluator<'_> {
             (None, None, _) if scope.is_root => Value::unsettled(name, span),
             (None, None, _) => Value::unknown(span),
         };
-        if let Some(shape) = definition.and_then(|definition| definition.shape.as_ref()) {
-            written = self.with_defaults(written, shape, scope);
+        let shape = definition.and_then(|definition| definition.shape.as_ref());
+        if let Some(shape) = shape {
+            written = self.converted(written, shape, scope);
         }
         if !scope.is_root {
             return written;
@@ -158,7 +159,7 @@ impl Evaluator<'_> {
             if let Some(path) = scope.path_within(key, given)
                 && let Some(changed) = with_member(&value, &path, text, span)
             {
-                value = changed;
+                value = shape.map_or(changed.clone(), |shape| self.converted(changed, shape, scope));
                 if !self.used_values.contains(given) {
                     self.used_values.push(given.clone());
                 }
@@ -169,30 +170,39 @@ impl Evaluator<'_> {
         value
     }
 
-    /// Fills in what a Terraform type such as `map(object({ max = optional(number, 8) }))` says of missing members.
-    fn with_defaults(&mut self, value: Value, shape: &Expr, scope: &Scope) -> Value {
-        let ExprKind::Call(kind, parts) = &shape.kind else { return value };
+    /// Makes a value of a Terraform type such as `map(object({ max = optional(number, 8) }))`.
+    fn converted(&mut self, value: Value, shape: &Expr, scope: &Scope) -> Value {
+        let (kind, parts) = match &shape.kind {
+            ExprKind::Call(kind, parts) => (kind, parts),
+            ExprKind::Name(kind) if ["string", "number", "bool"].contains(&kind.as_str()) => {
+                let call = self.call_at(&shape.span, scope.env());
+                return call.apply(&format!("to{kind}"), std::slice::from_ref(&value)).unwrap_or(value);
+            }
+            _ => return value,
+        };
         let Some(inner) = parts.first().filter(|_| self.spend(value.size().weight / 16)) else { return value };
         match (kind.as_str(), &value, &inner.kind) {
             ("optional", Value::Null, _) if let Some(default) = parts.get(1) => {
                 let default = self.eval(default, scope.env());
-                self.with_defaults(default, inner, scope)
+                self.converted(default, inner, scope)
             }
-            ("optional", ..) => self.with_defaults(value, inner, scope),
-            ("list" | "set", Value::List(list), ExprKind::Call(..)) => {
-                Value::list(list.items.iter().map(|item| self.with_defaults(item.clone(), inner, scope)))
+            ("optional", ..) => self.converted(value, inner, scope),
+            ("list" | "set", Value::List(list), _) => {
+                let list = Value::list(list.items.iter().map(|item| self.converted(item.clone(), inner, scope)));
+                let call = self.call_at(&shape.span, scope.env());
+                call.apply(&format!("to{kind}"), std::slice::from_ref(&list)).unwrap_or(list)
             }
-            ("map", Value::Object(object), ExprKind::Call(..)) => {
+            ("map", Value::Object(object), _) => {
                 let member =
-                    |(key, value): (&String, &Value)| (key.clone(), self.with_defaults(value.clone(), inner, scope));
+                    |(key, value): (&String, &Value)| (key.clone(), self.converted(value.clone(), inner, scope));
                 Value::object(object.members.iter().map(member).collect(), object.rest.clone())
             }
             ("object", Value::Object(object), ExprKind::Object(shapes)) if object.rest.is_none() => {
-                let mut members = object.members.clone();
+                let mut members = Members::new();
                 for [key, shape] in shapes.as_chunks().0 {
                     let Some(key) = key.as_literal().and_then(Value::as_str) else { continue };
-                    let member = members.entry(key.to_owned()).or_insert(Value::Null);
-                    *member = self.with_defaults(member.clone(), shape, scope);
+                    let member = object.members.get(key).cloned().unwrap_or(Value::Null);
+                    members.insert(key.to_owned(), self.converted(member, shape, scope));
                 }
                 Value::object(members, None)
             }
@@ -242,7 +252,8 @@ fn with_member(whole: &Value, path: &[&str], text: &str, span: &Span) -> Option<
     let Some((key, rest)) = path.split_first() else {
         let written = Mapped::standing_for(text, whole.place().unwrap_or(span.clone()));
         let decoded = if text.starts_with(['[', '{']) { arm::decode(&written) } else { None };
-        return Some(decoded.unwrap_or_else(|| Value::scalar(written)));
+        let scalar = if matches!(whole, Value::Text(_)) { Value::text } else { Value::scalar };
+        return Some(decoded.unwrap_or_else(|| scalar(written)));
     };
     let (mut members, unknown) = match whole {
         Value::Object(object) => (object.members.clone(), object.rest.clone()),

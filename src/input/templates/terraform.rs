@@ -49,7 +49,15 @@ pub(super) fn parse(file: &Arc<HostFile>) -> Result<Module, InputError> {
         let labels: Vec<&str> = block.labels.iter().map(|label| label.as_str()).collect();
         match (block.ident.as_str(), &labels[..]) {
             ("variable", [name]) => {
-                let [default, shape] = ["default", "type"].map(|key| parser.attribute(&block.body, key));
+                let [default, mut shape] = ["default", "type"].map(|key| parser.attribute(&block.body, key));
+                // It then takes its default for a null, as an optional member does.
+                if block.body.get_attribute("nullable").is_some_and(|nullable| nullable.value.as_bool() == Some(false))
+                {
+                    let parts = [shape.unwrap_or_else(|| Expr::name("any", 0..0))]
+                        .into_iter()
+                        .chain(parser.attribute(&block.body, "default"));
+                    shape = Some(Expr::call("optional", Vec::from_iter(parts), 0..0));
+                }
                 declare(&mut module, name, default, shape);
             }
             ("locals", _) => {

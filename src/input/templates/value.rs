@@ -96,10 +96,11 @@ impl Value {
         Value::text(Mapped::standing_for(text, span.clone()))
     }
 
-    /// Terraform reckons far more finely than a double, so the noise in its last digit is dropped.
+    /// Terraform reckons far more finely than a double, so what misses a short number by its last digit is that number.
     pub(super) fn number(number: f64, span: &Span) -> Option<Value> {
-        let rounded: f64 = format!("{number:.14e}").parse().ok().filter(|number: &f64| number.is_finite())?;
-        Some(Value::Number(Rc::new(Mapped::standing_for(&(rounded + 0.0).to_string(), span.clone()))))
+        let short: f64 = format!("{number:.12e}").parse().ok().filter(|number: &f64| number.is_finite())?;
+        let number = if (short - number).abs() <= 1e-15 * number.abs() { short } else { number };
+        Some(Value::Number(Rc::new(Mapped::standing_for(&(number + 0.0).to_string(), span.clone()))))
     }
 
     /// `true`, `false`, `null` or a number, as it is written.
@@ -199,10 +200,18 @@ impl Value {
     /// The members of an object in the order of their keys, in which all three languages go through them.
     pub(super) fn entries(&self) -> Option<Vec<(String, Value)>> {
         let Value::Object(object) = self else { return None };
-        object.rest.is_none().then(|| object.members.clone().sorted_by(|one, _, other, _| one.cmp(other)).collect())
+        let is_set_of_numbers =
+            object.members.iter().all(|(key, item)| matches!(item, Value::Number(own) if own.text() == key));
+        let sorted = object.members.clone().sorted_by(|one, first, other, second| {
+            match first.as_number().zip(second.as_number()) {
+                Some((first, second)) if is_set_of_numbers => first.total_cmp(&second),
+                _ => one.cmp(other),
+            }
+        });
+        object.rest.is_none().then(|| sorted.collect())
     }
 
-    /// Variables are not converted to their declared types, so `8` equals `"8"` here.
+    /// Values of different kinds are never equal.
     pub(super) fn equals(&self, other: &Value) -> Option<bool> {
         if self.cause().is_some() || other.cause().is_some() {
             // A text with holes is at least a text.
@@ -212,14 +221,17 @@ impl Value {
         }
         let pairs: Vec<(&Value, Option<&Value>)> = match (self, other) {
             (Value::Null, Value::Null) => return Some(true),
-            (Value::Number(_), _) | (_, Value::Number(_)) => return Some(self.as_number() == other.as_number()),
+            (Value::Number(_), Value::Number(_)) => return Some(self.as_number() == other.as_number()),
+            (Value::Text(_), Value::Text(_)) | (Value::Bool(..), Value::Bool(..)) => {
+                return Some(self.as_str() == other.as_str());
+            }
             (Value::List(one), Value::List(two)) if one.items.len() == two.items.len() => {
                 one.items.iter().zip(two.items.iter().map(Some)).collect()
             }
             (Value::Object(one), Value::Object(two)) if one.members.len() == two.members.len() => {
                 one.members.iter().map(|(key, value)| (value, two.members.get(key))).collect()
             }
-            _ => return Some(self.as_str().is_some() && self.as_str() == other.as_str()),
+            _ => return Some(false),
         };
         for (one, two) in pairs {
             if !two.map_or(Some(false), |two| one.equals(two))? {
