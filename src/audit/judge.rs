@@ -1,8 +1,8 @@
 //! Which rule, if any, accounts for one stop or deletion.
 
-use super::{EventKind, Verdict};
+use super::{EventKind, NodeEvent, Verdict};
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE};
-use crate::base::words::counted;
+use crate::base::words::{counted, excerpt};
 use crate::pool::Timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub(super) struct Standing {
     pub(super) tasks: u64,
     /// Its setup failed, in this stage.
     pub(super) has_failed: bool,
+    /// This stage began as a task ended.
+    pub(super) follows_task: bool,
 }
 
 impl Standing {
@@ -51,10 +53,17 @@ impl Standing {
     }
 }
 
-pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers: Timers) -> (Verdict, String) {
-    let is_deletion = kind == EventKind::Deleted;
-    let outsider =
-        format!("so something other than this policy {} it", if is_deletion { "deleted" } else { "stopped" });
+/// Of a node that is not `is_watched`, the logs show only when its VM ran.
+pub(super) fn removal(standing: Standing, event: &NodeEvent, timers: Timers, is_watched: bool) -> (Verdict, String) {
+    let (now, is_deletion) = (Instant::from(event.time), event.kind == EventKind::Deleted);
+    let verb = if is_deletion { "deleted" } else { "stopped" };
+    let outsider = match (&event.caller, standing.timer(timers)) {
+        (None, _) => format!("so something other than this policy {verb} it"),
+        (Some(caller), Some((rule, _))) if standing.stage == NodeStage::Stopped || !is_deletion => {
+            format!("so {rule} does not explain it; {} {verb} it", excerpt(caller))
+        }
+        (Some(caller), _) => format!("so the policy does not explain it; {} {verb} it", excerpt(caller)),
+    };
     let unexplained = |evidence: &str| (Verdict::Unexplained, format!("{evidence}, {outsider}"));
     let unknown = |gap: &str| (Verdict::Unknown, format!("cannot be judged: {gap}"));
     let skipped_retention =
@@ -65,6 +74,11 @@ pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers:
         (NodeStage::Stopped, _) if !is_deletion => return unknown("it had already been stopped"),
         (NodeStage::Unseen, _) if timers.idle_timeout.is_some() || (is_deletion && timers.retention.is_some()) => {
             return unknown("the log has no earlier row for this node");
+        }
+        (NodeStage::Up, Some((_, idle)))
+            if !is_watched && lasted >= timers.boot_timeout.map_or(idle, |boot| idle.min(boot.into())) =>
+        {
+            return unknown("no scheduler's log names this node, so it is not known whether it was ready or had work");
         }
         (stage, Some((rule, timer))) if lasted >= timer => {
             let aside = if is_deletion && stage == NodeStage::Booting && timers.retention.is_some() {
@@ -86,6 +100,9 @@ pub(super) fn removal(standing: Standing, now: Instant, kind: EventKind, timers:
         }
         (NodeStage::Preempted, _) => {
             return unexplained(&format!("the cloud had preempted it {} before", lasted));
+        }
+        (NodeStage::Up, Some(_)) if standing.follows_task && lasted == Length::ZERO => {
+            return unexplained("it was running a task, which ended at that very instant");
         }
         (stage, Some((_, timer))) => {
             return unexplained(&format!("{} ({} early)", progress(stage, lasted, timer), (timer - lasted)));

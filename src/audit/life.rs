@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::judge::{self, NodeStage, Standing};
-use super::{Audit, EventKind, NodeEvent, Overstay, Removal, Verdict};
+use super::{Audit, EventKind, NodeEvent, Overstay, Removal, Source, Verdict};
 use crate::base::time::{Instant, Length};
 use crate::pool::Pool;
 
@@ -12,32 +12,47 @@ pub(super) struct Life<'a> {
     pool: &'a Pool,
     audit: &'a mut Audit,
     standing: Standing,
+    /// Some log tells of more than its VM.
+    is_watched: bool,
     pub(super) began_unseen: bool,
     pub(super) skips_a_step: bool,
 }
 
 impl<'a> Life<'a> {
-    pub(super) fn new(node: &'a str, pool: &'a Pool, log_start: Instant, audit: &'a mut Audit) -> Self {
-        let standing =
-            Standing { stage: NodeStage::Unseen, since: log_start, is_exact: false, tasks: 0, has_failed: false };
-        Self { node, pool, audit, standing, began_unseen: false, skips_a_step: false }
+    pub(super) fn new(
+        node: &'a str,
+        pool: &'a Pool,
+        log_start: Instant,
+        is_watched: bool,
+        audit: &'a mut Audit,
+    ) -> Self {
+        let standing = Standing {
+            stage: NodeStage::Unseen,
+            since: log_start,
+            is_exact: false,
+            tasks: 0,
+            has_failed: false,
+            follows_task: false,
+        };
+        Self { node, pool, audit, standing, is_watched, began_unseen: false, skips_a_step: false }
     }
 
     /// Rows of one instant have no reliable order, so they are taken in one that makes sense.
-    pub(super) fn apply_together(&mut self, rows: &[(Instant, EventKind)]) {
-        // Each kind with its number of rows, in the order of a node's life.
-        let mut left: BTreeMap<EventKind, usize> = BTreeMap::new();
-        for &(_, kind) in rows {
-            *left.entry(kind).or_default() += 1;
+    pub(super) fn apply_together(&mut self, rows: &[&NodeEvent]) {
+        // Each kind with its rows, in the order of a node's life.
+        let mut left: BTreeMap<EventKind, Vec<&NodeEvent>> = BTreeMap::new();
+        for &row in rows {
+            left.entry(row.kind).or_default().push(row);
         }
         while let Some(&first) = left.keys().next() {
             let boot_is_pending = first <= EventKind::Ready;
             let is_sensible =
                 |&kind: &EventKind| self.can_follow(kind) && !(kind == EventKind::TaskStarted && boot_is_pending);
             let kind = left.keys().copied().find(is_sensible).unwrap_or(first);
-            left.entry(kind).and_modify(|count| *count -= 1);
-            left.retain(|_, count| *count > 0);
-            self.apply(rows[0].0, kind);
+            if let Some(row) = left.get_mut(&kind).and_then(Vec::pop) {
+                self.apply(row);
+            }
+            left.retain(|_, rows| !rows.is_empty());
         }
     }
 
@@ -54,7 +69,8 @@ impl<'a> Life<'a> {
         }
     }
 
-    fn apply(&mut self, now: Instant, kind: EventKind) {
+    fn apply(&mut self, event: &NodeEvent) {
+        let (now, kind) = (Instant::from(event.time), event.kind);
         let Standing { stage, tasks, .. } = self.standing;
         self.began_unseen |= stage == NodeStage::Unseen && kind != EventKind::Requested;
         self.skips_a_step |= !(self.can_follow(kind) || (self.began_unseen && kind == EventKind::TaskFinished));
@@ -80,19 +96,21 @@ impl<'a> Life<'a> {
         };
         self.note_overstay(now, false);
         if matches!(stage, NodeStage::Stopped | NodeStage::Gone) {
-            self.note_removal(now, kind);
+            self.note_removal(event);
         }
         // A repeated `deallocated` does not restart the retention.
         if stage != self.standing.stage || stage != NodeStage::Stopped {
-            self.standing = Standing { stage, since: now, is_exact: true, tasks, has_failed: false };
+            let follows_task = kind == EventKind::TaskFinished;
+            self.standing = Standing { stage, since: now, is_exact: true, tasks, has_failed: false, follows_task };
         }
     }
 
-    fn note_removal(&mut self, now: Instant, kind: EventKind) {
-        let (verdict, mut message) = judge::removal(self.standing, now, kind, self.pool.timers);
+    fn note_removal(&mut self, event: &NodeEvent) {
+        let judge = |timers| judge::removal(self.standing, event, timers, self.is_watched);
+        let (verdict, mut message) = judge(self.pool.timers);
         if verdict == Verdict::Unexplained
             && let Some(effective) = self.pool.effective_timers
-            && let (Verdict::Explained(rule), _) = judge::removal(self.standing, now, kind, effective)
+            && let (Verdict::Explained(rule), _) = judge(effective)
             && let Some((_, timer)) = self.standing.timer(effective)
         {
             let seconds = timer.seconds();
@@ -100,7 +118,10 @@ impl<'a> Life<'a> {
                 "; but CycleCloud ignores `{rule}` where it is written and uses {seconds} s, which would explain it"
             );
         }
-        let event = NodeEvent::new(now.date_time(), self.node, kind);
+        if event.source == Source::WholeScaleSet {
+            message += "; it went with its whole scale set";
+        }
+        let event = NodeEvent { node: self.node.to_owned(), ..event.clone() };
         self.audit.removals.push(Removal { event, verdict, message });
     }
 
@@ -109,7 +130,8 @@ impl<'a> Life<'a> {
         let Some((rule, timer)) = self.standing.timer(self.pool.timers) else { return };
         let (due, stage) = (self.standing.since + timer, self.standing.stage);
         // A preempted node costs nothing, and is kept so that it can come back.
-        if stage != NodeStage::Preempted && now - due > Length::from(self.pool.interval) * 2 {
+        let may_be_busy = stage == NodeStage::Up && !self.is_watched;
+        if stage != NodeStage::Preempted && !may_be_busy && now - due > Length::from(self.pool.interval) * 2 {
             let until = if is_end_of_log { "when the log ends, at" } else { "until" };
             let excuse = if stage == NodeStage::Up { ", unless the pool's target still wanted it" } else { "" };
             let message = format!("still {} {until} {now}, {} past its {rule}{excuse}", stage.word(), now - due);

@@ -73,12 +73,28 @@ pub struct NodeEvent {
     pub node: String,
     /// What happened.
     pub kind: EventKind,
+    /// Who asked for it, if the log says.
+    pub caller: Option<String>,
+    pub(crate) source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "input"), expect(dead_code, reason = "only a reader makes the others"))]
+pub(crate) enum Source {
+    /// One that knows what nodes are doing.
+    Scheduler,
+    /// It knows tasks, and not what became of their nodes.
+    Accounting,
+    /// It knows only that a VM runs, not whether it is ready or has work.
+    ActivityLog,
+    /// The same, for an operation on all of a scale set.
+    WholeScaleSet,
 }
 
 impl NodeEvent {
     /// That `kind` happened to `node` at `time`.
     pub fn new(time: DateTime<Utc>, node: impl Into<String>, kind: EventKind) -> Self {
-        Self { time, node: node.into(), kind }
+        Self { time, node: node.into(), kind, caller: None, source: Source::Scheduler }
     }
 }
 
@@ -130,23 +146,29 @@ pub struct Audit {
     pub gaps: Vec<String>,
 }
 
-/// Judges each stop and deletion by `pool.timers`. Rows may be in any order.
+/// Judges each stop and deletion by `pool.timers`. Rows may be in any order, and names ignore case.
 ///
 /// An autoscaler acts only when it wakes, every `pool.interval`, so coming late is no fault
 /// unless it is by more than two intervals.
 pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
-    let mut by_node: BTreeMap<&str, Vec<(Instant, EventKind)>> = BTreeMap::new();
+    let mut by_node: BTreeMap<String, Vec<&NodeEvent>> = BTreeMap::new();
     for event in events {
-        by_node.entry(&event.node).or_default().push((Instant::from(event.time), event.kind));
+        by_node.entry(event.node.to_lowercase()).or_default().push(event);
     }
     let times = || events.iter().map(|event| Instant::from(event.time));
     let Some((log_start, log_end)) = times().min().zip(times().max()) else { return Audit::default() };
     let mut audit = Audit::default();
     let (mut mid_life, mut inconsistent) = (Vec::new(), Vec::new());
-    for (node, mut rows) in by_node {
-        rows.sort_unstable();
-        let mut life = Life::new(node, pool, log_start, &mut audit);
-        for same_time in rows.chunk_by(|a, b| a.0 == b.0) {
+    for mut rows in by_node.into_values() {
+        rows.sort_by_key(|row| (row.time, row.kind));
+        let (node, is_watched) = (
+            rows[0].node.as_str(),
+            rows.iter().any(|row| matches!(row.source, Source::Scheduler | Source::Accounting)),
+        );
+        let (is_only_accounted, late) =
+            (rows.iter().all(|row| row.source == Source::Accounting), audit.overstays.len());
+        let mut life = Life::new(node, pool, log_start, is_watched, &mut audit);
+        for same_time in rows.chunk_by(|a, b| a.time == b.time) {
             life.apply_together(same_time);
         }
         life.note_overstay(log_end, true);
@@ -155,6 +177,10 @@ pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
         }
         if life.skips_a_step {
             inconsistent.push(node);
+        }
+        // It may have been stopped in time, under a name that was not joined to it.
+        if is_only_accounted {
+            audit.overstays.truncate(late);
         }
     }
     audit.removals.sort_by_key(|removal| removal.event.time);
@@ -169,6 +195,7 @@ pub fn audit(events: &[NodeEvent], pool: &Pool) -> Audit {
         audit.gaps.push("the rows are out of order, and were sorted by time".to_owned());
     }
     if pool.timers.idle_timeout.is_some()
+        && events.iter().any(|event| event.source == Source::Scheduler)
         && !events.iter().any(|event| matches!(event.kind, EventKind::TaskStarted | EventKind::TaskFinished))
     {
         audit

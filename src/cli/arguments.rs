@@ -93,7 +93,7 @@ impl FormulaArg {
 #[derive(Args)]
 #[command(next_help_heading = "Pool")]
 pub(super) struct PoolArgs {
-    /// Batch pool JSON, ARM, Terraform, Bicep, nextflow.config, CycleCloud's autoscale.json or buckets, or TOML; later files win
+    /// Batch pool JSON, ARM, Terraform, Bicep, nextflow.config, CycleCloud's autoscale.json or buckets, slurm.conf, or TOML; later files win
     #[arg(long = "pool", value_name = "FILE")]
     pools: Vec<PathBuf>,
     /// The pool or node array to use, where a file has several
@@ -177,7 +177,7 @@ enum WorkloadName {
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub(super) struct TaskArgs {
-    /// Tasks as CSV, Batch JSON, a Nextflow trace, SWF, sacct -P or qstat -f; repeatable
+    /// Tasks as CSV, Batch JSON of tasks or of their jobs, a Nextflow trace, SWF, sacct -P or qstat -f; repeatable
     #[arg(long, value_name = "FILE")]
     tasks: Vec<PathBuf>,
     /// A built-in workload, in place of --tasks

@@ -1,5 +1,6 @@
 //! Results go to standard output; notes, warnings, errors and progress to standard error.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, Stdout, Write};
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -44,22 +45,26 @@ impl Console {
     }
 
     /// For results that are too large to hold as one text.
-    pub(super) fn stream(&self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
-        self.streams().write(write);
+    pub(super) fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        self.streams().write(|out| write(&mut Inert(out)));
     }
 
     pub(super) fn print_styled(&self, text: &str) {
         match AutoStream::choice(&io::stdout()) {
             ColorChoice::Never => self.print(&anstream::adapter::strip_str(text).to_string()),
-            _ => self.print(text),
+            _ => self.streams().write(|out| out.write_all(inert_but_for_styles(text).as_bytes())),
         }
     }
 
     /// Writes to standard error, after whatever results came before.
     pub(super) fn tell(&self, text: &str) {
-        self.stream(Write::flush);
+        self.tell_styled(&inert(text));
+    }
+
+    pub(super) fn tell_styled(&self, text: &str) {
+        self.streams().write(Write::flush);
         // With standard error gone there is nowhere left to complain.
-        anstream::stderr().write_all(text.as_bytes()).ok();
+        anstream::stderr().write_all(inert_but_for_styles(text).as_bytes()).ok();
     }
 
     /// A program that asked for JSON gets some even when the formula does not compile.
@@ -71,7 +76,7 @@ impl Console {
 
     /// Says what went wrong, if anything did.
     pub(super) fn finish(&self, mut has_held: Result<bool, Error>) -> ExitCode {
-        self.stream(Write::flush);
+        self.streams().write(Write::flush);
         if let Err(error) = &self.streams().written
             && error.kind() != io::ErrorKind::BrokenPipe
         {
@@ -81,7 +86,7 @@ impl Console {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::from(1),
             Err(Error::Formula(failure)) => {
-                self.tell(&snippet::of_error(&failure.formula, &failure.error));
+                self.tell_styled(&snippet::of_error(&failure.formula, &failure.error));
                 ExitCode::from(1)
             }
             Err(Error::Usage(message) | Error::SeveralPools(message)) => {
@@ -89,6 +94,46 @@ impl Console {
                 ExitCode::from(2)
             }
         }
+    }
+}
+
+/// With each control character spelt out, as JSON does it, so that JSON keeps its value. Tabs and line ends stay.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_code =
+        |(at, c): &(usize, char)| c.is_control() && !matches!(c, '\n' | '\t') && !text[*at..].starts_with("\r\n");
+    if !text.char_indices().any(|placed| is_code(&placed)) {
+        return text.into();
+    }
+    let spelt = |placed: (usize, char)| {
+        if is_code(&placed) { format!("\\u{:04x}", u32::from(placed.1)) } else { placed.1.to_string() }
+    };
+    text.char_indices().map(spelt).collect()
+}
+
+/// The same, but for the codes of colour and weight that we write ourselves. Users' text has lost its own by then.
+fn inert_but_for_styles(text: &str) -> String {
+    let mut parts = text.split('\x1b');
+    let mut result = inert(parts.next().unwrap_or_default()).into_owned();
+    for part in parts {
+        let is_style = part
+            .strip_prefix('[')
+            .is_some_and(|code| code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m'));
+        result += if is_style { "\x1b" } else { "\\u001b" };
+        result += &inert(part);
+    }
+    result
+}
+
+struct Inert<W>(W);
+
+impl<W: Write> Write for Inert<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_all(inert(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 

@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustc_hash::FxHashSet;
 use tempfile::TempPath;
 
+use super::interrupt;
 use crate::input::workspace::shown;
 use crate::ops::{Error, Files, Input};
 
@@ -34,6 +35,10 @@ impl Disk {
             read_text(path, limit).map_err(|error| format!("{name}: {error}"))
         };
         self.named.borrow_mut().insert(identity);
+        if is_stdin {
+            // A shell may have opened a file as standard input.
+            self.named.borrow_mut().extend(fs::canonicalize("/dev/stdin"));
+        }
         Input { name, path: (!is_stdin).then(|| path.to_owned()), text }
     }
 
@@ -143,10 +148,7 @@ impl OutputFile {
             let (Some(directory), true) = (self.target.parent(), self.is_replaced) else {
                 return Ok(Draft { file: File::options().append(true).open(&self.target)?, temporary: None });
             };
-            let (file, temporary) = tempfile::Builder::new()
-                .prefix(".poolcast")
-                .make_in(directory, |path| File::create_new(path))?
-                .into_parts();
+            let (file, temporary) = interrupt::temporary_file(directory)?.into_parts();
             fs::metadata(&self.target).map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
             Ok(Draft { file, temporary: Some(temporary) })
         };

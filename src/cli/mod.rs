@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod console;
 mod files;
+mod interrupt;
 mod walk;
 
 use std::process::ExitCode;

@@ -10,7 +10,7 @@
 //! ```
 
 pub(crate) mod code;
-mod events;
+pub(crate) mod events;
 pub(crate) mod hosts;
 mod json;
 pub(crate) mod pools;
@@ -82,8 +82,10 @@ pub struct Parsed<T> {
 ///
 /// `pool` says which columns are resources, and how many slots a Nextflow task's memory takes.
 pub fn read_tasks(text: &str, pool: &Pool) -> Result<Parsed<Vec<Task>>, InputError> {
-    let file = tasks::read(text, pool)?;
-    Ok(Parsed { notes: file.notes("the nodes' memory"), value: file.tasks })
+    let mut file = tasks::read(text, pool)?;
+    let notes =
+        [file.notes("the nodes' memory"), file.warnings, tasks::join_batch_files(&mut file.tasks, &file.jobs)].concat();
+    Ok(Parsed { notes, value: file.tasks })
 }
 
 /// Reads our samples CSV, or Azure's reply to the `poolcast probe` formula.

@@ -92,6 +92,8 @@ pub(crate) struct PoolSpec {
     /// `None` for a file that cannot hold a formula, or holds nothing else.
     pub(crate) host: Option<Host>,
     pub(crate) settings: Vec<WrittenSetting>,
+    /// What the file's own tool takes for settings that nothing states.
+    pub(crate) defaults: Vec<WrittenSetting>,
     pub(crate) formula: Option<Source>,
     /// The file does not hold that formula. We wrote it, to behave as the file's own tool would.
     pub(crate) is_formula_implied: bool,

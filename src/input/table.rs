@@ -1,13 +1,14 @@
 //! Delimited text as people save it: any common separator, titles above the header, empty rows.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 
 use csv::{Position, ReaderBuilder, StringRecord};
 
 use super::values::{self, DateOrder, Decimal, Reading, ValueError};
 use super::{InputError, numbered_lines};
 use crate::base::time::{Instant, Length};
-use crate::base::words::{excerpt, folded, suggestion};
+use crate::base::words::{counted, excerpt, folded, listed, suggestion};
 
 const LAST_HEADER_LINE: usize = 50;
 const LONGEST_HEADER: usize = 100_000;
@@ -32,6 +33,14 @@ pub(super) struct Table<'a> {
     named_columns: usize,
     /// The header, folded.
     pub(super) keys: Vec<String>,
+    /// The column that every row of data has a value in. A row that is called a total and lacks one is a total.
+    pub(super) required: Column,
+    /// Only these decide the decimal mark.
+    pub(super) numbers: Vec<Column>,
+    /// Where nothing is quoted, the one column that may hold the separator.
+    pub(super) free_text: Column,
+    /// The line of each row that holds something and is no data, with what it was taken for.
+    passed_over: RefCell<BTreeMap<usize, &'static str>>,
     decimal: OnceCell<Option<Decimal>>,
     date_order: OnceCell<Option<DateOrder>>,
     holds_numbered_dates: OnceCell<bool>,
@@ -74,10 +83,19 @@ impl<'a> Table<'a> {
             header,
             named_columns,
             keys,
+            required: None,
+            numbers: Vec::new(),
+            free_text: None,
+            passed_over: RefCell::default(),
             decimal,
             date_order,
             holds_numbered_dates,
         })
+    }
+
+    /// As `sacct -P` writes it.
+    pub(super) fn has_bars(&self) -> bool {
+        self.separator == b'|'
     }
 
     /// The first of these folded names that the header has.
@@ -110,11 +128,30 @@ impl<'a> Table<'a> {
             .collect()
     }
 
+    /// A note for each kind of row that was not visited.
+    pub(super) fn notes_on_rows(&self) -> Vec<String> {
+        let mut lines: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for (line, kind) in self.passed_over.borrow().iter() {
+            lines.entry(kind).or_default().push(line.to_string());
+        }
+        let note = |(kind, lines): (&str, Vec<String>)| {
+            format!("{} left out (line {}): taken for {kind}", counted(lines.len(), "row"), listed(lines, 5))
+        };
+        lines.into_iter().map(note).collect()
+    }
+
     /// Visits each row that holds data.
     pub(super) fn each_row(&self, mut visit: impl FnMut(&Row<'_>) -> Result<(), InputError>) -> Result<(), InputError> {
         let mut reader = reader(self.text, self.separator, self.has_quotes);
         let (mut record, has_any_quote) = (StringRecord::new(), self.text.contains('"'));
         while reader.read_record(&mut record).map_err(|error| InputError::new(error.to_string()))? {
+            if let Some(column) = self.free_text.filter(|_| record.len() > self.header.len()) {
+                let extra = column + 1..=column + record.len() - self.header.len();
+                let cells = record.iter().enumerate().filter(|(index, _)| !extra.contains(index));
+                let mut mended: StringRecord = cells.map(|(_, cell)| cell).collect();
+                mended.set_position(record.position().cloned());
+                record = mended;
+            }
             let row = Row { table: self, record: &record };
             if has_any_quote && row.has_runaway_quote(reader.position()) {
                 return Err(row.error("a quote opens here and is never closed"));
@@ -164,7 +201,11 @@ impl<'a> Table<'a> {
         if self.separator == b',' && text.bytes().all(|byte| byte != b',') {
             return Some(Decimal::Point);
         }
-        let proven = *self.decimal.get_or_init(|| self.evidence(|_, cell| values::decimal_evidence(cell)));
+        let of_cell = |column: usize, cell: &str| {
+            let number = cell.trim_matches(|c: char| !c.is_ascii_digit() && c != '-');
+            values::decimal_evidence(number).filter(|_| self.numbers.contains(&Some(column)))
+        };
+        let proven = *self.decimal.get_or_init(|| self.evidence(of_cell));
         proven.or((self.separator != b';' && !text.contains(',')).then_some(Decimal::Point))
     }
 }
@@ -245,15 +286,22 @@ impl Row<'_> {
 
     #[inline(never)]
     fn is_decoration(&self) -> bool {
-        let mut filled = self.record.iter().map(unpadded).filter(|cell| !is_missing(cell));
-        let Some(first) = filled.next() else { return true };
-        let is_remark =
-            first.starts_with("```") || first.starts_with("# ") || (first.starts_with('#') && filled.next().is_none());
-        let is_total =
-            is_one_of(first, &TOTALS) && (self.record.iter().any(str::is_empty) || self.table.keys[0].contains("time"));
-        let is_header =
-            self.record.iter().zip(&self.table.header).all(|(cell, name)| unpadded(cell).eq_ignore_ascii_case(name));
-        is_remark || is_total || is_header
+        let mut cells = self.record.iter().map(unpadded);
+        let is_header = cells.clone().zip(&self.table.header).all(|(cell, name)| cell.eq_ignore_ascii_case(name));
+        let lacks_required = || self.text(self.table.required).is_none_or(|cell| is_one_of(cell, &TOTALS));
+        let mut filled = cells.clone().filter(|cell| !is_missing(cell));
+        let kind = match filled.next() {
+            _ if is_header || cells.all(str::is_empty) => return true,
+            None => "an empty one",
+            Some(first) if first.starts_with("```") => return true,
+            Some(first) if first.starts_with("# ") || (first.starts_with('#') && filled.next().is_none()) => {
+                "a comment"
+            }
+            Some(first) if is_one_of(first, &TOTALS) && lacks_required() => "a total",
+            Some(_) => return false,
+        };
+        self.table.passed_over.borrow_mut().insert(self.line(), kind);
+        true
     }
 
     pub(super) fn error(&self, message: impl Into<String>) -> InputError {
@@ -311,6 +359,11 @@ impl Row<'_> {
     #[inline]
     pub(super) fn number(&self, column: Column) -> Result<Option<f64>, InputError> {
         self.read(column, |cell| self.parse_number(cell))
+    }
+
+    /// In bytes.
+    pub(super) fn memory(&self, column: Column) -> Result<Option<u64>, InputError> {
+        self.read(column, |cell| values::memory_with(cell, |number| self.parse_number(number)))
     }
 
     /// A number, and the currency's sign or code if one stands before or after it.

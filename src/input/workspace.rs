@@ -98,6 +98,12 @@ impl<'a> Workspace<'a> {
     }
 }
 
+/// An error in a file other than the one that was named. One without a line has named its file already.
+pub(super) fn in_file(file: &HostFile, error: &InputError) -> InputError {
+    let name = file.path.as_deref().map_or("<stdin>".to_owned(), shown);
+    error.line().map_or_else(|| error.clone(), |line| InputError::new(format!("{name}:{line}: {}", error.message)))
+}
+
 /// Without `.`, and without the `..` that a name before it cancels.
 pub(crate) fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

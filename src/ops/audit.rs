@@ -1,47 +1,122 @@
-//! Whether each node was stopped and deleted when the policy says.
+//! Whether each node was stopped and deleted when the policy says, and if not, by whom.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::input::Input;
 use super::load::pools::PoolOptions;
-use crate::audit::{Audit, Verdict, audit};
-use crate::input::read_node_events;
-use crate::pool::Timers;
+use crate::audit::{Audit, Removal, Verdict, audit};
+use crate::input::events::Logs;
+use crate::input::pools::Description;
+use crate::pool::{Pool, Timers};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct AuditRequest {
-    pub events: Input,
+    /// Without any, the settings alone are judged.
+    pub events: Vec<Input>,
+    /// Lists of scale sets' instances.
+    pub instances: Vec<Input>,
     pub pool: PoolOptions,
 }
 
 #[derive(Debug)]
 pub struct AuditResponse {
-    pub audit: Audit,
-    pub timers: Timers,
+    /// `None` without a log.
+    pub audit: Option<Audit>,
+    pub timers: [Timer; 3],
     pub notes: Vec<Note>,
 }
 
+#[derive(Debug)]
+pub struct Timer {
+    pub rule: &'static str,
+    /// As it is written. `None` is off.
+    pub length: Option<Duration>,
+    /// What the autoscaler really uses.
+    pub in_force: Option<Duration>,
+    pub is_default: bool,
+}
+
 impl AuditResponse {
-    pub fn has_unexplained(&self) -> bool {
-        self.audit.removals.iter().any(|removal| removal.verdict == Verdict::Unexplained)
+    pub fn removals(&self) -> &[Removal] {
+        self.audit.as_ref().map_or(&[], |audit| &audit.removals)
+    }
+
+    /// Whether no removal is unexplained, or without a log, whether every timer is in force as it is written.
+    pub fn holds(&self) -> bool {
+        match &self.audit {
+            Some(audit) => audit.removals.iter().all(|removal| removal.verdict != Verdict::Unexplained),
+            None => self.timers.iter().all(|timer| timer.length == timer.in_force),
+        }
+    }
+
+    /// The unexplained removals of each caller, from the one with the most.
+    pub fn unexplained_by_caller(&self) -> Vec<(Option<&str>, Vec<&Removal>)> {
+        let mut groups: BTreeMap<Option<String>, Vec<&Removal>> = BTreeMap::new();
+        for removal in self.removals().iter().filter(|removal| removal.verdict == Verdict::Unexplained) {
+            groups.entry(removal.event.caller.as_ref().map(|caller| caller.to_lowercase())).or_default().push(removal);
+        }
+        let mut groups =
+            Vec::from_iter(groups.into_values().map(|removals| (removals[0].event.caller.as_deref(), removals)));
+        groups.sort_by_key(|(caller, removals)| (caller.is_none(), Reverse(removals.len())));
+        groups
     }
 }
 
 pub fn run(request: AuditRequest, context: &mut Context<'_>) -> Result<AuditResponse, Error> {
-    let pool = request
-        .pool
-        .describe(&request.pool.read_files(&context.files)?, &request.pool.catalog(context)?, context)?
-        .pool;
-    let events = request.events.parse(read_node_events)?;
-    if pool.timers == Timers::default() {
+    let options = &request.pool;
+    if request.events.is_empty() && (options.files.is_empty() || !request.instances.is_empty()) {
+        return Err(Error::usage("give a log with `--events FILE`, or `--pool FILE` alone to judge its settings"));
+    }
+    let description = options.describe(&options.read_files(&context.files)?, &options.catalog(context)?, context)?;
+    if description.pool.timers == Timers::default() {
         context.note(
-            "the policy has no timers, so any removal counts as scaling down; give `autoscale.json` or TOML with \
-             `--pool`",
+            "the policy has no timers, so any removal counts as scaling down; give `autoscale.json`, `slurm.conf` or TOML \
+             with `--pool`",
         );
     }
-    let audit = audit(&events.value, &pool);
-    for gap in &audit.gaps {
-        context.note(format!("{}: {gap}", request.events.name));
+    let audit = if request.events.is_empty() { None } else { Some(judge(&request, &description.pool, context)?) };
+    Ok(AuditResponse { audit, timers: timers(&description), notes: context.take_notes() })
+}
+
+fn timers(description: &Description) -> [Timer; 3] {
+    let (written, effective) =
+        (description.pool.timers, description.pool.effective_timers.unwrap_or(description.pool.timers));
+    let timer = |rule, key, length, in_force| Timer { rule, length, in_force, is_default: !description.is_stated(key) };
+    [
+        timer("idle_timeout", "idle_timeout", written.idle_timeout, effective.idle_timeout),
+        timer("boot_timeout", "boot_timeout", written.boot_timeout, effective.boot_timeout),
+        timer("retention", "vm_retention", written.retention, effective.retention),
+    ]
+}
+
+fn judge(request: &AuditRequest, pool: &Pool, context: &mut Context<'_>) -> Result<Audit, Error> {
+    let mut logs = Logs::default();
+    for input in &request.instances {
+        input.parse(|text| logs.read_instances(text))?;
     }
-    Ok(AuditResponse { audit, timers: pool.timers, notes: context.take_notes() })
+    for input in &request.events {
+        for note in input.parse(|text| logs.read(text))? {
+            context.note(format!("{}: {note}", input.name));
+        }
+    }
+    let joined = logs.join();
+    let mut audit = audit(&joined.events, pool);
+    let name = if let [only] = &request.events[..] { format!("{}: ", only.name) } else { String::new() };
+    for note in joined.notes.iter().chain(&audit.gaps) {
+        context.note(format!("{name}{note}"));
+    }
+    for operation in joined.set_operations {
+        let message = operation.to_string();
+        if operation.nodes > 0 {
+            context.warn(message);
+        } else {
+            audit.removals.push(Removal { event: operation.event, verdict: Verdict::Unknown, message });
+        }
+    }
+    audit.removals.sort_by_key(|removal| removal.event.time);
+    Ok(audit)
 }

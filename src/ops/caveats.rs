@@ -18,7 +18,9 @@ use crate::sim::{Condition, Summary};
 pub(super) const EQUAL_SPEED: &str = "tasks are assumed to run equally long on every VM size";
 
 pub(super) fn of_workload(workload: &Workload, has_links: bool, context: &mut Context<'_>) {
-    if has_links && workload.tasks().iter().all(|task| task.labels().process.is_none() && task.tag == 0) {
+    if has_links && workload.tasks().iter().any(|task| task.follows().is_some()) {
+        context.note("a job that names a preceding one is submitted when that has ended, after its pause");
+    } else if has_links && workload.tasks().iter().all(|task| task.labels().process.is_none() && task.tag == 0) {
         context.note("no task has a process or a tag, so arrivals are inferred from times alone, which is less exact");
     } else if !has_links && workload.tasks().iter().any(|task| task.labels().directives.is_some()) {
         let has_ends = workload.tasks().iter().any(|task| task.end().is_some());

@@ -255,7 +255,9 @@ impl Experiment {
     fn other_makespans(&self, simulation: &Simulation<'_>, formulas: &[Formula]) -> Option<[f64; 2]> {
         let workload = &simulation.workloads[0];
         let is_wanted = self.options.wants_report || (self.options.wants_tracks && workload.tasks().len() <= FEW_TASKS);
-        if !is_wanted || simulation.links.is_none() {
+        let are_stated =
+            self.options.arrivals.is_none() && workload.tasks().iter().all(|task| task.labels().directives.is_none());
+        if !is_wanted || simulation.links.is_none() || are_stated {
             return None;
         }
         let makespan = |strictness| {

@@ -4,8 +4,8 @@ use super::context::{Context, Note};
 use super::error::Error;
 use super::load::pools::PoolOptions;
 use super::load::tasks::{self, LoadedTasks, TaskInput};
-use crate::base::words::{counted, grouped};
-use crate::pool::{Fit, FitTest, Pool, Shape, Task, TaskId, Workload};
+use crate::base::words::{counted, grouped, named};
+use crate::pool::{Fit, FitTest, NeedsCache, Pool, Shape, Task, TaskId, Workload};
 
 #[derive(Clone, Debug, Default)]
 pub struct WhyRequest {
@@ -21,6 +21,8 @@ pub struct WhyRequest {
 pub enum Prospect {
     /// No node could ever run it.
     Never,
+    /// It fits, but needs more nodes than are available at all.
+    OverQuota,
     /// It fits, but the queue ahead of it takes the nodes that are available.
     NoCapacity,
     /// It fits, and waits for a dependency or a hold.
@@ -53,6 +55,11 @@ impl WhyResponse {
         self.test.explain(&task.needs)
     }
 
+    /// Whether they are a Batch pool's, which `az batch` can delete.
+    pub(crate) fn are_batch_tasks(&self) -> bool {
+        self.noun == "task" && !self.shapes()[0].is_bucket
+    }
+
     pub fn has_unschedulable(&self) -> bool {
         self.prospects.iter().any(|&(_, prospect)| prospect == Prospect::Never)
     }
@@ -75,7 +82,8 @@ pub fn run(request: WhyRequest, context: &mut Context<'_>) -> Result<WhyResponse
         tasks::require(request.tasks)?.load(request.seed, &[], std::slice::from_ref(&description), context)?;
     let noun = if are_jobs { "job" } else { "task" };
 
-    let is_history = is_trace && !workload.tasks().iter().any(|task| task.is_waiting() && task.run_length().is_none());
+    let is_pending = |task: &Task| task.start().or(task.end()).is_none() && task.run_length().is_none();
+    let is_history = is_trace && !workload.tasks().iter().any(is_pending);
     let mut prospects = queue(&workload, request.all || is_history);
     if is_history {
         context.note(format!("this is a trace of a past run, so every {noun} is judged as if all were queued at once"));
@@ -90,7 +98,7 @@ pub fn run(request: WhyRequest, context: &mut Context<'_>) -> Result<WhyResponse
     let pool_name = named.map_or("pool", |pool| &pool.spec.names[0]).to_owned();
     let notes = context.take_notes();
     let mut response = WhyResponse { noun, pool_name, prospects, workload, test, nodes, notes, closing_note: None };
-    if response.has_unschedulable() && description.pool.buckets.is_empty() {
+    if response.has_unschedulable() && description.pool.buckets.is_empty() && !are_jobs {
         response.closing_note = Some(Note::new(
             "Azure accepts a task that can never run, counts it as pending, and so may keep an idle node for ever",
         ));
@@ -116,10 +124,12 @@ fn queue(workload: &Workload, takes_all: bool) -> Vec<(TaskId, Prospect)> {
 fn judge(queue: &mut [(TaskId, Prospect)], workload: &Workload, pool: &Pool, test: &mut FitTest) -> Vec<u64> {
     let ready = queue.iter().filter(|(_, prospect)| *prospect == Prospect::Ready);
     let demand = pool.demand(ready.map(|&(id, _)| &workload.task(id).needs));
-    let mut is_placed = demand.is_placed.into_iter();
+    let (mut is_placed, mut rooms) = (demand.is_placed.into_iter(), NeedsCache::new());
     for (id, prospect) in queue {
         if *prospect == Prospect::Ready && is_placed.next() == Some(false) {
-            *prospect = Prospect::NoCapacity;
+            let needs = &workload.task(*id).needs;
+            let has_room = rooms.get_or_insert_with(needs, || test.has_room_for(needs));
+            *prospect = if has_room { Prospect::NoCapacity } else { Prospect::OverQuota };
         }
         if *prospect != Prospect::Ready && !test.admits(&workload.task(*id).needs) {
             *prospect = Prospect::Never;
@@ -131,12 +141,17 @@ fn judge(queue: &mut [(TaskId, Prospect)], workload: &Workload, pool: &Pool, tes
 fn note_unjudged(workload: &Workload, judged: usize, noun: &str, context: &mut Context<'_>) {
     let unjudged = workload.tasks().len() - judged;
     if unjudged > 0 {
-        let held = workload.tasks().iter().filter(|task| task.is_held).count();
+        let held: Vec<&str> =
+            workload.tasks().iter().filter(|task| task.is_held && task.end().is_none()).map(Task::id).collect();
         context.note(format!(
             "{} not queued, and not judged: {} held, {} running or finished; `--all` judges them too",
             counted(unjudged, noun),
-            grouped(held),
-            grouped(unjudged - held)
+            grouped(held.len()),
+            grouped(unjudged - held.len())
         ));
+        if !held.is_empty() {
+            let verb = if held.len() == 1 { "is" } else { "are" };
+            context.note(format!("{} {verb} held, or not yet eligible, and so no demand", named(&held, noun)));
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::closeness::by_closeness;
 use super::fit::FitTest;
-use super::needs::{CPUS, Chunk, Needs, Origin, Pbs, Quantity, Requirement, UNGROUPED};
+use super::needs::{CPUS, Chunk, NODE_ARRAY, Needs, Origin, Pbs, Quantity, Requirement, UNGROUPED};
 use crate::base::words::excerpt;
 
 const MOST_OFFERED: usize = 3;
@@ -88,7 +88,12 @@ impl Change {
         let name = excerpt(&requirement.resource);
         match replacement {
             Some(Requirement { resource, value, .. }) => {
-                let step = format!("set {} to {value}", if resource == CPUS { "requiredSlots" } else { &name });
+                let step = match resource.as_str() {
+                    NODE_ARRAY if self.needs.is_slurm() => format!("submit it to the partition {value}"),
+                    _ if self.needs.is_slurm() => format!("ask for {name}={value} on each node"),
+                    CPUS => format!("set requiredSlots to {value}"),
+                    _ => format!("set {name} to {value}"),
+                };
                 self.needs = self.needs.clone().resource(&resource, value);
                 step
             }

@@ -43,6 +43,14 @@ impl Pool {
     }
 }
 
+#[cfg(feature = "ops")]
+impl FitTest {
+    /// Whether there are enough nodes for this task, were it the only one.
+    pub(crate) fn has_room_for(&self, needs: &Needs) -> bool {
+        Booking::new(self, needs).is_some_and(|job| Packer::new(self).place(&job))
+    }
+}
+
 /// An amount of each consumable resource of a shape.
 type Room = Vec<u64>;
 
@@ -92,7 +100,8 @@ impl Booking {
         };
         let pieces: Vec<Piece> = needs.chunks().iter().map(piece).collect();
         let whole_nodes = needs.instances > 1;
-        let (scatter, exclusive) = needs.pbs().map_or((whole_nodes, whole_nodes), |pbs| (pbs.scatter, pbs.exclusive));
+        let (scatter, exclusive) =
+            needs.pbs().map_or((whole_nodes, whole_nodes && !needs.is_slurm()), |pbs| (pbs.scatter, pbs.exclusive));
         let is_grouped = pieces
             .iter()
             .flat_map(|piece| &piece.shapes)

@@ -15,6 +15,8 @@ const GIGABYTE: u64 = 1 << 30;
 pub(crate) struct Labels {
     /// Which of a workload's files they came from.
     pub(crate) file: u32,
+    /// They are Batch's own, so a job and an id name one task.
+    pub(crate) is_batch: bool,
     pub(crate) job: Option<CompactString>,
     /// The pool that they name.
     pub(crate) pool: Option<CompactString>,

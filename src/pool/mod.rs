@@ -42,7 +42,7 @@ pub use workload::{Workload, WorkloadError};
 #[cfg(feature = "input")]
 pub(crate) use {
     dependencies::MAX_DEPENDENCIES,
-    needs::{DISK, Origin, Pbs, UNGROUPED, resource_name},
+    needs::{DISK, NODE_ARRAY, Origin, Pbs, UNGROUPED, resource_name},
     needs_cache::REMEMBERED,
     settings::{MAX_BATCH_SLOTS, MAX_QUOTA},
     workload::MAX_TASKS,

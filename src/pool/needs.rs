@@ -16,6 +16,7 @@ pub(crate) const MEMORY: &str = "mem";
 pub(crate) const GPUS: &str = "ngpus";
 #[cfg(any(feature = "engine", feature = "input"))]
 pub(crate) const DISK: &str = "disk";
+pub(crate) const NODE_ARRAY: &str = "nodearray";
 pub(crate) const UNGROUPED: &str = "ungrouped";
 
 /// One name for each resource that files spell in several ways.
@@ -93,10 +94,12 @@ impl fmt::Display for Quantity {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(not(feature = "input"), expect(dead_code, reason = "only a PBS job has most of these"))]
+#[cfg_attr(not(feature = "input"), expect(dead_code, reason = "only a scheduler's job has most of these"))]
 pub(crate) enum Origin {
     /// The task's own field or column.
     Task,
+    /// What a Slurm job asks of each of its nodes.
+    Slurm,
     /// The task has several instances.
     Instances,
     Select,
@@ -142,6 +145,8 @@ impl Requirement {
         match &self.origin {
             Origin::Task if self.resource == CPUS => format!("requiredSlots={}", self.value),
             Origin::Task => format!("its {setting}"),
+            Origin::Slurm if self.resource == NODE_ARRAY => format!("its partition is {}", self.value),
+            Origin::Slurm => format!("it asks for {setting} on each node"),
             Origin::Instances => format!("it has {} instances", self.value),
             Origin::Select => format!("{setting} in its select"),
             Origin::JobWide { queue } if queue.is_empty() => format!("job-wide {setting}"),
@@ -168,6 +173,10 @@ impl fmt::Display for Requirement {
         match (self.resource.as_str(), &self.value, &self.origin) {
             (_, count, Origin::Instances) => write!(f, "needs {count} nodes at once"),
             (CPUS, &Quantity::Count(slots), Origin::Task) => write!(f, "needs {}", counted(slots as u64, "slot")),
+            (CPUS, &Quantity::Count(cpus), Origin::Slurm) => {
+                write!(f, "needs {} on a node", counted(cpus as u64, "CPU"))
+            }
+            (NODE_ARRAY, partition, Origin::Slurm) => write!(f, "must run in the partition {partition}"),
             (UNGROUPED, Quantity::Flag(true), _) => f.write_str("must not be in a placement group"),
             (UNGROUPED, Quantity::Flag(false), _) => f.write_str("must be in a placement group"),
             (name, value @ (Quantity::Count(_) | Quantity::Size(_)), _) => {
@@ -200,6 +209,8 @@ pub(crate) struct Request {
     /// These hold for every chunk that does not name the same resource.
     pub(crate) common: SmallVec<[Requirement; 1]>,
     pub(crate) pbs: Option<Box<Pbs>>,
+    /// Slurm spreads a job over nodes of any size, where Batch needs nodes of one slot.
+    pub(crate) is_slurm: bool,
 }
 
 /// What a task needs of a pool: one slot on one node, unless more is asked for.
@@ -234,9 +245,10 @@ impl Needs {
         match (resource_name(name), value) {
             (name, Quantity::Count(slots)) if name == CPUS => self.slots = (slots.ceil() as u32).max(1),
             (name, value) => {
+                let origin = self.own_origin();
                 let common = &mut Arc::make_mut(self.request.get_or_insert_default()).common;
                 common.retain(|earlier| earlier.resource != name);
-                common.push(Requirement::new(&name, value, Origin::Task));
+                common.push(Requirement::new(&name, value, origin));
             }
         }
         self
@@ -246,7 +258,28 @@ impl Needs {
         let asked = pbs.chunks.iter().flat_map(|chunk| &chunk.requirements).filter(|asked| asked.resource == CPUS);
         let slots = asked.filter_map(|asked| asked.value.amount()).fold(1.0, f64::max).ceil() as u32;
         let instances = pbs.chunks.iter().fold(0, |sum: u32, chunk| sum.saturating_add(chunk.count)).max(1);
-        Self { slots, instances, request: Some(Arc::new(Request { common: common.into(), pbs: Some(Box::new(pbs)) })) }
+        Self {
+            slots,
+            instances,
+            request: Some(Arc::new(Request { common: common.into(), pbs: Some(Box::new(pbs)), is_slurm: false })),
+        }
+    }
+
+    /// So many processors on each of so many nodes.
+    #[cfg(feature = "input")]
+    pub(crate) fn from_slurm(cpus: u32, nodes: u32) -> Self {
+        Self {
+            request: Some(Arc::new(Request { is_slurm: true, ..Request::default() })),
+            ..Self::slots(cpus).instances(nodes)
+        }
+    }
+
+    pub(crate) fn is_slurm(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.is_slurm)
+    }
+
+    fn own_origin(&self) -> Origin {
+        if self.is_slurm() { Origin::Slurm } else { Origin::Task }
     }
 
     /// Whether it asks for nothing but slots on one node.
@@ -268,7 +301,7 @@ impl Needs {
         let mut chunks = match self.pbs() {
             Some(pbs) => pbs.chunks.clone(),
             None => {
-                let slots = Requirement::new(CPUS, Quantity::Count(self.slots.into()), Origin::Task);
+                let slots = Requirement::new(CPUS, Quantity::Count(self.slots.into()), self.own_origin());
                 vec![Chunk { count: self.instances, requirements: vec![slots] }]
             }
         };
@@ -283,7 +316,7 @@ impl Needs {
                 }
             }
             requirements.splice(0..0, grouping.clone());
-            if self.instances > 1 {
+            if self.instances > 1 && !self.is_slurm() {
                 requirements.push(Requirement::new(
                     "instances",
                     Quantity::Count(self.instances.into()),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::needs::{CPUS, Quantity, UNGROUPED, resource_name};
+use super::needs::{CPUS, NODE_ARRAY, Quantity, UNGROUPED, resource_name};
 use super::settings::Pool;
 #[cfg(feature = "ops")]
 use crate::base::words::excerpt;
@@ -62,7 +62,7 @@ impl Shape {
     fn of_bucket(bucket: &Bucket) -> Shape {
         let mut resources = under_known_names(&bucket.resources);
         resources.insert(UNGROUPED.to_owned(), Quantity::Flag(bucket.placement_group.is_none()));
-        for (name, value) in [("nodearray", &bucket.node_array), ("vm_size", &bucket.vm_size)] {
+        for (name, value) in [(NODE_ARRAY, &bucket.node_array), ("vm_size", &bucket.vm_size)] {
             if !value.is_empty() {
                 resources.insert(name.to_owned(), Quantity::Text(value.clone()));
             }

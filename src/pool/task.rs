@@ -47,6 +47,10 @@ impl Recorded {
 struct Extras {
     depends_on: SmallVec<[CompactString; 1]>,
     retention: Option<Duration>,
+    /// Whether its end releases its dependents, where that does not follow from its result.
+    releases: Option<bool>,
+    /// The task after whose end it was submitted, and how long after if that is stated.
+    follows: Option<Box<(CompactString, Option<Length>)>>,
 }
 
 /// A task: when it was submitted, what it needs, and how long it runs.
@@ -144,7 +148,8 @@ impl Task {
 
     #[inline]
     pub(crate) fn labels(&self) -> &Labels {
-        static NONE: Labels = Labels { file: 0, job: None, pool: None, process: None, directives: None };
+        static NONE: Labels =
+            Labels { file: 0, is_batch: false, job: None, pool: None, process: None, directives: None };
         self.labels.as_deref().unwrap_or(&NONE)
     }
 
@@ -167,6 +172,35 @@ impl Task {
 
     pub(crate) fn add_dependency(&mut self, id: &str) {
         self.extras.get_or_insert_default().depends_on.push(id.into());
+    }
+
+    #[cfg(feature = "input")]
+    pub(crate) fn dependencies_mut(&mut self) -> &mut [CompactString] {
+        self.extras.as_mut().map_or(&mut [], |extras| &mut extras.depends_on)
+    }
+
+    #[cfg(feature = "input")]
+    pub(crate) fn set_releases(&mut self, releases: bool) {
+        if releases != (self.result == TaskResult::Succeeded) {
+            self.extras.get_or_insert_default().releases = Some(releases);
+        }
+    }
+
+    /// Whether its dependents can run once it has ended as its record says.
+    #[cfg(feature = "engine")]
+    #[inline]
+    pub(crate) fn releases_dependents(&self) -> bool {
+        self.extras.as_ref().and_then(|extras| extras.releases).unwrap_or(self.result == TaskResult::Succeeded)
+    }
+
+    #[cfg(feature = "input")]
+    pub(crate) fn follow(&mut self, id: &str, pause: Option<Length>) {
+        self.extras.get_or_insert_default().follows = Some(Box::new((id.into(), pause)));
+    }
+
+    #[cfg(feature = "engine")]
+    pub(crate) fn follows(&self) -> Option<&(CompactString, Option<Length>)> {
+        self.extras.as_ref()?.follows.as_deref()
     }
 
     #[inline]
@@ -225,7 +259,7 @@ impl Task {
     }
 
     /// Whether it was still queued when the record was made.
-    #[cfg(feature = "ops")]
+    #[cfg(feature = "input")]
     pub(crate) fn is_waiting(&self) -> bool {
         self.start().is_none() && self.end().is_none() && !self.is_held
     }

@@ -6,8 +6,7 @@ use chrono::{DateTime, Utc};
 use super::dependencies::TaskId;
 use super::dependencies::{Dependencies, Tangle};
 use super::task::Task;
-#[cfg(feature = "engine")]
-use super::task::TaskResult;
+
 use crate::base::keyed::Key;
 use crate::base::time::{Instant, Length, MAX_SPAN, YEAR};
 use crate::base::words::{excerpt, grouped};
@@ -120,8 +119,7 @@ impl Workload {
         }
         let mut ready = task.submit;
         for prerequisite in self.prerequisites(id) {
-            let succeeded =
-                prerequisite.map(|other| self.task(other)).filter(|other| other.result == TaskResult::Succeeded);
+            let succeeded = prerequisite.map(|other| self.task(other)).filter(|other| other.releases_dependents());
             let Some(end) = succeeded.and_then(Task::end) else { return task.start() };
             ready = ready.max(end);
         }

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use serde_json::{Value as Json, json};
+use indexmap::IndexSet;
+use serde_json::{Map, Value as Json, json};
 
 use super::table::ResultTable;
 use super::wording::format_duration;
 use crate::audit::{Overstay, Removal, Verdict};
 use crate::base::time::Instant;
-use crate::base::words::{counted, excerpt, grouped};
-use crate::ops::audit::AuditResponse;
+use crate::base::words::{counted, excerpt, grouped, listed};
+use crate::ops::audit::{AuditResponse, Timer};
 
 fn rule(removal: &Removal) -> Option<&'static str> {
     if let Verdict::Explained(rule) = removal.verdict { Some(rule) } else { None }
@@ -27,73 +28,107 @@ fn time(removal: &Removal) -> String {
     Instant::from(removal.event.time).rfc3339()
 }
 
-pub fn text(AuditResponse { audit, timers, .. }: &AuditResponse) -> String {
-    let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
-        .map(|timer| timer.map_or("off".to_owned(), format_duration));
+fn length(timer: Option<Duration>) -> String {
+    timer.map_or("off".to_owned(), format_duration)
+}
+
+/// It says so where the timer that explains a removal is one that nobody set.
+fn message(removal: &Removal, timers: &[Timer]) -> String {
+    let is_default =
+        timers.iter().any(|timer| timer.is_default && timer.length.is_some() && rule(removal) == Some(timer.rule));
+    format!("{}{}", removal.message, if is_default { " (a default)" } else { "" })
+}
+
+pub fn text(response: &AuditResponse) -> String {
+    let AuditResponse { audit, timers, .. } = response;
+    let each = timers.each_ref().map(|timer| {
+        format!("{} {}{}", timer.rule, length(timer.length), if timer.is_default { " (default)" } else { "" })
+    });
+    let mut text = format!("policy: {}\n\n", each.join(", "));
+    let Some(audit) = audit else { return text + &settings(timers) };
+
+    let has_callers = audit.removals.iter().any(|removal| removal.event.caller.is_some());
     let row = |removal: &Removal| {
-        [
-            time(removal),
-            excerpt(&removal.event.node),
-            removal.event.kind.name().to_owned(),
-            format!("{}: {}", rule(removal).unwrap_or(verdict(removal)), removal.message),
-        ]
+        let mut row = vec![time(removal), excerpt(&removal.event.node), removal.event.kind.name().to_owned()];
+        row.extend(has_callers.then(|| excerpt(removal.event.caller.as_deref().unwrap_or("not named"))));
+        row.push(format!("{}: {}", rule(removal).unwrap_or(verdict(removal)), message(removal, timers)));
+        row
     };
-    let mut text = format!("policy: idle_timeout {idle}, boot_timeout {boot}, retention {retention}\n\n");
     if !audit.removals.is_empty() {
-        text += &(ResultTable::new(["time", "node", "event", "verdict"], audit.removals.iter().map(row)).text() + "\n");
+        let header =
+            ["time", "node", "event", "caller", "verdict"].into_iter().filter(|&name| has_callers || name != "caller");
+        text += &(ResultTable::new(header, audit.removals.iter().map(row)).text() + "\n");
     }
     for overstay in &audit.overstays {
         text += &format!("late: {} was {}\n", excerpt(&overstay.node), overstay.message);
     }
-    let count = |word: &str| grouped(audit.removals.iter().filter(|removal| verdict(removal) == word).count());
-    let unknown = audit
-        .removals
-        .iter()
-        .any(|removal| removal.verdict == Verdict::Unknown)
-        .then(|| format!(", {} that the log cannot settle", count("unknown")));
-    text + &format!(
-        "{}: {} explained, {} unexplained{}\n",
-        counted(audit.removals.len(), "removal"),
-        count("explained"),
-        count("unexplained"),
-        unknown.unwrap_or_default()
-    )
+    for (caller, removals) in response.unexplained_by_caller().into_iter().filter(|_| has_callers) {
+        let nodes = listed(IndexSet::<_>::from_iter(removals.iter().map(|removal| &removal.event.node)), 5);
+        let caller = caller.map_or("a caller that no log names".to_owned(), excerpt);
+        text += &format!("unexplained, by {caller}: {} ({nodes})\n", counted(removals.len(), "removal"));
+    }
+    let count = |word: &str| audit.removals.iter().filter(|removal| verdict(removal) == word).count();
+    let (all, explained, unexplained) =
+        (counted(audit.removals.len(), "removal"), grouped(count("explained")), grouped(count("unexplained")));
+    text += &format!("{all}: {explained} explained, {unexplained} unexplained");
+    if count("unknown") > 0 {
+        text += &format!(", {} that the log cannot settle", grouped(count("unknown")));
+    }
+    text + "\n"
 }
 
-pub fn to_json(AuditResponse { audit, timers, notes }: &AuditResponse) -> Json {
-    let [idle, boot, retention] = [timers.idle_timeout, timers.boot_timeout, timers.retention]
-        .map(|timer| timer.as_ref().map(Duration::as_secs_f64));
+fn settings(timers: &[Timer]) -> String {
+    let ignored = timers.iter().filter(|timer| timer.length != timer.in_force);
+    let line = |timer: &Timer| {
+        format!("{} is written as {}, but {} is in force\n", timer.rule, length(timer.length), length(timer.in_force))
+    };
+    let lines: String = ignored.map(line).collect();
+    if lines.is_empty() {
+        "every timer is in force as it stands; give `--events` to judge removals\n".to_owned()
+    } else {
+        lines
+    }
+}
+
+pub fn to_json(response: &AuditResponse) -> Json {
+    let AuditResponse { audit, timers, notes } = response;
     let event = |removal: &Removal| {
-        let event = &removal.event;
         json!({
             "time": time(removal),
-            "node": event.node,
-            "event": event.kind.name(),
+            "node": removal.event.node,
+            "event": removal.event.kind.name(),
             "rule": rule(removal),
             "verdict": verdict(removal),
-            "message": removal.message,
+            "message": message(removal, timers),
+            "caller": removal.event.caller,
         })
     };
     let late = |late: &Overstay| json!({ "node": late.node, "rule": late.rule, "message": late.message });
+    let seconds = |timer: &Timer| (timer.rule.to_owned(), json!(timer.length.as_ref().map(Duration::as_secs_f64)));
     json!({
-        "policy": { "idle_timeout": idle, "boot_timeout": boot, "retention": retention },
-        "events": audit.removals.iter().map(event).collect::<Json>(),
-        "late": audit.overstays.iter().map(late).collect::<Json>(),
+        "policy": timers.iter().map(seconds).collect::<Map<_, _>>(),
+        "defaults": timers.iter().filter(|timer| timer.is_default).map(|timer| timer.rule).collect::<Json>(),
+        "events": response.removals().iter().map(event).collect::<Json>(),
+        "late": audit.iter().flat_map(|audit| &audit.overstays).map(late).collect::<Json>(),
         "warnings": notes.iter().map(|note| note.message.as_str()).collect::<Json>(),
     })
 }
 
-pub fn csv(AuditResponse { audit, .. }: &AuditResponse) -> String {
+pub fn csv(response: &AuditResponse) -> String {
     let row = |removal: &Removal| {
+        let (event, message) = (&removal.event, message(removal, &response.timers));
+        let caller = event.caller.as_deref().unwrap_or_default();
         [
             &time(removal),
-            &removal.event.node,
-            removal.event.kind.name(),
+            &event.node,
+            event.kind.name(),
             rule(removal).unwrap_or_default(),
             verdict(removal),
-            &removal.message,
+            &message,
+            caller,
         ]
         .map(str::to_owned)
     };
-    ResultTable::new(["time", "node", "event", "rule", "verdict", "message"], audit.removals.iter().map(row)).csv()
+    let header = ["time", "node", "event", "rule", "verdict", "message", "caller"];
+    ResultTable::new(header, response.removals().iter().map(row)).csv()
 }

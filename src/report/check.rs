@@ -15,10 +15,12 @@ use crate::ops::check::{CheckResponse, CheckedFormula, RulePages, Unchecked};
 fn command(CheckedFormula { formula, selector, .. }: &CheckedFormula, witness: &Witness) -> String {
     let mut words = vec!["eval".to_owned()];
     match &selector.path {
+        // Otherwise it would be taken for a flag.
+        Some(path) if path.to_string_lossy().starts_with('-') => words.push(format!("./{}", path.display())),
         Some(path) => words.push(path.display().to_string()),
         None => words.extend(["-e".to_owned(), formula.source.text().to_owned()]),
     }
-    let mut add = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
+    let mut add = |flag: &str, value: String| words.extend(shell::option_words(flag, &value));
     if let Some(id) = &selector.pool_id {
         add("--pool-id", id.clone());
     }

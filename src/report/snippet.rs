@@ -28,10 +28,10 @@ pub(super) fn render(formula: &NamedSource, remark: &Remark<'_>) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let group = Group::with_title(level.primary_title(remark.message).id(remark.code))
+    let group = Group::with_title(level.primary_title(remark.message.replace('\x1b', "\\u001b")).id(remark.code))
         .element(Origin::path(file).line(number).char_column(column))
         .element(Snippet::source(line).line_start(number).annotation(AnnotationKind::Primary.span(marked)))
-        .elements(remark.help.map(|help| Level::HELP.message(help)));
+        .elements(remark.help.map(|help| Level::HELP.message(help.replace('\x1b', "\\u001b"))));
     let rendered = Renderer::styled().term_width(140).render(&[group]);
     // The place is given apart from the line, for which the renderer then adds an empty heading.
     let is_empty_heading = |line: &&str| anstream::adapter::strip_str(line).to_string().trim() == ":::";
@@ -48,6 +48,7 @@ pub fn of_error(formula: &NamedSource, error: &FormulaError) -> String {
         span: &problem.span,
         help: error.help(),
     };
-    let azure = problem.azure_wording.as_ref().map(|_| format!("Azure would say: {error}\n"));
+    let azure =
+        problem.azure_wording.as_ref().map(|_| format!("Azure would say: {error}\n").replace('\x1b', "\\u001b"));
     render(formula, &remark) + &azure.unwrap_or_default()
 }

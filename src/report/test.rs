@@ -22,7 +22,7 @@ pub fn text(TestResponse { cases, .. }: &TestResponse) -> String {
         text += &format!("FAILED  {} ({file}:{line})\n", excerpt(name));
         let mut detail: String = differences.iter().map(|difference| clause(difference) + "\n").collect();
         if let Some(explanation) = evaluation.explanation.as_ref().filter(|explanation| !explanation.is_empty()) {
-            detail += &format!("\n{explanation}");
+            detail += &format!("\n{}", explanation.replace('\x1b', "\\u001b"));
         }
         if let Some(error) = &evaluation.error {
             detail += &format!("\n{}", snippet::of_error(&evaluation.formula, error));

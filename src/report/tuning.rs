@@ -214,8 +214,10 @@ fn values_json(values: &[(String, Setting)]) -> Map<String, Json> {
 
 /// The command that was given, with all that a first search needs.
 fn suggested_command(constants: &Constants, arguments: &[String]) -> String {
-    let mut words = arguments.to_vec();
-    let mut add = |flag: &str, value: &str| words.extend([flag.to_owned(), value.to_owned()]);
+    // What follows a `--` is files.
+    let (flags, files) = arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
+    let mut words = flags.to_vec();
+    let mut add = |flag: &str, value: &str| words.extend(shell::option_words(flag, value));
     for axis in &constants.suggested_axes {
         add("--vary", axis);
     }
@@ -225,7 +227,7 @@ fn suggested_command(constants: &Constants, arguments: &[String]) -> String {
     if !constants.has_conditions {
         add("--require", "wait_seconds.p95<=1200");
     }
-    shell::command(&words)
+    shell::command(&[&words, files].concat())
 }
 
 /// `arguments` are those of the command that was given.

@@ -9,12 +9,14 @@ use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use super::shell;
 use super::table::{ResultTable, csv_line};
 use crate::base::words::{counted, grouped, listed, named};
 use crate::ops::why::{Prospect, WhyResponse};
-use crate::pool::{Conflict, Fit, Needs, REMEMBERED, Requirement, Shape, TaskId};
+use crate::pool::{Conflict, Fit, Needs, REMEMBERED, Requirement, Shape, Task, TaskId};
 
 const MOST_REASONS: usize = 50;
+const MOST_COMMANDS: usize = 10;
 
 pub fn text(response: &WhyResponse) -> String {
     // Tasks whose paragraphs would read the same share one. 128 bits stand in for its text.
@@ -32,9 +34,15 @@ pub fn text(response: &WhyResponse) -> String {
     for group in groups.iter().take(MOST_REASONS) {
         let (prospect, _, first) = group[0];
         let fit = response.fit(response.task(first));
-        let ids: Vec<&str> = group.iter().map(|&(.., id)| response.task(id).id()).collect();
+        // Only the first few are shown.
+        let names: Vec<String> = group.iter().take(3).map(|&(.., id)| name(response.task(id))).collect();
+        let ids: Vec<&str> = names.iter().map(String::as_str).chain(std::iter::repeat("")).take(group.len()).collect();
         let headline = headline(response, &fit, prospect, if ids.len() > 1 { "each" } else { "it" });
-        text += &format!("{} {headline}\n{}\n", named(&ids, noun), details(&fit));
+        text += &format!("{} {headline}\n{}", named(&ids, noun), details(&fit));
+        if prospect == Prospect::Never && response.are_batch_tasks() {
+            text += &removals(group.iter().map(|&(.., id)| response.task(id)));
+        }
+        text += "\n";
     }
     if groups.is_empty() {
         text += &format!("no {noun} is queued\n\n");
@@ -51,6 +59,25 @@ pub fn text(response: &WhyResponse) -> String {
     };
     let demand: Vec<String> = response.demand().map(line).collect();
     text + &format!("demand: {}\n", if demand.is_empty() { "no nodes".to_owned() } else { demand.join("\n        ") })
+}
+
+fn name(task: &Task) -> String {
+    task.labels().job.as_ref().map_or_else(|| task.id().to_owned(), |job| format!("{} of job {job}", task.id()))
+}
+
+/// The commands that delete those of these tasks that still wait in a known job.
+fn removals<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
+    let command = |task: &Task| {
+        let options = [shell::option("--job-id", task.labels().job.as_ref()?), shell::option("--task-id", task.id())];
+        Some(format!("  az batch task delete {}\n", options.join(" ")))
+    };
+    let mut commands = tasks.filter(|task| task.is_waiting()).filter_map(command);
+    let shown: String = commands.by_ref().take(MOST_COMMANDS).collect();
+    match commands.count() {
+        _ if shown.is_empty() => shown,
+        0 => format!("or delete it:\n{shown}"),
+        more => format!("or delete it:\n{shown}  and {} more, which `--format csv` lists\n", grouped(more)),
+    }
 }
 
 pub fn write_json(response: &WhyResponse, mut out: impl Write) -> io::Result<()> {
@@ -83,15 +110,19 @@ fn serialize_tasks<S: Serializer>(response: &WhyResponse, serializer: S) -> Resu
             "schedulable": prospect != Prospect::Never,
             "status": status(prospect),
             "reason": &*sentence,
+            "job": response.task(id).labels().job.as_deref(),
+            "pool": response.task(id).labels().pool.as_deref(),
         })
     }))
 }
 
 pub fn write_csv(response: &WhyResponse, mut out: impl Write) -> io::Result<()> {
-    out.write_all(csv_line(&["id", "schedulable", "status", "reason"]).as_bytes())?;
+    out.write_all(csv_line(&["id", "schedulable", "status", "reason", "job", "pool"]).as_bytes())?;
     for (id, prospect, sentence) in with_sentences(response) {
         let schedulable = if prospect == Prospect::Never { "false" } else { "true" };
-        out.write_all(csv_line(&[response.task(id).id(), schedulable, status(prospect), &sentence]).as_bytes())?;
+        let task = response.task(id);
+        let [job, pool] = [&task.labels().job, &task.labels().pool].map(|name| name.as_deref().unwrap_or_default());
+        out.write_all(csv_line(&[task.id(), schedulable, status(prospect), &sentence, job, pool]).as_bytes())?;
     }
     Ok(())
 }
@@ -129,7 +160,7 @@ fn with_sentences(response: &WhyResponse) -> impl Iterator<Item = (TaskId, Prosp
 fn status(prospect: Prospect) -> &'static str {
     match prospect {
         Prospect::Never => "never",
-        Prospect::NoCapacity => "no_capacity",
+        Prospect::OverQuota | Prospect::NoCapacity => "no_capacity",
         Prospect::Blocked => "blocked",
         Prospect::Ready => "ready",
     }
@@ -149,6 +180,10 @@ fn headline(response: &WhyResponse, fit: &Fit, prospect: Prospect, subject: &str
     match prospect {
         Prospect::Ready => format!("can run on {nodes}"),
         Prospect::Blocked => format!("can run on {nodes} once a dependency has succeeded or a hold is released"),
+        Prospect::OverQuota => format!(
+            "cannot start, whatever else is queued: {subject} fits {nodes}, but alone needs more nodes than are available; \
+             look at the quota"
+        ),
         Prospect::NoCapacity | Prospect::Never => format!(
             "cannot start now, no capacity left: {subject} fits {nodes}, but needs more nodes than the queue ahead \
              leaves available"

@@ -141,8 +141,7 @@ impl Plan {
     }
 
     fn add_up_work(&mut self, workload: &Workload, pools: &[Pool], is_runnable: &[bool]) {
-        let releasable =
-            workload.releasable(|id| is_runnable[id.index()] && workload.task(id).result == TaskResult::Succeeded);
+        let releasable = workload.releasable(|id| is_runnable[id.index()] && workload.task(id).releases_dependents());
         let (sizes, mut slot_ticks) = (Vec::from_iter(pools.iter().map(Pool::node_size)), vec![0.0; pools.len()]);
         for (id, task) in workload.iter() {
             if is_runnable[id.index()] && releasable.as_ref().is_none_or(|releasable| releasable[id.index()]) {

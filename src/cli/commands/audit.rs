@@ -9,13 +9,18 @@ use crate::ops::audit::{self, AuditRequest};
 use crate::ops::{Context, Error};
 use crate::report;
 
-/// Say whether each node was stopped and deleted when the policy says
+/// Say whether each node was stopped and deleted when the policy says, and by whom
 #[derive(Args)]
-#[command(after_help = "Example:\n  poolcast audit --events events.csv --pool autoscale.json")]
+#[command(
+    after_help = "Example:\n  poolcast audit --events activity.json --events accounting.txt --pool autoscale.json"
+)]
 pub(crate) struct AuditArgs {
-    /// A CSV with the columns time, node and event
+    /// Azure's activity log, a PBS accounting log, sacct -P, or a CSV of time, node and event; repeatable. Without it, the settings are judged
     #[arg(long, value_name = "FILE")]
-    events: PathBuf,
+    events: Vec<PathBuf>,
+    /// The output of `az vmss list-instances`, which gives instances their host names; repeatable
+    #[arg(long, value_name = "FILE")]
+    instances: Vec<PathBuf>,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -25,13 +30,15 @@ pub(crate) struct AuditArgs {
 
 impl AuditArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
-        let request = AuditRequest { pool: self.pool.read(disk), events: disk.input(&self.events, DATA_LIMIT) };
+        let read = |paths: &[PathBuf]| paths.iter().map(|path| disk.input(path, DATA_LIMIT)).collect();
+        let request =
+            AuditRequest { pool: self.pool.read(disk), events: read(&self.events), instances: read(&self.instances) };
         let response = audit::run(request, &mut Context::new(disk, console))?;
         console.print(&match self.format {
             Format::Text => report::audit::text(&response),
             Format::Json => report::json(&report::audit::to_json(&response)),
             Format::Csv => report::audit::csv(&response),
         });
-        Ok(!response.has_unexplained())
+        Ok(response.holds())
     }
 }

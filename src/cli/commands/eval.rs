@@ -52,7 +52,7 @@ impl EvalArgs {
             EvalFormat::Json => report::json(&evaluation::to_json(&response)),
         });
         if let Some(error) = &response.error {
-            console.tell(&snippet::of_error(&response.formula, error));
+            console.tell_styled(&snippet::of_error(&response.formula, error));
         }
         Ok(response.error.is_none())
     }

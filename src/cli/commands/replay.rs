@@ -51,7 +51,7 @@ impl ReplayArgs {
             .inspect_err(|error| console.print_failure(error, self.format))?;
 
         if let Some((_, error)) = &response.tally.first_failure {
-            console.tell(&snippet::of_error(&response.formula, error));
+            console.tell_styled(&snippet::of_error(&response.formula, error));
         }
         match self.format {
             Format::Text => console.print(&tally_line(&response.tally)),

@@ -1,19 +1,28 @@
 //! CycleCloud's `autoscale.json`. It holds a password, so only the timers are ever looked at.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::timers::{DEFAULT, Includes, set_timer};
 use crate::base::time::{DAY, Length, SECOND};
-use crate::input::json::{Json, Object};
-use crate::input::spec::{PoolSpec, WrittenSetting};
+use crate::base::words::excerpt;
+use crate::formula::mapped::HostFile;
+use crate::input::json::{Document, Json, Object};
+use crate::input::spec::{PoolSpec, TemplateInputs};
+use crate::input::workspace::in_file;
 use crate::input::{InputError, values};
 use crate::pool::Timers;
-
-/// The entry of a timeout by node array that holds for arrays without their own.
-pub(super) const DEFAULT: &str = "default";
 
 pub(super) fn recognises(config: &Object<'_>) -> bool {
     let keys = ["idle_timeout", "boot_timeout", "cluster_name", "hpcpack", "default_resources", "vm_retention_days"];
     keys.iter().any(|key| config.get(key).or(config.inner("autoscale").get(key)).is_some())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scheduler {
+    HpcPack,
+    Slurm,
+    Other,
 }
 
 struct TimerKey {
@@ -26,8 +35,24 @@ struct TimerKey {
 }
 
 /// One pool, or one for each node array that has a timeout of its own.
-pub(super) fn read(config: &Object<'_>) -> Result<Vec<PoolSpec>, InputError> {
-    let is_hpc_pack = config.get("hpcpack").is_some();
+pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSpec>, InputError> {
+    let mut files = Vec::new();
+    add_with_includes(inputs.workspace.add(inputs.path, text)?, &mut Includes::new(inputs), &mut files)?;
+    let documents: Vec<Document<'_>> = files.iter().map(|file| Document::new(&file.text)).collect();
+    let layers: Vec<Object<'_>> = documents.iter().map(root).collect::<Result<_, _>>()?;
+    let has = |key: &str| layers.iter().any(|layer| layer.get(key).is_some());
+    let scheduler = if has("hpcpack") {
+        Scheduler::HpcPack
+    } else if has("slurm")
+        || (has("config_dir") && has("accounting"))
+        || text.contains("\"slurm_gpus\"")
+        || text.contains("azurehpc/slurm")
+    {
+        Scheduler::Slurm
+    } else {
+        Scheduler::Other
+    };
+    let is_hpc_pack = scheduler == Scheduler::HpcPack;
     let timeout = |key, seconds: i64| TimerKey {
         key,
         written: key,
@@ -46,20 +71,64 @@ pub(super) fn read(config: &Object<'_>) -> Result<Vec<PoolSpec>, InputError> {
             default: is_hpc_pack.then_some(DAY * 7),
         },
     ];
-    let by_array = timers.iter().flat_map(|timer| config.inner(timer.written).0).map(|(array, _)| array.into_owned());
-    let arrays: BTreeSet<String> = by_array.take(1_000).chain([DEFAULT.to_owned()]).collect();
-    arrays.into_iter().map(|array| pool(config, &timers, array, is_hpc_pack)).collect()
+    if scheduler == Scheduler::Slurm {
+        let mut spec = pool(&[], &timers, DEFAULT.to_owned(), scheduler)?;
+        spec.notes.push(
+            "Slurm's timers are in `slurm.conf`, not in its `autoscale.json`; without that file they are taken to be \
+             CycleCloud's defaults for it"
+                .to_owned(),
+        );
+        return Ok(vec![spec]);
+    }
+    let tables = layers.iter().flat_map(|layer| timers.iter().map(|timer| layer.inner(timer.written)));
+    let arrays: BTreeSet<String> = tables
+        .flat_map(|table| table.0)
+        .map(|(array, _)| array.into_owned())
+        .take(1_000)
+        .chain([DEFAULT.to_owned()])
+        .collect();
+    arrays.into_iter().map(|array| pool(&layers, &timers, array, scheduler)).collect()
 }
 
-fn pool(config: &Object<'_>, timers: &[TimerKey; 3], array: String, is_hpc_pack: bool) -> Result<PoolSpec, InputError> {
-    let (inside, mut spec, mut effective) = (config.inner("autoscale"), PoolSpec::default(), Vec::new());
+fn root<'a>(document: &'a Document<'a>) -> Result<Object<'a>, InputError> {
+    Ok(document.roots()?.first().and_then(|root| root.object()).unwrap_or_default())
+}
+
+/// Later files win, and so an included one wins over the one that includes it.
+fn add_with_includes(
+    file: Arc<HostFile>,
+    includes: &mut Includes<'_>,
+    files: &mut Vec<Arc<HostFile>>,
+) -> Result<(), InputError> {
+    files.push(file.clone());
+    let document = Document::new(&file.text);
+    let included = root(&document)?.get("include");
+    for item in included.map(|list| list.array().unwrap_or(vec![list])).unwrap_or_default() {
+        let name = item.text().unwrap_or_default();
+        let missing =
+            || item.error(format!("it includes `{}`, which is not here and may change the timers", excerpt(&name)));
+        let other = includes.open(&name, &file)?.ok_or_else(missing)?;
+        add_with_includes(other.clone(), includes, files).map_err(|error| in_file(&other, &error))?;
+    }
+    Ok(())
+}
+
+fn pool(
+    layers: &[Object<'_>],
+    timers: &[TimerKey; 3],
+    array: String,
+    scheduler: Scheduler,
+) -> Result<PoolSpec, InputError> {
+    let inside: Vec<Object<'_>> = layers.iter().map(|layer| layer.inner("autoscale")).collect();
+    let (mut spec, mut effective) = (PoolSpec::default(), Vec::new());
     for timer in timers {
-        let (home, elsewhere) = if timer.is_read_inside { (&inside, config) } else { (config, &inside) };
+        let (home, elsewhere) = if timer.is_read_inside { (&inside[..], layers) } else { (layers, &inside[..]) };
         let (at_home, misplaced) = (timer.value(home, &array)?, timer.value(elsewhere, &array)?);
         let used = at_home.map(|(length, _)| length).or(timer.default);
         effective.push(used.map(Length::duration));
         if let Some((_, line)) = misplaced {
-            let reader = if is_hpc_pack { "HPC Pack's autoscaler" } else { "CycleCloud, as we assume," };
+            let reader =
+                if scheduler == Scheduler::HpcPack { "HPC Pack's autoscaler" } else { "CycleCloud, as we assume," };
             let [right, wrong] = if timer.is_read_inside {
                 ["inside \"autoscale\"", "top-level"]
             } else {
@@ -77,9 +146,9 @@ fn pool(config: &Object<'_>, timers: &[TimerKey; 3], array: String, is_hpc_pack:
                 timer.written
             ));
         }
-        let (length, line) = at_home.or(misplaced).map_or((timer.default, 1), |(length, line)| (Some(length), line));
-        let value = length.map_or("off".to_owned(), |length| length.seconds().to_string());
-        spec.settings.push(WrittenSetting { key: timer.key, written: timer.written.to_owned(), value, line });
+        let (length, line) =
+            at_home.or(misplaced).map_or((timer.default, None), |(length, line)| (Some(length), Some(line)));
+        set_timer(&mut spec, timer.key, timer.written, length, line);
     }
     spec.effective_timers =
         Some(Timers { idle_timeout: effective[0], boot_timeout: effective[1], retention: effective[2] });
@@ -88,13 +157,18 @@ fn pool(config: &Object<'_>, timers: &[TimerKey; 3], array: String, is_hpc_pack:
 }
 
 impl TimerKey {
-    /// Its length and line.
-    fn value(&self, place: &Object<'_>, array: &str) -> Result<Option<(Length, usize)>, InputError> {
-        let for_array = |value: Json<'_>| match value.object() {
-            Some(by_array) => by_array.get(array).or(by_array.get(DEFAULT)).map(|value| self.length(value)),
-            None => Some(self.length(value)),
-        };
-        place.get(self.written).and_then(for_array).transpose()
+    /// Its length and line. Tables by node array are merged across the layers, and anything else replaces what was there.
+    fn value(&self, layers: &[Object<'_>], array: &str) -> Result<Option<(Length, usize)>, InputError> {
+        let mut written = layers.iter().rev().filter_map(|layer| layer.get(self.written)).peekable();
+        if let Some(single) = written.next_if(|last| last.object().is_none()) {
+            return self.length(single).map(Some);
+        }
+        let tables: Vec<Object<'_>> = written.map_while(Json::object).collect();
+        let entry = [array, DEFAULT].into_iter().find_map(|key| tables.iter().find_map(|table| table.get(key)));
+        // In a table, the number 0 stands for the autoscaler's own default, not for the table's.
+        let is_zero =
+            |entry: &Json<'_>| !entry.is_string() && entry.text().is_some_and(|text| values::number(&text) == Ok(0.0));
+        entry.filter(|entry| !is_zero(entry)).map(|entry| self.length(entry)).transpose()
     }
 
     fn length(&self, value: Json<'_>) -> Result<(Length, usize), InputError> {

@@ -12,7 +12,7 @@ use crate::input::sizes::{Catalog, Hardware, size_key};
 use crate::input::spec::{Host, PoolSpec, WrittenSetting};
 use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
-use crate::pool::{CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Unschedulable};
+use crate::pool::{CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Timers, Unschedulable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Description {
@@ -217,7 +217,24 @@ impl Description {
             self.pool.validate().map_err(|error| InputError::new(error.to_string()))?;
         }
         self.apply_settings(&settings)?;
-        self.pool.effective_timers = spec.effective_timers.or(self.pool.effective_timers);
+        for default in &spec.defaults {
+            if !self.stated.contains(default.key) {
+                self.apply_settings(&[default])?;
+                self.stated.remove(default.key);
+            }
+        }
+        if let Some(mut effective) = spec.effective_timers {
+            // A default gives way to what an earlier file has stated.
+            let Timers { idle_timeout, boot_timeout, retention } = self.pool.timers;
+            for default in &spec.defaults {
+                match default.key {
+                    "idle_timeout" => effective.idle_timeout = idle_timeout,
+                    "boot_timeout" => effective.boot_timeout = boot_timeout,
+                    _ => effective.retention = retention,
+                }
+            }
+            self.pool.effective_timers = Some(effective);
+        }
         if let Some(gaps) = &spec.sample_gaps {
             self.pool.sample_gaps.clone_from(gaps);
         }

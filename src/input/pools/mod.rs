@@ -4,6 +4,8 @@
 mod buckets;
 mod cyclecloud;
 mod description;
+mod slurm;
+mod timers;
 pub(super) mod toml;
 
 pub(crate) use description::Description;
@@ -32,13 +34,16 @@ pub(crate) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
         if let [root] = document.roots()?[..] {
             if let Some(buckets) = buckets::read_json(root)? {
                 return Ok(vec![buckets]);
-            } else if let Some(config) = root.object().filter(cyclecloud::recognises) {
-                return cyclecloud::read(&config);
+            } else if root.object().is_some_and(|config| cyclecloud::recognises(&config)) {
+                return cyclecloud::read(text, inputs);
             }
         }
     }
     if let Some(pools) = hosts::read(text, inputs)? {
         return Ok(pools);
+    }
+    if slurm::recognises(text) {
+        return slurm::read(text, inputs);
     }
     match buckets::read_table(text)? {
         Some(buckets) => Ok(vec![buckets]),
@@ -50,7 +55,7 @@ pub(crate) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
 pub(crate) fn choose(mut pools: Vec<PoolSpec>, id: Option<&str>) -> Result<PoolSpec, ChoiceError> {
     let names = listed(pools.iter().filter_map(|pool| pool.names.first()), 10);
     // CycleCloud's default timers are those of any node array that has none of its own.
-    let is_default = |pool: &PoolSpec| pool.effective_timers.is_some() && pool.answers_to(cyclecloud::DEFAULT);
+    let is_default = |pool: &PoolSpec| pool.effective_timers.is_some() && pool.answers_to(timers::DEFAULT);
     let deployed: Vec<usize> = (0..pools.len()).filter(|&index| pools[index].copies != Copies::Zero).collect();
     let position = match (pools.len(), id) {
         (0, _) => return Err(ChoiceError::NoPool),

@@ -23,7 +23,7 @@ pub(super) fn read(text: &str, declared: &[CustomMetric]) -> Result<SampleFile, 
     let is_metric = |key: &String| AnyMetric::from_name(key, declared).is_some();
     let table = Table::find(text, |keys| has_time(keys) && keys.iter().any(is_metric));
     let table = table.or_else(|| Table::find(text, has_time));
-    let table = table.ok_or_else(|| {
+    let mut table = table.ok_or_else(|| {
         InputError::new(
             "no header with a `time` column was found; samples are a `time` column and one column per metric",
         )
@@ -41,6 +41,7 @@ pub(super) fn read(text: &str, declared: &[CustomMetric]) -> Result<SampleFile, 
         }
     }
     table.refuse_repeated_columns(&[time])?;
+    (table.required, table.numbers) = (time, used.clone());
     let known: Vec<AnyMetric> = AnyMetric::all(declared).collect();
     let mut notes = table.notes_on_unused(&used, "metric", &known.iter().map(AnyMetric::name).collect::<Vec<_>>());
     if metrics.is_empty() {
@@ -73,7 +74,7 @@ pub(super) fn read(text: &str, declared: &[CustomMetric]) -> Result<SampleFile, 
     for (metric, (_, cells)) in metrics {
         grid.fill(history.series_mut(metric), in_order(metric, cells)?);
     }
-    notes.extend(grid.note());
+    notes.extend(grid.note().into_iter().chain(table.notes_on_rows()));
     Ok(SampleFile { history, span, notes })
 }
 

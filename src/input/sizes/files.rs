@@ -133,7 +133,7 @@ impl Catalog {
 
     fn read_csv(&mut self, text: &str) -> Result<Vec<String>, InputError> {
         let table = Table::find(text, |keys| keys.len() > 1 && keys.iter().any(|key| NAME.contains(&key.as_str())));
-        let table = table.ok_or_else(|| {
+        let mut table = table.ok_or_else(|| {
             InputError::new(
                 "this is no list of prices that poolcast knows: a CSV with `vm_size,price,spot_price`, a reply of the \
                  Retail Prices API, or the JSON of `az vm list-sizes`",
@@ -143,6 +143,7 @@ impl Catalog {
             .map(|names| table.column(names));
         let [name, price, spot_price, cores, memory, currency] = columns;
         table.refuse_repeated_columns(&columns)?;
+        (table.required, table.numbers) = (name, vec![price, spot_price, cores, memory]);
         if price.or(spot_price).or(cores).is_none() {
             return Err(InputError::at(table.header_line, "the header has no `price`, `spot_price` or `cores` column"));
         }
@@ -152,7 +153,7 @@ impl Catalog {
             let name = row.text(name).ok_or_else(|| row.error("this row has no `vm_size`"))?;
             let (prices, cores) =
                 ([self.read_price(row, price)?, self.read_price(row, spot_price)?], row.whole::<u32>(cores)?);
-            let memory = row.read(memory, values::memory)?;
+            let memory = row.memory(memory)?;
             if seen
                 .insert(size_key(name), (prices, cores, memory))
                 .is_some_and(|earlier| earlier != (prices, cores, memory))
@@ -179,7 +180,7 @@ impl Catalog {
             return Err(InputError::new("it holds no sizes"));
         }
         let known = ["vm_size", "price", "spot_price", "cores", "memory", "currency"];
-        Ok(table.notes_on_unused(&columns, "field of a size", &known))
+        Ok([table.notes_on_unused(&columns, "field of a size", &known), table.notes_on_rows()].concat())
     }
 
     fn read_price(&mut self, row: &Row<'_>, column: Column) -> Result<Option<f64>, InputError> {

@@ -33,24 +33,29 @@ const DOCUMENTED: [&str; 16] = [
     "tag",
 ];
 
-pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
-    let names: [&[&str]; 14] = [
-        &["id", "taskid", "name"],
-        &["job", "jobid"],
-        &SUBMIT,
-        &["start", "starttime"],
-        &["end", "endtime"],
-        &["duration", "runtime"],
-        &["requiredslots", "slots", "cpus", "ncpus"],
-        &["priority"],
-        &["instances"],
-        &["dependson"],
-        &["result"],
-        &["pool", "poolid"],
-        &["process"],
-        &["tag"],
-    ];
-    let fixed = names.map(|names| table.column(names));
+pub(super) const COLUMNS: [&[&str]; 14] = [
+    &["id", "taskid", "name"],
+    &["job", "jobid"],
+    &SUBMIT,
+    &["start", "starttime"],
+    &["end", "endtime"],
+    &["duration", "runtime"],
+    &["requiredslots", "slots", "cpus", "ncpus"],
+    &["priority"],
+    &["instances"],
+    &["dependson"],
+    &["result"],
+    &["pool", "poolid"],
+    &["process"],
+    &["tag"],
+];
+
+pub(super) fn read(table: &mut Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let mut fixed = COLUMNS.map(|names| table.column(names));
+    // Where tasks have no ids of their own, each row is a job.
+    if fixed[0].is_none() && fixed[1] == table.column(&["jobid"]) {
+        fixed.swap(0, 1);
+    }
     let [
         id,
         job,
@@ -71,6 +76,10 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
     let used: Vec<Column> = fixed.into_iter().chain(resources.iter().map(|(column, _)| *column)).collect();
     table.refuse_repeated_columns(&used)?;
     file.notes.extend(table.notes_on_unused(&used, "field of a task", &DOCUMENTED));
+
+    let numbers = [submit, start, end, duration, slots, priority, instances];
+    (table.required, table.numbers) =
+        (submit, numbers.into_iter().chain(resources.iter().map(|(column, _)| *column)).collect());
 
     let mut requests = FxHashSet::default();
     table.each_row(|row| {
@@ -103,7 +112,7 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
 }
 
 /// Memory, GPUs, and whatever else the pool says that its nodes have.
-fn resource_columns(table: &Table<'_>, pool: &Pool, taken: &[Column]) -> Vec<(Column, String)> {
+pub(super) fn resource_columns(table: &Table<'_>, pool: &Pool, taken: &[Column]) -> Vec<(Column, String)> {
     let described = pool.resources.keys().chain(pool.buckets.iter().flat_map(|bucket| bucket.resources.keys()));
     let known: FxHashMap<String, String> = described
         .map(|name| resource_name(name))
@@ -117,7 +126,7 @@ fn resource_columns(table: &Table<'_>, pool: &Pool, taken: &[Column]) -> Vec<(Co
 fn with_resources(mut needs: Needs, row: &Row<'_>, resources: &[(Column, String)]) -> Result<Needs, InputError> {
     for (column, name) in resources {
         let value = match name.as_str() {
-            MEMORY => row.read(*column, values::memory)?.map(Quantity::Size),
+            MEMORY => row.memory(*column)?.map(Quantity::Size),
             GPUS => row.number(*column)?.map(Quantity::Count),
             _ => row.text(*column).map(values::quantity),
         };

@@ -1,10 +1,11 @@
 //! Task lists and traces, each format recognised by its content.
 
 mod batch;
+mod batch_jobs;
 mod csv;
 mod nextflow;
 mod pbs;
-mod sacct;
+pub(super) mod sacct;
 mod swf;
 
 use std::collections::BTreeMap;
@@ -14,17 +15,23 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use batch_jobs::{Job, join_batch_files};
+
 use super::json::{self, Document};
-use super::table::Table;
+use super::table::{Column, Table};
 use super::{InputError, require_content};
-use crate::base::words::{counted, grouped, suggestion};
+use crate::base::words::{counted, excerpt, grouped, listed, suggestion};
 use crate::pool::labels::Labels;
 use crate::pool::{MAX_DEPENDENCIES, MAX_TASKS, Pool, REMEMBERED, Task, WorkloadError};
 
 #[derive(Default)]
 pub(crate) struct TaskFile {
     pub(crate) tasks: Vec<Task>,
+    /// Those of Batch, which hold tasks.
+    pub(crate) jobs: Vec<Job>,
     notes: Vec<String>,
+    /// Where an autoscaler would not do what the file means.
+    pub(crate) warnings: Vec<String>,
     /// Its tasks would take slots by their memory too, if that of a node were known.
     lacks_node_memory: bool,
     /// It records a past run, rather than a queue as it stands.
@@ -44,26 +51,18 @@ pub(crate) struct TaskFile {
 pub(crate) fn read(text: &str, pool: &Pool) -> Result<TaskFile, InputError> {
     require_content(text)?;
     let mut file = TaskFile::default();
-    if json::is_json(text) {
-        let document = Document::new(text);
-        for root in document.roots()? {
-            match root.object().filter(pbs::is_qstat_json) {
-                Some(reply) => pbs::read_json(&reply, &mut file)?,
-                None => batch::read(root, &mut file)?,
-            }
+    if pbs::is_qstat_json(text) {
+        pbs::read_json(text, pool, &mut file)?;
+    } else if json::is_json(text) {
+        for root in Document::new(text).roots()? {
+            batch::read(root, &mut file)?;
         }
     } else if let Some(table) = Table::find(text, |keys| keys.iter().any(|key| csv::SUBMIT.contains(&key.as_str()))) {
-        if nextflow::recognises(&table) {
-            nextflow::read(&table, pool, &mut file)?;
-        } else if sacct::recognises(&table) {
-            sacct::read(&table, &mut file)?;
-        } else {
-            csv::read(&table, pool, &mut file)?;
-        }
+        read_table(table, pool, &mut file)?;
     } else if swf::recognises(text) {
         swf::read(text, &mut file)?;
     } else if pbs::is_qstat_text(text) {
-        pbs::read_text(text, &mut file)?;
+        pbs::read_text(text, pool, &mut file)?;
     } else {
         return Err(unrecognised(text));
     }
@@ -73,15 +72,47 @@ pub(crate) fn read(text: &str, pool: &Pool) -> Result<TaskFile, InputError> {
     }
 }
 
+/// As the format that would use the most of its columns. Another program's must also have one that is its own.
+fn read_table(mut table: Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let used = |columns: &[&[&str]]| -> Vec<Column> {
+        columns.iter().map(|names| table.column(names)).filter(Option::is_some).collect()
+    };
+    let with_sign =
+        |signs: &[&str], columns: &[&[&str]]| if table.column(signs).is_some() { used(columns) } else { Vec::new() };
+    let (by_sacct, by_nextflow) =
+        (with_sign(sacct::COLUMNS[0], &sacct::COLUMNS), with_sign(&nextflow::SIGNS, &nextflow::COLUMNS));
+    let mut by_csv = used(&csv::COLUMNS);
+    by_csv.extend(csv::resource_columns(&table, pool, &by_csv).into_iter().map(|(column, _)| column));
+    // A tie goes to our own, unless bars show it to be Slurm's.
+    let is_sacct =
+        by_sacct.len() + usize::from(table.has_bars() && !by_sacct.is_empty()) > by_csv.len().max(by_nextflow.len());
+    if !is_sacct && by_nextflow.len() <= by_csv.len() {
+        csv::read(&mut table, pool, file)?;
+    } else {
+        let (format, own, read): (_, _, fn(&mut Table<'_>, &Pool, &mut TaskFile) -> _) = if is_sacct {
+            ("Slurm's `sacct`", &sacct::COLUMNS[..], sacct::read)
+        } else {
+            ("a Nextflow trace", &nextflow::COLUMNS[..], nextflow::read)
+        };
+        let is_unused = |column: &&usize| own.iter().all(|names| !names.contains(&table.keys[**column].as_str()));
+        let ignored: Vec<&String> =
+            by_csv.iter().flatten().filter(is_unused).map(|&column| &table.header[column]).collect();
+        if !ignored.is_empty() {
+            file.note(&format!("it is read as {format}, so these columns are ignored: {}", listed(ignored, 10)));
+        }
+        read(&mut table, pool, file)?;
+    }
+    file.notes.extend(table.notes_on_rows());
+    Ok(())
+}
+
 fn unrecognised(text: &str) -> InputError {
     match Table::find(text, |keys| {
         keys.len() > 1 && keys.iter().any(|key| ["id", "jobid", "taskid", "duration"].contains(&key.as_str()))
     }) {
         Some(table) => {
             let near = table.header.iter().find(|name| !suggestion(name, ["submit"]).is_empty());
-            let hint = near
-                .map(|name| format!("; is `{}` meant to be it?", crate::base::words::excerpt(name)))
-                .unwrap_or_default();
+            let hint = near.map(|name| format!("; is `{}` meant to be it?", excerpt(name))).unwrap_or_default();
             InputError::at(
                 table.header_line,
                 format!("the header has no `submit` column, which every task needs{hint}"),
@@ -161,7 +192,7 @@ impl TaskFile {
     }
 
     fn note(&mut self, note: &str) {
-        if !self.notes.iter().any(|known| known == note) {
+        if self.notes.len() < 100 && !self.notes.iter().any(|known| known == note) {
             self.notes.push(note.to_owned());
         }
     }

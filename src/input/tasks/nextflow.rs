@@ -5,22 +5,35 @@ use compact_str::{CompactString, format_compact};
 use super::{NO_SUBMIT_TIME, TaskFile, Unusable, WRONG_WIDTH, process_and_tag};
 use crate::base::time::MILLISECOND;
 use crate::base::words::counted;
+use crate::input::InputError;
 use crate::input::table::{Row, Table};
-use crate::input::{InputError, values};
 use crate::pool::labels::{Directives, Labels};
 use crate::pool::{Needs, Pool, Task, TaskResult};
 
-pub(super) fn recognises(table: &Table<'_>) -> bool {
-    table.column(&["realtime", "nativeid", "hash"]).is_some()
-}
+/// A trace has at least one of these.
+pub(super) const SIGNS: [&str; 4] = ["realtime", "nativeid", "hash", "complete"];
+pub(super) const COLUMNS: [&[&str]; 14] = [
+    &["name", "taskid"],
+    &["process"],
+    &["tag"],
+    &["queue"],
+    &["status"],
+    &["submit"],
+    &["start"],
+    &["complete"],
+    &["duration"],
+    &["realtime"],
+    &["cpus"],
+    &["memory"],
+    &["disk"],
+    &["peakrss"],
+];
 
-pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
-    let column = |name| table.column(&[name]);
-    let [name, number, process, tag, queue, status] =
-        ["name", "taskid", "process", "tag", "queue", "status"].map(column);
-    let [submit, start, complete, duration, realtime] =
-        ["submit", "start", "complete", "duration", "realtime"].map(column);
-    let [cpus, memory, disk, peak_rss] = ["cpus", "memory", "disk", "peakrss"].map(column);
+pub(super) fn read(table: &mut Table<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let (columns, number) = (COLUMNS.map(|names| table.column(names)), table.column(&["taskid"]));
+    let [name, process, tag, queue, status, submit, start, complete, duration, realtime, cpus, memory, disk, peak_rss] =
+        columns;
+    (table.required, table.numbers) = (submit, vec![duration, realtime, cpus, memory, disk, peak_rss]);
     let (node, mut cut_off, mut asks_for_disk) = (pool.node_size(), Vec::new(), false);
 
     let mut task = |row: &Row<'_>, file: &mut TaskFile| -> Result<Task, Unusable> {
@@ -35,7 +48,7 @@ pub(super) fn read(table: &Table<'_>, pool: &Pool, file: &mut TaskFile) -> Resul
         // `duration` runs from submission to completion, so it includes the wait.
         let end = row.time(complete)?.or(row.duration(duration, MILLISECOND)?.map(|duration| submit + duration));
         let (start, script_time) = (row.time(start)?, row.duration(realtime, MILLISECOND)?);
-        let bytes = |column| Ok::<_, InputError>(row.read(column, values::memory)?.unwrap_or(0));
+        let bytes = |column| Ok::<_, InputError>(row.memory(column)?.unwrap_or(0));
         let directives = Directives { cpus: row.whole(cpus)?.unwrap_or(1), memory: bytes(memory)?, disk: bytes(disk)? };
         asks_for_disk |= directives.disk > 0;
 

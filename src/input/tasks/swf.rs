@@ -72,5 +72,13 @@ fn task(number: usize, line: &str, epoch: Instant) -> Result<Task, Unusable> {
     let slots = known(5)?.filter(|&slots| slots > 0.0).or(known(8)?).unwrap_or(1.0);
     let mut task = Task::submitted(fields[0], submit).with_needs(Needs::slots(slots.ceil() as u32));
     task.set_record(start, end, run_time)?;
-    Ok(task.with_result(if status == Some(0.0) { TaskResult::Failed } else { TaskResult::Succeeded }))
+    if let Some(preceding) = known(17)?.filter(|&job| job > 0.0) {
+        task.follow(&preceding.to_string(), length(18)?);
+    }
+    // 0 is a failure, and 5 a job that was cancelled.
+    Ok(task.with_result(if status == Some(0.0) || status == Some(5.0) {
+        TaskResult::Failed
+    } else {
+        TaskResult::Succeeded
+    }))
 }

@@ -16,7 +16,7 @@ use crate::base::words::excerpt;
 use crate::formula::diagnostic::Span;
 use crate::formula::mapped::HostFile;
 use crate::input::spec::Host;
-use crate::input::workspace::{Workspace, normalised, shown};
+use crate::input::workspace::{Workspace, in_file, normalised, shown};
 use crate::input::{InputError, json};
 
 /// What has been parsed, so that a directory is not read again for each of its files.
@@ -35,12 +35,6 @@ pub(super) struct Directory {
     /// The files of variables that Terraform loads unasked, in its order.
     pub(super) var_files: Vec<PathBuf>,
     pub(super) warnings: Vec<String>,
-}
-
-/// An error in a file other than the one that was named.
-pub(super) fn in_file(file: &HostFile, error: &InputError) -> InputError {
-    let line = error.line().map(|line| format!(":{line}")).unwrap_or_default();
-    InputError::new(format!("{}{line}: {}", file.path.as_deref().map_or("<stdin>".to_owned(), shown), error.message))
 }
 
 impl Workspace<'_> {
@@ -120,7 +114,7 @@ impl Evaluator<'_> {
         let mut values = Members::new();
         if let Some(base) = file.text.lines().find_map(|line| line.strip_prefix("extends ")?.split('\'').nth(1)) {
             let missing =
-                || in_file(file, &InputError::new(format!("it extends `{}`, which cannot be read", excerpt(base))));
+                || in_file(file, &InputError::at(1, format!("it extends `{}`, which cannot be read", excerpt(base))));
             let base = self.open(base, &scope).ok_or_else(missing)?;
             values = self.descend(|this| this.read_var_file(&base, host)).ok_or_else(missing)??;
         }

@@ -127,19 +127,24 @@ impl PoolObject {
             None => spec.unread = all.get("autoScale").map(|section| unfollowed(line(section), None)),
         }
 
-        let mut assume = |key: &'static str| {
-            spec.settings.push(WrittenSetting { key, written: String::new(), value: "1".to_owned(), line: 1 });
+        let mut assume = |key: &'static str, value: &str| {
+            spec.settings.push(WrittenSetting { key, written: String::new(), value: value.to_owned(), line: 1 });
         };
+        // Azure has it off unless a pool says otherwise. Terraform's provider turns it on.
+        let is_azures_own = around.host != Host::Terraform || all.get("scaleSettings").is_some();
+        if is_azures_own && !all.may_hide_slots && SETTINGS[5..7].iter().all(|(key, _)| all.get(key).is_none()) {
+            assume("inter_node_communication", "false");
+        }
         // Terraform's provider gives a fixed pool one dedicated node unless it says otherwise.
         if all.members.iter().any(|(key, _)| *key == "fixed_scale") && all.get("targetDedicatedNodes").is_none() {
-            assume("target_dedicated");
+            assume("target_dedicated", "1");
         }
         // A Batch pool that does not mention its slots has one.
         if SETTINGS[..2].iter().all(|(key, _)| all.get(key).is_none()) {
             if all.may_hide_slots {
                 spec.unsettled.push(unsettled(SETTINGS[1].0, line(&Value::Null)));
             } else {
-                assume("slots");
+                assume("slots", "1");
             }
         }
         spec.names = around.names.iter().filter_map(last_part).chain(around.labels.clone()).collect();

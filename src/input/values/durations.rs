@@ -13,17 +13,17 @@ pub(crate) fn duration(text: &str) -> Reading<Length> {
 
 /// A bare number counts in `unit`.
 #[inline]
-pub(crate) fn duration_with(text: &str, unit: Length, number: impl FnOnce(&str) -> Reading<f64>) -> Reading<Length> {
+pub(crate) fn duration_with(text: &str, unit: Length, number: impl Fn(&str) -> Reading<f64>) -> Reading<Length> {
     let ticks = match number(text) {
         Ok(count) => count * unit.ticks() as f64,
         Err(cause) if !text.contains(|c: char| c == ':' || c.is_alphabetic()) => return Err(cause),
-        Err(_) => spelled(&text.trim().to_lowercase())?,
+        Err(_) => spelled(&text.trim().to_lowercase(), &number)?,
     };
     // Azure writes "no limit" as 29,000 years, which must not overflow.
     if ticks < 0.0 { Err(NEGATIVE) } else { Ok(Length::from_ticks((ticks + 0.5) as i64).min(Length::LONGEST)) }
 }
 
-fn spelled(text: &str) -> Reading<f64> {
+fn spelled(text: &str, number: &dyn Fn(&str) -> Reading<f64>) -> Reading<f64> {
     if text.starts_with('-') {
         return Err(NEGATIVE);
     }
@@ -35,7 +35,18 @@ fn spelled(text: &str) -> Reading<f64> {
     if let Some(rest) = text.strip_prefix('p') {
         return iso_8601(&rest.replace(',', ".")).ok_or(NOT_A_DURATION);
     }
-    let length = humantime::parse_duration(&text.replace(", ", " ").replace(',', ".")).map_err(|_| NOT_A_DURATION)?;
+    // The mark in `1,200 s` is read as it would be without the unit.
+    let mut plain = String::new();
+    for part in text.replace(", ", " ").split_inclusive(char::is_alphabetic) {
+        let amount = part.trim_end_matches(char::is_alphabetic);
+        if amount.contains([',', '.']) {
+            let ambiguous = |cause| if matches!(cause, Ambiguous(_)) { cause } else { NOT_A_DURATION };
+            plain += &format!(" {}{}", number(amount.trim()).map_err(ambiguous)?, &part[amount.len()..]);
+        } else {
+            plain += part;
+        }
+    }
+    let length = humantime::parse_duration(&plain).map_err(|_| NOT_A_DURATION)?;
     Ok(Length::from(length).ticks() as f64)
 }
 

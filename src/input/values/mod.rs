@@ -8,7 +8,7 @@ mod times;
 
 pub(crate) use durations::{duration, duration_with};
 pub(crate) use numbers::{Decimal, decimal_evidence, integer, number, number_with, whole, within_range};
-pub(crate) use quantities::{flag, memory, quantity};
+pub(crate) use quantities::{flag, memory, memory_with, quantity};
 pub(crate) use times::{DateOrder, compact_date, date_order_evidence, time, time_with};
 
 pub(crate) type Reading<T> = Result<T, ValueError>;

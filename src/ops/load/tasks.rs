@@ -1,21 +1,26 @@
 //! One workload from a request's task lists.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::input::Input;
 use super::pools::DESCRIBE_SIZE;
 use crate::base::time::Instant;
-use crate::base::words::{counted, excerpt, listed};
+use crate::base::words::{counted, excerpt, listed, named};
 use crate::formula::Formula;
 use crate::input::pools::Description;
-use crate::input::tasks;
+use crate::input::spec::Host;
+use crate::input::tasks::{self, Job};
 use crate::ops::context::Context;
 use crate::ops::error::Error;
 use crate::pool::labels::Labels;
 use crate::pool::{MAX_TASKS, MEMORY, Pool, Task, Workload, WorkloadError};
 use crate::sim::BuiltIn;
+
+const ONE_START_EACH: &str =
+    "give `--start` once, once for each `--tasks`, or once for each repeat of a lone `--tasks`";
 
 #[derive(Clone, Debug)]
 pub enum TaskInput {
@@ -67,9 +72,7 @@ impl TaskInput {
         }
         let files = if let TaskInput::Files(inputs) = &self { inputs.len() } else { 0 };
         if starts.len() > 1 && files != 1 && files != starts.len() {
-            return Err(Error::usage(
-                "give `--start` once, once for each `--tasks`, or once for each repeat of a lone `--tasks`",
-            ));
+            return Err(Error::usage(ONE_START_EACH));
         }
         let mut loaded = match self {
             TaskInput::Files(inputs) => {
@@ -96,19 +99,30 @@ fn load_files(
 ) -> Result<LoadedTasks, Error> {
     let mut loaded =
         LoadedTasks { origin: listed(inputs.iter().map(|input| &input.name), 3), ..LoadedTasks::default() };
-    let (mut files, reading_pool) = (Vec::new(), pool_for_reading(pools));
+    let (mut files, mut jobs, reading_pool) = (Vec::new(), Vec::new(), pool_for_reading(pools));
     for input in inputs {
         let file = input.parse(|text| tasks::read(text, &reading_pool))?;
         for note in file.notes("`--vm-size` or `--node-memory`") {
             context.note(format!("{}: {note}", input.name));
         }
-        if file.tasks.is_empty() {
+        for warning in &file.warnings {
+            context.warn(format!("{}: {warning}", input.name));
+        }
+        if file.tasks.is_empty() && file.jobs.is_empty() {
             context.note(format!("{}: it holds no tasks", input.name));
         }
         loaded.is_trace |= file.is_trace;
         loaded.are_jobs |= file.holds_jobs;
         loaded.has_local_times |= file.has_local_times;
-        files.push(file.tasks);
+        // A list of jobs takes no turn among the starts.
+        if file.jobs.is_empty() || !file.tasks.is_empty() {
+            files.push(file.tasks);
+        }
+        jobs.extend(file.jobs);
+    }
+    files.resize(files.len().max(1), Vec::new());
+    if files.len() > 1 && starts.len() > files.len() {
+        return Err(Error::usage(ONE_START_EACH));
     }
     if files.len() < starts.len() {
         if files[0].len().saturating_mul(starts.len()) > MAX_TASKS {
@@ -129,8 +143,13 @@ fn load_files(
             all.append(&mut tasks);
         }
     }
+    for note in tasks::join_batch_files(&mut all, &jobs) {
+        context.note(note);
+    }
     let invalid = |error: WorkloadError| Error::usage(format!("{}: {error}", loaded.origin));
-    loaded.workload = without_other_pools(Workload::new(all).map_err(invalid)?, pools, context).map_err(invalid)?;
+    loaded.workload =
+        without_other_pools(Workload::new(all).map_err(invalid)?, pools, &jobs, context).map_err(invalid)?;
+    warn_of_repeats(&loaded.workload, context);
     if pools.iter().any(|pool| !pool.is_stated("slots"))
         && let Some(task) = loaded.workload.tasks().iter().find(|task| task.needs.slots > 1)
     {
@@ -183,10 +202,24 @@ fn mark_file(tasks: &mut [Task], file: u32, is_laid_out: bool) {
 fn without_other_pools(
     workload: Workload,
     pools: &[Description],
+    jobs: &[Job],
     context: &mut Context<'_>,
 ) -> Result<Workload, WorkloadError> {
     let is_own = |name: &str| pools.iter().any(|own| own.pool.answers_to(name));
-    let is_sibling = |name: &str| pools[0].siblings.iter().any(|other| other.eq_ignore_ascii_case(name));
+    let mut others: BTreeSet<String> =
+        jobs.iter().filter_map(|job| Some(job.pool.as_ref()?.to_lowercase().into())).collect();
+    // A template may not call its pool what Azure does.
+    if pools[0].host != Some(Host::PoolJson) && !others.iter().any(|name| is_own(name)) {
+        if others.len() > 1 {
+            context.warn(format!(
+                "the jobs are on several pools ({}), and all count here; `--pool` with one pool's JSON takes its own",
+                listed(&others, 5)
+            ));
+        }
+        others.clear();
+    }
+    others.extend(pools[0].siblings.iter().map(|name| name.to_lowercase()));
+    let is_sibling = |name: &str| !others.is_empty() && others.contains(&name.to_lowercase());
     let is_elsewhere = |task: &Task| task.labels().pool.as_ref().is_some_and(|name| is_sibling(name) && !is_own(name));
     let elsewhere = workload.tasks().iter().filter(|task| is_elsewhere(task)).count();
     if elsewhere == 0 {
@@ -198,6 +231,27 @@ fn without_other_pools(
         excerpt(pools[0].pool.name())
     ));
     workload.part(|id| !is_elsewhere(workload.task(id)))
+}
+
+/// Tasks are in order of submission, so only those of one instant need be compared.
+fn warn_of_repeats(workload: &Workload, context: &mut Context<'_>) {
+    let mut repeats = Vec::new();
+    for together in
+        workload.tasks().chunk_by(|one, next| one.submit == next.submit).filter(|together| together.len() > 1)
+    {
+        let mut seen = FxHashSet::default();
+        for task in together {
+            if !seen.insert((task.id(), task.labels().job.as_deref(), task.start(), task.run_length())) {
+                repeats.push(task.id());
+            }
+        }
+    }
+    if !repeats.is_empty() {
+        let tasks = named(&repeats, "task");
+        context.warn(format!(
+            "{tasks} given twice, with the same id and times, and counted twice; is a file or a part of one repeated?"
+        ));
+    }
 }
 
 fn warn_of_orphans(workload: &Workload, context: &mut Context<'_>) {

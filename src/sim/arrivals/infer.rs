@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
 
 use super::Arrivals;
 use super::links::{LinkBuilder, Links, Parent, grouped};
@@ -27,14 +28,15 @@ pub(crate) enum Strictness {
     Strict,
 }
 
-/// `None` if every task is to arrive at its recorded time. Without a choice, only Nextflow's traces get links.
+/// `None` if every task is to arrive at its recorded time. Without a choice, only Nextflow's traces get links, and
+/// tasks whose file says which they follow.
 pub(crate) fn infer(workload: &Workload, choice: Option<Arrivals>, strictness: Strictness) -> Option<Links> {
     let is_wanted = |task: &Task| match choice {
         Some(arrivals) => arrivals == Arrivals::Inferred,
         None => task.labels().directives.is_some(),
     };
     if !workload.tasks().iter().any(|task| is_wanted(task) && task.end().is_some()) {
-        return None;
+        return if choice.is_none() { stated_links(workload) } else { None };
     }
     // Each file is a run of its own.
     let wanted = workload.tasks().iter().enumerate().filter(|(_, task)| is_wanted(task));
@@ -49,6 +51,21 @@ pub(crate) fn infer(workload: &Workload, choice: Option<Arrivals>, strictness: S
             Strictness::Usual | Strictness::Loose => link_to_last(&trace, strictness, &mut links),
             Strictness::Strict => link_to_all(&trace, &mut links),
         }
+    }
+    Some(links.finish(workload))
+}
+
+fn stated_links(workload: &Workload) -> Option<Links> {
+    workload.tasks().iter().find(|task| task.follows().is_some())?;
+    let (mut links, mut earlier) = (LinkBuilder::new(workload.tasks().len()), FxHashMap::default());
+    for (id, task) in workload.iter() {
+        if let Some((preceding, pause)) = task.follows()
+            && let Some(&parent) = earlier.get(&(task.scope(), preceding.as_str()))
+        {
+            let end = pause.map(|pause| task.submit - pause).or(workload.task(parent).end()).unwrap_or(task.submit);
+            links.link(Parent { vertex: parent.0, end }, id.0);
+        }
+        earlier.insert((task.scope(), task.id()), id);
     }
     Some(links.finish(workload))
 }

@@ -248,7 +248,7 @@ impl Engine {
 
     #[inline]
     fn release_dependents(&mut self, task: TaskId) {
-        if self.shared.tasks[task].stage == TaskStage::Finished(TaskResult::Succeeded) {
+        if self.shared.tasks.has_released(task) {
             while let Some(dependent) = self.shared.tasks.next_released(task) {
                 self.release(dependent);
             }

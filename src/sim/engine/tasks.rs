@@ -42,6 +42,8 @@ pub(super) struct TaskRecord {
     pub(super) fits: bool,
     pub(super) has_started: bool,
     pub(super) result: TaskResult,
+    /// Whether ending with that result releases its dependents.
+    releases: bool,
     pub(super) retries: Option<u8>,
     pub(super) retries_used: u8,
 }
@@ -62,6 +64,7 @@ impl TaskRecord {
             fits,
             has_started: false,
             result: task.result,
+            releases: task.releases_dependents(),
             retries: task.retries,
             retries_used: 0,
         }
@@ -137,13 +140,20 @@ impl Tasks {
         if self.records[id].has_retention { self.retentions.get(&id).copied() } else { None }
     }
 
-    /// Makes `dependent` wait for those of its prerequisites that have not succeeded, and returns their number.
+    /// Whether it has ended in a way that lets its dependents run.
+    #[inline]
+    pub(super) fn has_released(&self, id: TaskId) -> bool {
+        let TaskStage::Finished(result) = self.stage(id) else { return false };
+        if result == self.records[id].result { self.records[id].releases } else { result == TaskResult::Succeeded }
+    }
+
+    /// Makes `dependent` wait for those of its prerequisites that have not released it, and returns their number.
     #[inline]
     pub(super) fn wait_for(&mut self, dependent: TaskId, prerequisites: &[Option<TaskId>]) -> u32 {
         let mut unmet = 0;
         for &prerequisite in prerequisites {
             match prerequisite {
-                Some(other) if self.stage(other) == TaskStage::Finished(TaskResult::Succeeded) => continue,
+                Some(other) if self.has_released(other) => continue,
                 Some(other) => self.link(other, dependent),
                 None => {}
             }
@@ -160,7 +170,7 @@ impl Tasks {
         self.links.push(Link { dependent, next });
     }
 
-    /// After `succeeded` has succeeded: the next task that now waits for nothing, until there is none.
+    /// After `succeeded` has released its dependents: the next task that now waits for nothing, until there is none.
     #[inline]
     pub(super) fn next_released(&mut self, succeeded: TaskId) -> Option<TaskId> {
         let first = self.first_links.get_mut(succeeded.index())?;

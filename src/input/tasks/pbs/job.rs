@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::request;
+use super::request::{self, Reader};
 use crate::base::time::Instant;
 use crate::base::words::{counted, excerpt};
 use crate::input::InputError;
 use crate::input::tasks::TaskFile;
 use crate::input::values::{self, Reading, ValueError};
-use crate::pool::{Needs, Task, TaskResult};
+use crate::pool::{FitTest, Needs, Pool, Task, TaskResult};
+
+const MOST_WARNINGS: usize = 10;
 
 pub(super) struct Job<'a> {
     id: Cow<'a, str>,
@@ -38,12 +40,14 @@ impl<'a> Job<'a> {
         self.get(name).map(|text| parse(text).map_err(|cause| self.error(&format!("`{name}` {cause}")))).transpose()
     }
 
+    /// The scheduler's own select comes last, and so wins. It has the queue's defaults too.
     fn resources(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.attributes.iter().filter_map(|(name, value)| {
+        let listed = self.attributes.iter().filter_map(|(name, value)| {
             let (list, resource) = name.split_once('.')?;
             (list.eq_ignore_ascii_case("Resource_List") && request::concerns_nodes(resource))
                 .then(|| (resource, value.trim()))
-        })
+        });
+        listed.chain(self.get("schedselect").map(|select| ("select", select)))
     }
 }
 
@@ -56,9 +60,14 @@ pub(super) struct Jobs {
     ids: FxHashSet<String>,
     undated: Vec<usize>,
     dated: Option<Instant>,
+    /// For a pool of CycleCloud's buckets.
+    buckets: Option<FitTest>,
 }
 
 impl Jobs {
+    pub(super) fn on(pool: &Pool) -> Self {
+        Self { buckets: (!pool.buckets.is_empty()).then(|| FitTest::new(pool)), ..Self::default() }
+    }
     pub(super) fn add(&mut self, job: &Job<'_>, file: &mut TaskFile) -> Result<(), InputError> {
         if !self.ids.insert(job.id.to_string()) {
             file.note("a job that is listed again is counted once, as it first stands");
@@ -93,7 +102,7 @@ impl Jobs {
         };
         let has_failed = job.get("Exit_status").is_some_and(|status| status != "0");
         let mut task = Task::submitted(job.id.split('.').next().unwrap_or_default(), at)
-            .with_needs(self.needs(job)?)
+            .with_needs(self.needs(job, file)?)
             .with_priority(job.read("Priority", values::integer)?.unwrap_or(0))
             .with_result(if has_failed { TaskResult::Failed } else { TaskResult::Succeeded });
         task.set_record(start, end, run_time).map_err(|cause| job.error(cause))?;
@@ -117,19 +126,40 @@ impl Jobs {
         file.add(task)
     }
 
-    fn needs(&mut self, job: &Job<'_>) -> Result<Needs, InputError> {
+    fn needs(&mut self, job: &Job<'_>, file: &mut TaskFile) -> Result<Needs, InputError> {
         let queue = job.get("queue").unwrap_or_default();
         let mut key = String::with_capacity(256);
         key.extend(job.resources().flat_map(|(name, value)| [name, "=", value, "\n"]).chain([queue]));
         if let Some(needs) = self.requests.get(&key) {
             return Ok(needs.clone());
         }
-        let needs = request::needs(queue, job.resources()).map_err(|cause| job.error(cause))?;
+        let read = |reader| request::needs(queue, job.resources(), reader).map_err(|cause| job.error(cause));
+        let needs = read(Reader::Pbs)?;
+        if let Some(buckets) = self.buckets.as_mut().filter(|_| file.warnings.len() < MOST_WARNINGS)
+            && let theirs = read(Reader::CycleCloud)?
+            && theirs.chunks() != needs.chunks()
+            && buckets.admits(&needs)
+        {
+            let difference = if needs.pbs().is_some_and(|pbs| pbs.groups_by_host) {
+                "misses `group=host`, and so keeps to its rule on placement groups and does not put the chunks on one node"
+            } else {
+                "divides only `ncpus` among chunks, and gives any other job-wide total whole to each chunk that does not state it"
+            };
+            let effect = if buckets.admits(&theirs) {
+                "it may get other nodes than are shown"
+            } else {
+                "no bucket fits, and it would get no node"
+            };
+            file.warnings.push(format!(
+                "CycleCloud reads job {} and its like otherwise than PBS: it {difference}. Read that way, {effect}",
+                excerpt(&job.id)
+            ));
+        }
         Ok(self.requests.entry(key).or_insert(needs).clone())
     }
 
     pub(super) fn finish(self, file: &mut TaskFile) -> Result<(), InputError> {
-        file.holds_jobs = true;
+        (file.holds_jobs, file.has_local_times) = (true, true);
         let dated = self.dated.unwrap_or(Instant::UNIX_EPOCH);
         for &index in &self.undated {
             file.tasks[index].shift(dated - Instant::UNIX_EPOCH);

@@ -3,9 +3,13 @@
 mod job;
 mod request;
 
+use std::borrow::Cow;
+
 use super::TaskFile;
-use crate::input::json::Object;
+use crate::base::words::{excerpt, line_of};
+use crate::input::json::{self, Document, Object};
 use crate::input::{InputError, numbered_lines};
+use crate::pool::Pool;
 use job::{Job, Jobs};
 
 /// `qstat` wraps at 79 columns, of which the indent takes up to 8.
@@ -20,8 +24,13 @@ pub(super) fn is_qstat_text(text: &str) -> bool {
     text.lines().take(1_000).any(|line| job_id(line).is_some())
 }
 
-pub(super) fn is_qstat_json(reply: &Object<'_>) -> bool {
-    reply.get("Jobs").or(reply.get("pbs_version")).is_some()
+/// By its text, since PBS does not always write valid JSON.
+pub(super) fn is_qstat_json(text: &str) -> bool {
+    let head = text[..text.floor_char_boundary(2_000)].to_ascii_lowercase();
+    let has_jobs = head
+        .split_once("\"jobs\"")
+        .is_some_and(|(_, rest)| rest.trim_start_matches([' ', ':', '\r', '\n', '\t']).starts_with('{'));
+    json::is_json(text) && (has_jobs || head.contains("\"pbs_version\""))
 }
 
 /// `name = value`. The rest of a wrapped value never has that form, with its spaces, by itself.
@@ -41,8 +50,8 @@ fn continues(line: &str, above: &str, is_adjacent: bool) -> bool {
         || (!is_other_text && [was_full, is_one_word, is_adjacent].into_iter().filter(|&sign| sign).count() >= 2)
 }
 
-pub(super) fn read_text(text: &str, file: &mut TaskFile) -> Result<(), InputError> {
-    let (mut jobs, mut job, mut above) = (Jobs::default(), None::<Job<'_>>, (0, ""));
+pub(super) fn read_text(text: &str, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let (mut jobs, mut job, mut above) = (Jobs::on(pool), None::<Job<'_>>, (0, ""));
     for (number, _, line) in numbered_lines(text).filter(|(.., line)| !line.trim().is_empty()) {
         if let Some(id) = job_id(line) {
             job.replace(Job::new(id.into(), number)).map_or(Ok(()), |done| jobs.add(&done, file))?;
@@ -61,8 +70,42 @@ pub(super) fn read_text(text: &str, file: &mut TaskFile) -> Result<(), InputErro
     jobs.finish(file)
 }
 
-pub(super) fn read_json(reply: &Object<'_>, file: &mut TaskFile) -> Result<(), InputError> {
-    let mut jobs = Jobs::default();
+pub(super) fn read_json(text: &str, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    // PBS ends an empty `pset` with three quotes. CycleCloud mends that too.
+    let text: Cow<'_, str> =
+        if text.contains("=\"\"\"") { text.replace("=\"\"\"", "=\"  ").into() } else { text.into() };
+    let document = Document::new(&text);
+    for root in document.roots().map_err(|error| bad_escape(&text).unwrap_or(error))? {
+        read_reply(&root.object().unwrap_or_default(), pool, file)?;
+    }
+    Ok(())
+}
+
+/// PBS copies a backslash of a job's environment into its JSON as it is.
+fn bad_escape(text: &str) -> Option<InputError> {
+    let mut escapes = text.match_indices('\\').map(|(at, _)| at);
+    let at = loop {
+        let at = escapes.next()?;
+        match text.as_bytes().get(at + 1)? {
+            b'\\' => drop(escapes.next()),
+            b'"' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => {}
+            b'u' if text.get(at + 2..at + 6)?.bytes().all(|digit| digit.is_ascii_hexdigit()) => {}
+            _ => break at,
+        }
+    };
+    let mut keys = text[..at].rsplit("\":").skip(1).filter_map(|before| before.rsplit('"').next());
+    let (variable, job) = (keys.next()?, keys.find(|key| key.starts_with(|c: char| c.is_ascii_digit()))?);
+    let message = format!(
+        "job {}: `{}` holds a backslash that JSON does not allow. Such JSON also stops CycleCloud's autoscaler, for every \
+         job, until this one is gone; plain `qstat -f` can be read here",
+        excerpt(job),
+        excerpt(variable)
+    );
+    Some(InputError::at(line_of(text, at), message))
+}
+
+fn read_reply(reply: &Object<'_>, pool: &Pool, file: &mut TaskFile) -> Result<(), InputError> {
+    let mut jobs = Jobs::on(pool);
     for (id, json) in reply.inner("Jobs").0 {
         let mut job = Job::new(id, 0);
         for (name, value) in json.object().ok_or_else(|| json.error("a job must be an object"))?.0 {

@@ -41,9 +41,17 @@ fn requirement(name: &str, value: &str, origin: Origin) -> Requirement {
     Requirement::new(&name, value, origin)
 }
 
+/// Who reads a job. CycleCloud's autoscaler does so by its own code, in `driver.py` and `parser.py`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    Pbs,
+    CycleCloud,
+}
+
 pub(super) fn needs<'a>(
     queue: &str,
     resources: impl Iterator<Item = (&'a str, &'a str)>,
+    reader: Reader,
 ) -> Result<Needs, &'static str> {
     let queue: Arc<str> = queue.into();
     let (mut common, mut place) = (Vec::new(), String::new());
@@ -66,7 +74,7 @@ pub(super) fn needs<'a>(
     if chunks.len() > MAX_CHUNKS || chunks.iter().any(|chunk| chunk.requirements.len() + common.len() > MAX_RESOURCES) {
         return Err("it has more than 1,000 chunks or 200 resources, which is the limit");
     }
-    for name in SUMMED {
+    for name in SUMMED.into_iter().filter(|&name| name == CPUS || reader == Reader::Pbs) {
         share_total(name, &mut common, &mut chunks);
     }
     for chunk in chunks
@@ -76,7 +84,7 @@ pub(super) fn needs<'a>(
         chunk.requirements.push(Requirement::new(CPUS, Quantity::Count(1.0), Origin::Default));
     }
     let has = |words: &[&str]| place.split(':').any(|word| words.contains(&word.trim()));
-    let (scatter, groups_by_host) = (has(&["scatter", "vscatter"]), has(&["group=host"]));
+    let (scatter, groups_by_host) = (has(&["scatter", "vscatter"]), has(&["group=host"]) && reader == Reader::Pbs);
     if !scatter && (groups_by_host || has(&["pack"])) && (chunks.len() > 1 || chunks[0].count > 1) {
         chunks = vec![packed(&chunks)];
     }

@@ -1,0 +1,155 @@
+//! When jobs ran on which hosts, from PBS's accounting log and from `sacct`.
+
+use indexmap::IndexMap;
+
+use super::{MOST_EVENTS, hostlist};
+use crate::audit::{EventKind, NodeEvent, Source};
+use crate::base::time::Instant;
+use crate::base::words::{counted, listed};
+use crate::input::table::Table;
+use crate::input::tasks::sacct;
+use crate::input::{InputError, numbered_lines, values};
+
+/// By job and start, so that the records of one run meet, in whichever files they stand.
+#[derive(Default)]
+pub(super) struct Runs {
+    runs: IndexMap<(String, Instant), Run>,
+    hosts: usize,
+}
+
+struct Run {
+    hosts: Vec<String>,
+    end: Option<Instant>,
+}
+
+/// The type, the job and the rest of `03/02/2026 09:00:00;S;7.head;start=…`.
+fn record(line: &str) -> Option<[&str; 3]> {
+    let [stamp, kind, job, rest] = line.trim().trim_start_matches('"').splitn(4, ';').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    (stamp.starts_with(|c: char| c.is_ascii_digit())
+        && stamp.contains(':')
+        && kind.len() == 1
+        && kind.starts_with(char::is_alphabetic))
+    .then_some([kind, job, rest])
+}
+
+pub(super) fn is_pbs(text: &str) -> bool {
+    text.lines()
+        .filter(|line| !line.trim().is_empty())
+        .take(50)
+        .any(|line| record(line).is_some_and(|[.., rest]| rest.contains(['=', ':'])))
+}
+
+fn left_out(lines: &[usize], reason: &str) -> Option<String> {
+    let numbers = listed(lines.iter().map(usize::to_string), 5);
+    (!lines.is_empty()).then(|| format!("{} left out (line {numbers}): {reason}", counted(lines.len(), "row")))
+}
+
+impl Runs {
+    fn add(
+        &mut self,
+        job: &str,
+        start: Instant,
+        end: Option<Instant>,
+        mut hosts: Vec<String>,
+    ) -> Result<(), InputError> {
+        // A scheduler may name a host with its domain, and Azure does not. An address stays whole.
+        for host in hosts.iter_mut().filter(|host| !host.starts_with(|c: char| c.is_ascii_digit())) {
+            host.truncate(host.find('.').unwrap_or(host.len()));
+        }
+        hosts.sort_unstable();
+        hosts.dedup();
+        self.hosts += hosts.len();
+        if 2 * self.hosts > MOST_EVENTS {
+            return Err(InputError::new("the logs have more than 10 million events, which is the limit"));
+        }
+        let run = self.runs.entry((job.to_owned(), start)).or_insert(Run { hosts, end });
+        run.end = end.or(run.end).map(|end| end.max(start));
+        Ok(())
+    }
+
+    /// A line's own time is the server's local one, so only its `start` and `end` are used, which count from 1970.
+    pub(super) fn read_pbs(&mut self, text: &str) -> Result<Vec<String>, InputError> {
+        let (mut no_records, mut incomplete) = (Vec::new(), Vec::new());
+        for (number, _, line) in numbered_lines(text).filter(|(.., line)| line.contains(char::is_alphanumeric)) {
+            let Some([kind, job, rest]) = record(line) else {
+                no_records.push(number);
+                continue;
+            };
+            // A job starts, ends, or is run again. An array's members have their own records.
+            if !["S", "E", "R"].contains(&kind) || job.contains("[]") {
+                continue;
+            }
+            let field =
+                |name: &str| rest.split_whitespace().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+            let time = |name: &str| {
+                field(name)
+                    .map(|time| time.trim_end_matches(['"', ';', ',']))
+                    .filter(|time| *time != "0")
+                    .and_then(|time| values::time(time).ok())
+            };
+            let hosts = field("exec_host")
+                .map(|list| list.split('+').filter_map(|place| place.split('/').next()).map(str::to_owned));
+            match (time("start"), hosts) {
+                (Some(start), Some(hosts)) if kind == "S" => self.add(job, start, None, hosts.collect())?,
+                (Some(start), Some(hosts)) if let Some(end) = time("end") => {
+                    self.add(job, start, Some(end), hosts.collect())?
+                }
+                // It was deleted before it ran.
+                (None, None) if kind == "E" && field("end").is_some() => {}
+                _ => incomplete.push(number),
+            }
+        }
+        let notes = [
+            left_out(&no_records, "it is no record"),
+            left_out(&incomplete, "`start`, `end` or `exec_host` is missing"),
+        ];
+        Ok(notes.into_iter().flatten().collect())
+    }
+
+    pub(super) fn read_sacct(&mut self, mut table: Table<'_>) -> Result<Vec<String>, InputError> {
+        let columns =
+            [&["jobid", "jobidraw"][..], &["start"], &["end"], &["nodelist"]].map(|names| table.column(names));
+        if columns.contains(&None) {
+            let message =
+                format!("`sacct` needs the columns JobID, Start, End and NodeList here; use `{}`", sacct::COMMAND);
+            return Err(InputError::at(table.header_line, message));
+        }
+        let ([id, start, end, nodes], state, mut broken) = (columns, table.column(&["state"]), Vec::new());
+        table.required = id;
+        sacct::allow_bars(&mut table);
+        table.each_row(|row| {
+            let Some(id) = row.name(id).filter(|_| row.is_as_wide_as_header()) else {
+                broken.push(row.line());
+                return Ok(());
+            };
+            // A step runs within its job.
+            if id.contains('.') || row.text(nodes).is_none_or(|list| list.eq_ignore_ascii_case("None assigned")) {
+                return Ok(());
+            }
+            let Some((start, hosts)) = row.time(start)?.zip(row.read(nodes, hostlist::hosts)?) else { return Ok(()) };
+            let is_running = row.text(state).is_some_and(sacct::is_running);
+            self.add(id, start, row.time(end)?.filter(|_| !is_running), hosts)
+        })?;
+        let zone =
+            "`sacct` prints local times, which are taken as UTC; if you did not run it with `TZ=UTC`, do so".to_owned();
+        let broken = left_out(&broken, "the number of fields differs from the header's");
+        Ok([zone].into_iter().chain(broken).chain(table.notes_on_rows()).collect())
+    }
+
+    pub(super) fn events(self) -> Vec<NodeEvent> {
+        let mut events = Vec::new();
+        for ((_, start), Run { hosts, end }) in self.runs {
+            for host in hosts {
+                let event = |time: Instant, kind| NodeEvent {
+                    source: Source::Accounting,
+                    ..NodeEvent::new(time.date_time(), &host, kind)
+                };
+                events.push(event(start, EventKind::TaskStarted));
+                events.extend(end.map(|end| event(end, EventKind::TaskFinished)));
+            }
+        }
+        events
+    }
+}

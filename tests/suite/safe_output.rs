@@ -1,0 +1,103 @@
+//! What a command writes harms neither a file nor a terminal.
+
+use std::process::Stdio;
+
+use crate::check::diagnostics;
+use crate::support::{Desk, Ran, read};
+
+#[test]
+fn no_output_replaces_a_file_that_was_read() {
+    let desk =
+        Desk::of("examples").with("a.json", r#"{"cluster_name": "c", "include": ["b.json"]}"#).with("b.json", "{}");
+    for line in [
+        "simulate queue.formula --workload burst --pool a.json --events b.json",
+        "simulate queue.formula --workload burst --prices prices.csv --timeline ./prices.csv",
+        "tune queue.formula --workload burst --vary maxNodes=1 --pool pool.toml --output pool.toml",
+        "tune queue.formula --workload burst --vary maxNodes=1 --report queue.formula",
+        "recommend queue.formula --workload burst --output queue.formula",
+        "replay queue.formula --samples morning.csv --report morning.csv",
+    ] {
+        desk.run(line).says(2, &["writing it would lose what it holds"]);
+    }
+    assert_eq!(desk.read("b.json"), "{}");
+    if cfg!(target_os = "linux") {
+        let mut command = desk.command("simulate - --workload burst --report queue.formula");
+        Ran::of(command.stdin(std::fs::File::open(desk.path("queue.formula")).unwrap())).says(2, &["would lose"]);
+    }
+    assert_eq!(desk.read("queue.formula"), read("examples/queue.formula"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_no_temporary_file() {
+    let desk = Desk::new();
+    let files = || {
+        std::fs::read_dir(desk.path(""))
+            .unwrap()
+            .map(|entry| entry.unwrap().metadata().map_or(0, |data| data.len()))
+            .collect::<Vec<_>>()
+    };
+    let line = "simulate -e '$TargetDedicatedNodes = 500 * rand()' --workload burst --interval 5m --duration 1800d --events e.csv";
+    let mut child = desk.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while files().iter().all(|&size| size == 0) && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    // A test runner may ignore Ctrl-C, and so then would the command. Both signals are handled alike.
+    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    child.wait().unwrap();
+    assert_eq!(files(), [0; 0]);
+}
+
+#[test]
+fn no_escape_code_of_a_users_reaches_the_terminal() {
+    let code = "\x1b]0;x\x07\x1b[8m\u{9b}2J";
+    let desk = Desk::new()
+        .with("f", format!("// {code}\ns = \"{code}\"; $TargetDedicatedNodes = $PendingTasks / 2"))
+        .with("broken", format!("a = time(\"{code}\"); {code}"))
+        .with(
+            "t",
+            format!("id,job,pool,process,submit,duration,slots\n{code},{code},{code},{code},0,60,8\nb,,,{code},0,60,1"),
+        )
+        .with("e", format!("time,node,event,caller\n0,{code},ready,\n1,{code},deleted,{code}"))
+        .with("x.toml", "formula = \"f\"\n[[case]]\nname = \"\\u001b[8m\"\nexpect = { dedicated = 9 }")
+        .with("p", "idle_timeout = 600");
+    let lines = [
+        "eval f --explain",
+        "eval broken",
+        "replay f --tasks t --slots 4",
+        "simulate f --tasks t --slots 4",
+        "why --tasks t --slots 4",
+        "audit --events e --pool p",
+        "check f broken",
+        "test x.toml",
+    ];
+    for line in lines.iter().flat_map(|line| ["text", "json", "csv"].map(|format| format!("{line} --format {format}")))
+    {
+        let ran = Ran::of(desk.command(&line).env("CLICOLOR_FORCE", "1"));
+        let all = ran.out + &ran.err;
+        assert!(
+            !all.contains(['\x07', '\u{9b}']) && !all.contains("\x1b]") && !all.contains("\x1b[8m"),
+            "{line}: {all:?}"
+        );
+    }
+    let by_text = Ran::of(desk.command("check").args(["-e", &desk.read("f")]).env("CLICOLOR_FORCE", "1"));
+    assert!(by_text.out.contains(r"\x1b[8m") && !by_text.out.contains("\x1b[8m"), "{by_text:?}");
+    assert_eq!(desk.json("why --tasks t --slots 4")["tasks"][0]["id"], code);
+}
+
+#[test]
+fn a_suggested_command_runs_as_printed() {
+    let pools = r#"[{"id": "-a", "autoScaleFormula": "$TargetDedicatedNodes = $ActiveTasks"}, {"id": "b", "autoScaleFormula": "1"}]"#;
+    let desk = Desk::new()
+        .with("-x.formula", "cap = 2; $TargetDedicatedNodes = min(cap, $ActiveTasks)")
+        .with("-p.json", pools)
+        .with("-p.toml", "slots = 1");
+    for arguments in ["./-x.formula", "--pool=-p.toml ./-x.formula", "."] {
+        assert!(diagnostics(&desk, arguments).iter().any(|found| found["rule"] == "ignores-running-tasks"));
+    }
+    for line in ["check -- -x.formula", "tune --workload burst --budget 1 -- -x.formula"] {
+        let out = desk.run(line).out;
+        let suggested = desk.run(out.lines().find_map(|line| line.strip_prefix("  poolcast ")).unwrap());
+        assert_ne!(suggested.status, 2, "{suggested:?}");
+    }
+}
