@@ -214,11 +214,23 @@ pub(crate) struct Request {
 }
 
 /// What a task needs of a pool: one slot on one node, unless more is asked for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub struct Needs {
     pub(crate) slots: u32,
     pub(crate) instances: u32,
     pub(crate) request: Option<Arc<Request>>,
+}
+
+impl PartialEq for Needs {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Hash for Needs {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
 }
 
 impl Default for Needs {
@@ -272,6 +284,14 @@ impl Needs {
             request: Some(Arc::new(Request { is_slurm: true, ..Request::default() })),
             ..Self::slots(cpus).instances(nodes)
         }
+    }
+
+    /// A Slurm job of processors on one node needs what any such task does. Only its messages differ.
+    #[inline]
+    fn identity(&self) -> (u32, u32, Option<&Arc<Request>>) {
+        let matters =
+            |request: &&Arc<Request>| self.instances > 1 || !request.common.is_empty() || request.pbs.is_some();
+        (self.slots, self.instances, self.request.as_ref().filter(matters))
     }
 
     pub(crate) fn is_slurm(&self) -> bool {

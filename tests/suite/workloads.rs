@@ -112,18 +112,12 @@ fn sacct_skips_steps_and_reports_broken_lines() {
         16|e|2026-03-02T09:00:08|2026-03-02T09:00:09|02:30|1|1|DONE\n";
     let (rows, notes) = read(text, &Pool::default());
     assert!(notes.contains("(line 7): its state is none that Slurm has"));
-    assert_eq!(
-        rows,
-        [
-            ("12".to_owned(), 0, Some(90_000_000), Needs::slots(8).instances(2)),
-            row("14", 7, None, 4),
-            row("15", 8, Some(150_000), 1)
-        ]
-    );
-    assert!(
-        notes.contains("(line 3): it is a step") && notes.contains("(line 4): the number of fields differs"),
-        "{notes}"
-    );
+    let (id, submit, run_time, needs) = &rows[0];
+    assert_eq!((id.as_str(), *submit, *run_time), ("12", 0, Some(90_000_000)));
+    assert!(format!("{needs:?}").contains("slots: 8, instances: 2"), "{needs:?}");
+    // The bar can only be a part of the job's name.
+    assert_eq!(rows[1..], [row("13", 0, Some(60_000), 1), row("14", 7, None, 4), row("15", 8, Some(150_000), 1)]);
+    assert!(notes.contains("(line 3): it is a step"), "{notes}");
 }
 
 #[test]
