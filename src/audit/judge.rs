@@ -54,7 +54,13 @@ impl Standing {
 }
 
 /// Of a node that is not `is_watched`, the logs show only when its VM ran.
-pub(super) fn removal(standing: Standing, event: &NodeEvent, timers: Timers, is_watched: bool) -> (Verdict, String) {
+pub(super) fn removal(
+    standing: Standing,
+    event: &NodeEvent,
+    timers: Timers,
+    is_watched: bool,
+    may_shrink: bool,
+) -> (Verdict, String) {
     let (now, is_deletion) = (Instant::from(event.time), event.kind == EventKind::Deleted);
     let verb = if is_deletion { "deleted" } else { "stopped" };
     let outsider = match (&event.caller, standing.timer(timers)) {
@@ -90,6 +96,9 @@ pub(super) fn removal(standing: Standing, event: &NodeEvent, timers: Timers, is_
         }
         (NodeStage::Stopped, None) => (Verdict::Explained("retention"), "the policy keeps no stopped nodes".to_owned()),
         (stage, _) if stage != NodeStage::Stopped && timers.idle_timeout.is_none() => {
+            if !may_shrink {
+                return unexplained("power saving is off");
+            }
             (Verdict::Explained("scale_down"), "with no idle timeout, the pool may shrink at any time".to_owned())
         }
         (NodeStage::Booting, None) if standing.has_failed => {

@@ -106,7 +106,9 @@ impl<'a> Life<'a> {
     }
 
     fn note_removal(&mut self, event: &NodeEvent) {
-        let judge = |timers| judge::removal(self.standing, event, timers, self.is_watched);
+        // An autoscaler whose own file has no idle timeout stops nothing, where a pool with a formula shrinks at will.
+        let may_shrink = self.pool.effective_timers.is_none();
+        let judge = |timers| judge::removal(self.standing, event, timers, self.is_watched, may_shrink);
         let (verdict, mut message) = judge(self.pool.timers);
         if verdict == Verdict::Unexplained
             && let Some(effective) = self.pool.effective_timers

@@ -107,7 +107,9 @@ pub fn read_pool(text: &str) -> Result<Parsed<Pool>, InputError> {
 
 /// The lines of a text, numbered from 1, each with its byte offset.
 fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
-    text.split_inclusive('\n').zip(1..).scan(0, |offset, (line, number)| {
+    // A lone carriage return ends a line too, as in old Mac files.
+    let separator = if text.contains('\n') { '\n' } else { '\r' };
+    text.split_inclusive(separator).zip(1..).scan(0, |offset, (line, number)| {
         let start = std::mem::replace(offset, *offset + line.len());
         Some((number, start, line.trim_end_matches(['\r', '\n'])))
     })

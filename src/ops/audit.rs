@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::context::{Context, Note};
 use super::error::Error;
 use super::load::input::Input;
-use super::load::pools::PoolOptions;
+use super::load::pools::{PoolFile, PoolOptions};
 use crate::audit::{Audit, Removal, Verdict, audit};
+use crate::base::words::excerpt;
 use crate::input::events::Logs;
 use crate::input::pools::Description;
 use crate::pool::{Pool, Timers};
@@ -71,7 +72,18 @@ pub fn run(request: AuditRequest, context: &mut Context<'_>) -> Result<AuditResp
     if request.events.is_empty() && (options.files.is_empty() || !request.instances.is_empty()) {
         return Err(Error::usage("give a log with `--events FILE`, or `--pool FILE` alone to judge its settings"));
     }
-    let description = options.describe(&options.read_files(&context.files)?, &options.catalog(context)?, context)?;
+    let mut files = Vec::new();
+    for (file, specs) in options.read_all(&context.files)? {
+        if let Some(id) = options.pool_id.as_ref().filter(|_| specs.len() > 1 && !request.events.is_empty()) {
+            context.warn(format!(
+                "{file}: every node in the logs is judged by the timers of `{}`; the verdicts on nodes of another array or \
+                 partition do not hold",
+                excerpt(id)
+            ));
+        }
+        files.push(PoolFile { spec: options.choose(&file, specs)?, file });
+    }
+    let description = options.describe(&files, &options.catalog(context)?, context)?;
     if description.pool.timers == Timers::default() {
         context.note(
             "the policy has no timers, so any removal counts as scaling down; give `autoscale.json`, `slurm.conf` or TOML \

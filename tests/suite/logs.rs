@@ -219,3 +219,32 @@ fn settings_alone_are_judged_by_whether_they_are_in_force() {
     desk(&[]).run("audit --pool hpc.json").says(1, &["idle_timeout is written as 15m, but 10m is in force"]);
     desk(&[]).run("audit --pool scalelib-include.json").says(0, &["idle_timeout 1h, boot_timeout 30m (default)"]);
 }
+
+#[test]
+fn operations_that_share_a_correlation_id_each_count() {
+    let stop = |minute: i64, id: &str| {
+        let [mut end, mut begin] = operation(minute, SET, "deallocate/action", "scaler", "Succeeded");
+        begin["properties"] = json!({ "requestbody": json!({ "instanceIds": [id] }).to_string() });
+        (begin["correlationId"], end["correlationId"]) = (json!("one"), json!("one"));
+        [end, begin]
+    };
+    for second in [0, 10] {
+        let found =
+            rows(&desk(&[stop(0, "1"), stop(second, "2")]), "--events log.json --events log.json --pool hpc.json");
+        assert_eq!(found, ["cn_1 deallocated unknown scaler", "cn_2 deallocated unknown scaler"]);
+    }
+}
+
+#[test]
+fn slurm_without_power_saving_explains_no_stop() {
+    let desk = desk(&[]).with("slurm.conf", "ClusterName=c\nSuspendTime=INFINITE");
+    desk.run("audit --events slurm-events.csv --pool slurm.conf").says(1, &["power saving is off", "1 unexplained"]);
+}
+
+#[test]
+fn the_choice_of_a_partitions_timers_is_told_whatever_ends_the_lines() {
+    let desk = desk(&[]).with("slurm.conf", "SuspendTime=600\rPartitionName=htc SuspendTime=120\rPartitionName=hpc\r");
+    desk.run("audit --pool slurm.conf --pool-id hcp").says(0, &["`hcp` is none of those", "idle_timeout 10m"]);
+    desk.run("audit --events slurm-events.csv --pool slurm.conf --pool-id htc")
+        .says(0, &["every node in the logs is judged by the timers of `htc`", "idle_timeout 2m"]);
+}

@@ -253,3 +253,23 @@ fn an_swf_job_follows_its_preceding_job_after_its_pause() {
         json!([2.0 * 3_600.0 + 3_600.0 + 600.0 + 3_600.0, 1])
     );
 }
+
+#[test]
+fn a_task_waited_for_as_long_as_its_job_was_active() {
+    let job = json!({ "id": "j", "poolInfo": { "poolId": "p" }, "state": "completed", "stateTransitionTime": "2026-03-02T09:30:00Z" });
+    let desk = desk().with("tasks", format!("[{job}]\n[{}]", batch_task("j", "t", json!({}))));
+    for (time, count) in [("09:10", "q=1"), ("09:40", "q=0")] {
+        desk.run(&format!("eval -e 'q=$ActiveTasks' --tasks tasks --at 2026-03-02T{time}:00Z")).says(0, &[count]);
+    }
+}
+
+#[test]
+fn a_chosen_node_array_gets_no_job_of_another_partition() {
+    let row = |id: u32, partition: &str, cpus: u32| format!("{id}|{partition}|{TIME}|{cpus}|PENDING\n");
+    let desk = desk()
+        .with("jobs", format!("JobID|Partition|Submit|NCPUS|State\n{}{}", row(1, "htc", 2), row(2, "hpc", 44)))
+        .with("arrays", "NODEARRAY NCPUS AVAILABLE_COUNT\nhtc 2 9\nhpc 44 9\n");
+    let ran = desk.run("why --tasks jobs --pool arrays --pool-id htc");
+    let ran = ran.says(0, &["1 task left out for naming another pool than `htc`", "demand: 1 node of htc"]);
+    assert!(!ran.err.contains("no node array"), "{}", ran.err);
+}

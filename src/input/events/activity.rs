@@ -163,16 +163,24 @@ fn operations(mut entries: Vec<Entry>, notes: &mut Vec<String>) -> Vec<(Entry, I
     entries.sort_by_key(|entry| (entry.time, entry.status));
     let (mut open, mut ended, mut done, mut failed) =
         (FxHashMap::<_, Entry>::default(), FxHashSet::default(), Vec::new(), 0);
+    let mut requests = FxHashSet::default();
     for entry in entries {
         // Without a correlation id, only a copy of an entry is a repeat.
         let key = (entry.resource.clone(), entry.verb, entry.correlation.clone());
         let repeat = (key.clone(), entry.correlation.is_empty().then_some(entry.time));
-        if ended.contains(&repeat) {
+        // Operations on different instances of a set may share a correlation id.
+        let is_new_request = entry.instance_ids.clone().is_some_and(|ids| requests.insert((repeat.clone(), ids)));
+        if ended.contains(&repeat) && !is_new_request && !open.contains_key(&key) {
             continue;
         }
         let begun = open.remove(&key).filter(|first| !first.correlation.is_empty() || entry.time - first.time < HOUR);
         let mut whole = begun.unwrap_or_else(|| entry.clone());
-        (whole.caller, whole.instance_ids) = (whole.caller.or(entry.caller), whole.instance_ids.or(entry.instance_ids));
+        whole.caller = whole.caller.or(entry.caller);
+        whole.instance_ids = match (whole.instance_ids, entry.instance_ids) {
+            (Some(first), Some(more)) if first.is_empty() || more.is_empty() => Some(Vec::new()),
+            (Some(first), Some(more)) if is_new_request => Some([first, more].concat()),
+            (first, more) => first.or(more),
+        };
         whole.has_created |= entry.has_created;
         match entry.status {
             Status::Underway => drop(open.insert(key, whole)),

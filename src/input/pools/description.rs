@@ -12,7 +12,9 @@ use crate::input::sizes::{Catalog, Hardware, size_key};
 use crate::input::spec::{Host, PoolSpec, WrittenSetting};
 use crate::input::values::{self, Reading, flag, integer, number};
 use crate::metrics::Metric;
-use crate::pool::{CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Timers, Unschedulable};
+use crate::pool::{
+    Bucket, CPUS, DISK, Fill, GPUS, MAX_BATCH_SLOTS, MAX_QUOTA, MEMORY, Pool, Quantity, Timers, Unschedulable,
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Description {
@@ -24,6 +26,8 @@ pub(crate) struct Description {
     pub(crate) created: Option<Instant>,
     /// The names of the other pools in its files.
     pub(crate) siblings: Vec<String>,
+    /// Those of the node arrays that were not chosen.
+    pub(crate) other_buckets: Vec<Bucket>,
     /// The kind of the first of them that can hold its formula.
     pub(crate) host: Option<Host>,
 }
@@ -205,12 +209,9 @@ impl Description {
         self.host = self.host.or(spec.host);
         if !spec.buckets.is_empty() {
             let array = array.filter(|array| spec.answers_to(array));
-            self.pool.buckets = spec
-                .buckets
-                .iter()
-                .filter(|bucket| array.is_none_or(|array| bucket.node_array.eq_ignore_ascii_case(array)))
-                .cloned()
-                .collect();
+            let is_chosen = |bucket: &Bucket| array.is_none_or(|array| bucket.node_array.eq_ignore_ascii_case(array));
+            (self.pool.buckets, self.other_buckets) = spec.buckets.iter().cloned().partition(is_chosen);
+            self.siblings.extend(self.other_buckets.iter().map(|bucket| bucket.node_array.clone()));
             let cpus = self.pool.buckets.iter().filter_map(|bucket| bucket.resources.get(CPUS)?.amount());
             self.pool.slots = cpus.fold(1.0, f64::max) as u32;
             self.stated.insert("slots");

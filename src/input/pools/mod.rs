@@ -64,7 +64,15 @@ pub(crate) fn choose(mut pools: Vec<PoolSpec>, id: Option<&str>) -> Result<PoolS
         (count, None) => return Err(ChoiceError::Several { count, names }),
         (_, Some(id)) => {
             let named = pools.iter().position(|pool| pool.answers_to(id));
-            named.or(pools.iter().position(is_default)).ok_or(ChoiceError::Unknown { id: id.to_owned(), names })?
+            let Some(position) = named.or(pools.iter().position(is_default)) else {
+                return Err(ChoiceError::Unknown { id: id.to_owned(), names });
+            };
+            if named.is_none() {
+                let note =
+                    format!("it has timers for {names}; `{}` is none of those, so it gets the default's", excerpt(id));
+                pools[position].notes.push(note);
+            }
+            position
         }
     };
     let mut chosen = pools.swap_remove(position);

@@ -57,10 +57,7 @@ pub(super) fn read(text: &str, inputs: &TemplateInputs<'_>) -> Result<Vec<PoolSp
             lengths[index] = length.map(Length::duration);
         }
         if lengths[0].is_none() {
-            spec.warnings.push(
-                "without a `SuspendTime` Slurm stops no node, so what is shown as `scale_down` was not its doing"
-                    .to_owned(),
-            );
+            spec.warnings.push("without a `SuspendTime` Slurm stops no node".to_owned());
         }
         spec.effective_timers = Some(Timers { idle_timeout: lengths[0], boot_timeout: lengths[1], retention: None });
         spec

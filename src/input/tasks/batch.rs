@@ -67,6 +67,7 @@ fn job(item: Json<'_>, fields: &Object<'_>) -> Result<Job, InputError> {
         pool: pool.map(CompactString::new),
         priority: fields.read("priority", integer)?.unwrap_or(0),
         state: fields.read("state", one_of(&JOB_STATES))?.unwrap_or("active"),
+        since: fields.read("stateTransitionTime", values::time)?,
     })
 }
 

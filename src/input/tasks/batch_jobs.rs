@@ -5,6 +5,7 @@ use std::sync::Arc;
 use compact_str::{CompactString, format_compact};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::time::Instant;
 use crate::base::words::{counted, listed};
 use crate::pool::Task;
 use crate::pool::labels::Labels;
@@ -17,6 +18,8 @@ pub(crate) struct Job {
     pub(crate) pool: Option<CompactString>,
     pub(super) priority: i32,
     pub(super) state: &'static str,
+    /// When it came into that state.
+    pub(super) since: Option<Instant>,
 }
 
 /// For the tasks and jobs of all files together. Returns what a user should be told.
@@ -39,7 +42,7 @@ pub(crate) fn join_batch_files(tasks: &mut Vec<Task>, jobs: &[Job]) -> Vec<Strin
 fn apply_jobs(tasks: &mut Vec<Task>, jobs: &[Job]) -> Vec<String> {
     let by_id: FxHashMap<CompactString, &Job> = jobs.iter().map(|job| (job.id.to_lowercase(), job)).collect();
     let (mut spellings, mut relabelled) = (FxHashMap::default(), FxHashMap::<Arc<Labels>, Arc<Labels>>::default());
-    let (mut inactive, mut unlisted, before) = (indexmap::IndexSet::new(), indexmap::IndexSet::new(), tasks.len());
+    let (mut inactive, mut unlisted, mut left_out) = (indexmap::IndexSet::new(), indexmap::IndexSet::new(), 0);
     tasks.retain_mut(|task| {
         let Some((labels, id)) = task.labels.clone().zip(task.labels().job.clone()) else { return true };
         // Jobs that are laid out in time have a `/` and a number after their ids.
@@ -59,17 +62,20 @@ fn apply_jobs(tasks: &mut Vec<Task>, jobs: &[Job]) -> Vec<String> {
         };
         task.priority = job.priority;
         // What such a job has run is still a part of the pool's past.
-        let will_never_run = task.is_waiting() && !["active", "enabling"].contains(&job.state);
-        if will_never_run {
-            inactive.insert(format_compact!("{} is {}", job.id, job.state));
+        if !task.is_waiting() || ["active", "enabling"].contains(&job.state) {
+            return true;
         }
-        !will_never_run
+        left_out += 1;
+        let since = job.since.map(|time| format!(" since {time}")).unwrap_or_default();
+        inactive.insert(format_compact!("{} is {}{since}", job.id, job.state));
+        // So is the time for which a task waited while its job was active.
+        job.since.is_some() && task.set_record(None, job.since, None).is_ok()
     });
     let mut notes = Vec::new();
     if !inactive.is_empty() {
         notes.push(format!(
             "{} left out, since we assume that Azure counts only those of active jobs: {}",
-            counted(before - tasks.len(), "waiting task"),
+            counted(left_out, "waiting task"),
             listed(inactive, 5)
         ));
     }

@@ -116,6 +116,9 @@ pub(super) fn read(table: &mut Table<'_>, pool: &Pool, file: &mut TaskFile) -> R
         let mut needs = resources.needs(row)?;
         match row.text(partition) {
             Some(name) if arrays.contains(name) => needs = needs.resource(NODE_ARRAY, Quantity::Text(name.to_owned())),
+            Some(name) if name.contains(',') && !arrays.is_empty() => {
+                file.note("a job that names several partitions is fitted to all node arrays, not to those alone");
+            }
             Some(name) if !arrays.is_empty() => {
                 file.note(&format!(
                     "no node array is called `{}`, so that partition's jobs are fitted to all",
@@ -129,6 +132,11 @@ pub(super) fn read(table: &mut Table<'_>, pool: &Pool, file: &mut TaskFile) -> R
         let (became_eligible, reason) = (row.time(eligible)?, row.text(reason).unwrap_or_default().to_lowercase());
         let waits_for_other = ["dependency", "begintime"].iter().any(|word| reason.starts_with(word));
         let is_ineligible = if eligible.is_some() { became_eligible.is_none() } else { is_queued && waits_for_other };
+        if is_queued && reason.starts_with("begintime") && !is_ineligible {
+            file.note(
+                "a pending job with a begin time counts as queued from its `Eligible`, which may be still to come",
+            );
+        }
         let due = became_eligible.map_or(submit, |time| time.min(started.or(ended).unwrap_or(time)).max(submit));
         let mut task = Task::submitted(id, due).with_needs(shared(needs, &mut requests));
         task.set_record(started, ended, run_time)?;

@@ -167,6 +167,7 @@ fn load_files(
 /// One that has every pool's resources, so that none of their columns is ignored, and lacks the memory if any does.
 fn pool_for_reading(pools: &[Description]) -> Pool {
     let mut reading = pools[0].pool.clone();
+    reading.buckets.extend_from_slice(&pools[0].other_buckets);
     for other in &pools[1..] {
         reading.resources.extend(other.pool.resources.clone());
     }
@@ -228,7 +229,7 @@ fn without_other_pools(
     context.note(format!(
         "{} left out for naming another pool than `{}`; a dependency on one counts as met",
         counted(elsewhere, "task"),
-        excerpt(pools[0].pool.name())
+        excerpt(pools[0].pool.buckets.first().map_or(pools[0].pool.name(), |bucket| &bucket.node_array))
     ));
     workload.part(|id| !is_elsewhere(workload.task(id)))
 }
