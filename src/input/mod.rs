@@ -30,6 +30,7 @@ use std::fmt;
 
 pub use events::read_node_events;
 
+use crate::base::words::{counted, listed};
 use crate::metrics::History;
 use crate::pool::{Pool, Task};
 
@@ -113,6 +114,12 @@ fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
         let start = std::mem::replace(offset, *offset + line.len());
         Some((number, start, line.trim_end_matches(['\r', '\n'])))
     })
+}
+
+/// The note on rows that were not used, if there are any.
+fn left_out(lines: &[usize], reason: &str) -> Option<String> {
+    let numbers = listed(lines.iter().map(usize::to_string), 5);
+    (!lines.is_empty()).then(|| format!("{} left out (line {numbers}): {reason}", counted(lines.len(), "row")))
 }
 
 pub(crate) fn require_content(text: &str) -> Result<(), InputError> {

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use csv::{Position, ReaderBuilder, StringRecord};
 
 use super::values::{self, DateOrder, Decimal, Reading, ValueError};
-use super::{InputError, numbered_lines};
+use super::{InputError, left_out, numbered_lines};
 use crate::base::time::{Instant, Length};
-use crate::base::words::{counted, excerpt, folded, listed, suggestion};
+use crate::base::words::{excerpt, folded, suggestion};
 
 const LAST_HEADER_LINE: usize = 50;
 const LONGEST_HEADER: usize = 100_000;
@@ -130,14 +130,11 @@ impl<'a> Table<'a> {
 
     /// A note for each kind of row that was not visited.
     pub(super) fn notes_on_rows(&self) -> Vec<String> {
-        let mut lines: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (line, kind) in self.passed_over.borrow().iter() {
-            lines.entry(kind).or_default().push(line.to_string());
+        let mut lines: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (&line, kind) in self.passed_over.borrow().iter() {
+            lines.entry(kind).or_default().push(line);
         }
-        let note = |(kind, lines): (&str, Vec<String>)| {
-            format!("{} left out (line {}): taken for {kind}", counted(lines.len(), "row"), listed(lines, 5))
-        };
-        lines.into_iter().map(note).collect()
+        lines.into_iter().filter_map(|(kind, lines)| left_out(&lines, &format!("taken for {kind}"))).collect()
     }
 
     /// Visits each row that holds data.

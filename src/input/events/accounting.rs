@@ -5,10 +5,10 @@ use indexmap::IndexMap;
 use super::{MOST_EVENTS, hostlist};
 use crate::audit::{EventKind, NodeEvent, Source};
 use crate::base::time::Instant;
-use crate::base::words::{counted, listed};
+
 use crate::input::table::Table;
 use crate::input::tasks::sacct;
-use crate::input::{InputError, numbered_lines, values};
+use crate::input::{InputError, left_out, numbered_lines, values};
 
 /// By job and start, so that the records of one run meet, in whichever files they stand.
 #[derive(Default)]
@@ -39,11 +39,6 @@ pub(super) fn is_pbs(text: &str) -> bool {
         .filter(|line| !line.trim().is_empty())
         .take(50)
         .any(|line| record(line).is_some_and(|[.., rest]| rest.contains(['=', ':'])))
-}
-
-fn left_out(lines: &[usize], reason: &str) -> Option<String> {
-    let numbers = listed(lines.iter().map(usize::to_string), 5);
-    (!lines.is_empty()).then(|| format!("{} left out (line {numbers}): {reason}", counted(lines.len(), "row")))
 }
 
 impl Runs {
