@@ -40,7 +40,7 @@
 //! | find a formula's mistakes | `lint` | `lint` |
 //! | read task lists, pools, samples and logs | `input` | `input` |
 //!
-//! The library does no I/O and reads no clock: times and seeds are arguments. The default
+//! None of that does I/O or reads a clock: times and seeds are arguments. The default
 //! feature, `cli`, builds the `poolcast` command and turns on the others.
 
 #![forbid(unsafe_code)]
@@ -51,6 +51,9 @@
 
 pub mod audit;
 mod autoscaler;
+#[cfg(feature = "azure")]
+#[doc(hidden)]
+pub mod azure;
 mod base;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -92,7 +92,7 @@ impl NodePhase {
     }
 
     /// Whether the policy has decided that it goes.
-    pub(super) fn is_leaving(self) -> bool {
+    pub(crate) fn is_leaving(self) -> bool {
         use NodePhase::{Closing, Discarded, Draining, Removing};
         matches!(self, Draining { .. } | Closing { .. } | Discarded { .. } | Removing { .. })
     }

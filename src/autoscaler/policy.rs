@@ -53,6 +53,27 @@ pub(crate) fn poll<I: Clone + Ord, E>(
     (evaluation, policy.decisions)
 }
 
+/// A resize by hand: removes the `chosen` nodes, and then brings the fleet to its targets.
+#[cfg(feature = "azure")]
+pub(crate) fn resize<I: Clone + Ord>(
+    scaler: &Scaler,
+    fleet: &mut Fleet<I>,
+    chosen: &[NodeKey],
+    option: DeallocationOption,
+) -> Vec<Decision<I>> {
+    let (nodes, mut policy) = (fleet.census.counted, Policy { fleet, now: scaler.clock, decisions: Vec::new() });
+    for &key in chosen {
+        let kind = policy.fleet.node(key).kind;
+        policy.remove(key, Reason::ScaleDown { target: scaler.targets.of(kind), nodes: nodes[kind], option }, option);
+    }
+    for kind in NodeKind::BOTH {
+        policy.grow(kind, scaler.targets.of(kind));
+        policy.shrink(kind, scaler.targets.of(kind), option);
+    }
+    policy.fire_timers();
+    policy.decisions
+}
+
 /// When `poll` next has something to do.
 #[inline]
 pub(crate) fn next_deadline<I: Ord>(scaler: &Scaler, fleet: &Fleet<I>) -> Instant {

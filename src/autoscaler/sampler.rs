@@ -37,7 +37,7 @@ pub(super) struct Sampler {
     pub(super) is_on: bool,
     /// Values that the manager has set, which win over derived ones.
     levels: BTreeMap<AnyMetric, f64>,
-    slots_per_node: f64,
+    pub(super) slots_per_node: f64,
     keep: Keep,
     kept: Vec<Kept>,
 }

@@ -14,6 +14,7 @@ pub(crate) struct Scaler {
     pub(super) sampler: Sampler,
     pub(crate) cadence: Cadence,
     pub(super) clock: Instant,
+    /// `Instant::MAX` while the pool is not autoscaled.
     pub(crate) next_evaluation: Instant,
     /// Whether any evaluation has succeeded.
     pub(super) has_decided: bool,
@@ -56,6 +57,10 @@ impl Scaler {
     pub(crate) fn advance_to(&mut self, time: Instant, census: Option<&Census>) {
         self.clock = self.clock.max(time);
         self.sampler.sample_through(self.clock - Length::TICK, census);
+        // Otherwise each evaluation does it.
+        if self.next_evaluation == Instant::MAX {
+            self.sampler.forget_old_samples();
+        }
     }
 
     /// Takes the sample of this instant, and evaluates if that is due. A failure keeps the targets.
@@ -76,6 +81,32 @@ impl Scaler {
             (self.targets, self.option, self.has_decided) = (outcome.targets(), outcome.deallocation_option(), true);
         }
         Some(result)
+    }
+
+    /// Evaluates another formula as the next poll would, and changes nothing.
+    #[cfg(feature = "azure")]
+    pub(crate) fn try_formula<E>(
+        &self,
+        formula: &Formula,
+        census: &Census,
+        describe: impl FnOnce(Result<Outcome<'_>, FormulaError>) -> E,
+    ) -> E {
+        let mut trial = self.clone();
+        trial.replace_formula(formula);
+        // A new pool has no sample that the present state could replace.
+        trial.sampler.is_on &= !trial.sampler.history.metrics().is_empty();
+        trial.sampler.note_present_values(Some(census));
+        describe(trial.evaluator.run(&trial.sampler.history, self.clock, self.targets))
+    }
+
+    #[cfg(feature = "azure")]
+    pub(crate) fn drop_samples(&mut self) {
+        (self.sampler.history, self.sampler.is_on) = (Default::default(), false);
+    }
+
+    #[cfg(feature = "azure")]
+    pub(crate) fn set_slots(&mut self, slots: u32) {
+        self.sampler.slots_per_node = slots.into();
     }
 
     /// The next evaluation comes this long after the last.

@@ -1,5 +1,6 @@
 //! The command line: arguments, files, the terminal and the clock, around `ops` and `report`.
 
+mod account;
 mod arguments;
 mod commands;
 mod console;
@@ -12,7 +13,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::ops::Error;
-use commands::{audit, check, compare, eval, probe, recommend, replay, simulate, test, tune, why};
+use commands::{
+    audit, check, compare, conform, eval, guard, probe, pull, recommend, replay, serve, simulate, test, tune, why,
+};
 use console::Console;
 use files::Disk;
 
@@ -43,6 +46,10 @@ enum Command {
     Test(test::TestArgs),
     Why(why::WhyArgs),
     Audit(audit::AuditArgs),
+    Serve(serve::ServeArgs),
+    Pull(pull::PullArgs),
+    Guard(guard::GuardArgs),
+    Conform(conform::ConformArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  poolcast completions bash > ~/.local/share/bash-completion/completions/poolcast"
@@ -82,6 +89,10 @@ fn run(command: Command, disk: &Disk, console: &Console) -> Result<bool, Error> 
         Command::Test(command) => command.run(disk, console),
         Command::Why(command) => command.run(disk, console),
         Command::Audit(command) => command.run(disk, console),
+        Command::Serve(command) => command.run(disk, console),
+        Command::Pull(command) => command.run(disk, console),
+        Command::Guard(command) => command.run(console),
+        Command::Conform(command) => command.run(disk, console),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command_line(), "poolcast", &mut script);

@@ -50,6 +50,12 @@ impl Formula {
         Self::from_tree(Tree::analyse(text, metrics), Mode::Fast)
     }
 
+    /// The same without the metrics that Azure lacks.
+    #[cfg(feature = "azure")]
+    pub(crate) fn compile_as_azure(text: &str) -> Result<Formula, FormulaError> {
+        Self::from_tree(Tree::analyse_as_azure(text), Mode::Fast)
+    }
+
     /// The first wrong name, type or date, which would fail an evaluation that reached it.
     ///
     /// Ask before a formula goes in front of a pool: one that always fails keeps the pool at its size.

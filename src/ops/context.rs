@@ -32,7 +32,7 @@ pub struct Note {
 }
 
 impl Note {
-    pub(super) fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { severity: Severity::Note, message: message.into() }
     }
 }

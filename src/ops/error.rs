@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::load::formulas::NamedSource;
+use crate::base::words::excerpt;
 use crate::formula::FormulaError;
 use crate::input::InputError;
 
@@ -29,6 +30,11 @@ pub struct FormulaFailure {
 impl Error {
     pub fn usage(message: impl Display) -> Self {
         Error::Usage(message.to_string())
+    }
+
+    /// For the flag of a pool setting.
+    pub(super) fn flag(key: &str, value: &str, cause: &str) -> Self {
+        Error::Usage(format!("`--{} {}` {cause}", key.replace('_', "-"), excerpt(value)))
     }
 
     pub(super) fn input(file: &str, error: &InputError) -> Self {

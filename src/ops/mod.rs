@@ -18,19 +18,29 @@
 
 #![allow(missing_docs)]
 
+#[cfg(feature = "azure")]
+pub mod account;
 pub mod audit;
 mod caveats;
 pub mod check;
 pub mod compare;
+#[cfg(feature = "azure")]
+pub mod conform;
 mod context;
 mod error;
 pub mod eval;
+#[cfg(feature = "azure")]
+pub mod guard;
 mod load;
 mod node_choices;
 pub mod parse;
 pub mod probe;
+#[cfg(feature = "azure")]
+pub mod pull;
 pub mod recommend;
 pub mod replay;
+#[cfg(feature = "azure")]
+pub mod serve;
 pub mod simulate;
 mod simulation;
 pub mod test;

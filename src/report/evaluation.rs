@@ -38,12 +38,18 @@ fn error_json(error: &FormulaError) -> Json {
     json!({ "code": error.code().to_string(), "message": error.code().message(), "values": values })
 }
 
-/// The keys of Azure's own reply, and the tasks that can never run.
-pub(super) fn azure_reply(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit]) -> Json {
+/// An evaluation, as Azure answers with it.
+pub(crate) fn auto_scale_run(at: Instant, results: &str, error: Option<&FormulaError>) -> Json {
     let mut reply = json!({ "timestamp": at.rfc3339_millis(), "results": results });
     if let Some(error) = error {
         reply["error"] = error_json(error);
     }
+    reply
+}
+
+/// The same, with the tasks that can never run.
+pub(super) fn azure_reply(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit]) -> Json {
+    let mut reply = auto_scale_run(at, results, error);
     reply["unschedulable"] = misfits_json(misfits);
     reply
 }

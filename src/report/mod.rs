@@ -6,15 +6,21 @@ pub mod audit;
 mod breakdown;
 pub mod check;
 pub mod comparison;
+#[cfg(feature = "azure")]
+pub mod conform;
 pub mod evaluation;
 mod figures;
+#[cfg(feature = "azure")]
+pub mod guard;
 pub mod handover;
 pub mod html;
 pub mod logs;
 pub mod recommendation;
 pub mod replay;
+#[cfg(feature = "azure")]
+pub mod serve;
 mod setup;
-mod shell;
+pub(crate) mod shell;
 pub mod snippet;
 pub mod summary;
 mod table;

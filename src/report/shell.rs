@@ -19,7 +19,7 @@ pub(super) fn option(flag: &str, value: &str) -> String {
 }
 
 /// In quotes only if it needs them. An escape code is spelt out, as bash and zsh take it.
-pub(super) fn quoted(word: &str) -> String {
+pub(crate) fn quoted(word: &str) -> String {
     let is_code = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,".contains(c)) {
         return word.to_owned();

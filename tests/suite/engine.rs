@@ -225,10 +225,13 @@ fn a_task_can_be_ended_whether_it_runs_waits_or_is_blocked() {
         submit(&mut engine, id, 1, after, pool).unwrap();
     }
     engine.advance_to(after(60).into()).unwrap();
-    engine.end_task(TaskId(0), TaskResult::Succeeded).unwrap();
-    engine.end_task(TaskId(1), TaskResult::Failed).unwrap();
-    engine.end_task(TaskId(4), TaskResult::Failed).unwrap();
-    assert_eq!(engine.end_task(TaskId(0), TaskResult::Failed), Err(AutoscalerError::UnknownTask("0".to_owned())));
+    engine.end_task(TaskId(0), TaskResult::Succeeded, true).unwrap();
+    engine.end_task(TaskId(1), TaskResult::Failed, false).unwrap();
+    engine.end_task(TaskId(4), TaskResult::Failed, false).unwrap();
+    assert_eq!(
+        engine.end_task(TaskId(0), TaskResult::Failed, false),
+        Err(AutoscalerError::UnknownTask("0".to_owned()))
+    );
     assert_eq!(submit(&mut engine, 1, 1, &[], pool), Err(AutoscalerError::Repeated("1".to_owned())));
     engine.advance_to(after(3_600).into()).unwrap();
 
@@ -246,7 +249,7 @@ fn a_changed_formula_is_evaluated_at_once_on_the_samples_so_far() {
     }
     engine.advance_to(after(400).into()).unwrap();
     let formula = Formula::compile("$TargetDedicatedNodes = min($PendingTasks.GetSample(TimeInterval_Minute * 5))");
-    engine.change_pool(pool, &formula.unwrap(), minutes(5)).unwrap();
+    engine.change_pool(pool, &formula.unwrap(), Some(minutes(5))).unwrap();
     engine.settle().unwrap();
 
     let snapshot = engine.snapshot(pool);

@@ -1,8 +1,8 @@
-//! A module imports only from floors below it, and only the command line touches the world.
+//! A module imports only from floors below it, only `azure` uses the network, and only the command line files.
 
 use crate::support::{files_under, read};
 
-const FLOORS: [&[&str]; 9] = [
+const FLOORS: [&[&str]; 10] = [
     &["base"],
     &["metrics"],
     &["formula", "pool"],
@@ -11,6 +11,7 @@ const FLOORS: [&[&str]; 9] = [
     &["input", "tune"],
     &["ops"],
     &["report"],
+    &["azure"],
     &["cli"],
 ];
 
@@ -26,8 +27,15 @@ fn modules_import_only_from_below() {
         {
             assert!(used == own || floor(used) < floor(own), "{path} uses {used}");
         }
-        for outside in ["std::fs", "std::env", "SystemTime", "Instant::now", "println!"] {
-            assert!(own == "cli" || !code.contains(outside), "{path} uses {outside}");
+        let world: [(&[&str], &[&str]); 3] = [
+            (&["std::fs", "std::env", "println!"], &["cli"]),
+            (&["SystemTime", "Instant::now", "std::process"], &["cli", "azure"]),
+            (&["std::net", "tokio::", "ureq::"], &["azure"]),
+        ];
+        for (names, allowed) in world {
+            for name in names {
+                assert!(allowed.contains(&own) || !code.contains(name), "{path} uses {name}");
+            }
         }
     }
 }

@@ -43,9 +43,11 @@ pub(super) struct Checker<'a> {
     pub(super) has_long_name: PerKind<bool>,
     /// Every name that the formula assigns somewhere.
     pub(super) assigned: Vec<&'a str>,
+    /// Whether the metrics that Azure lacks are known.
+    pub(super) has_extensions: bool,
 }
 
-pub(super) fn check(text: &str, syntax: Syntax, declared: &[CustomMetric]) -> Tree {
+pub(super) fn check(text: &str, syntax: Syntax, declared: &[CustomMetric], has_extensions: bool) -> Tree {
     let assigned_name = |expression: &Expression| match &expression.form {
         Form::Assign { name, .. } => Some(&text[name.clone()]),
         _ => None,
@@ -55,6 +57,7 @@ pub(super) fn check(text: &str, syntax: Syntax, declared: &[CustomMetric]) -> Tr
         assigned: syntax.nodes.iter().filter_map(assigned_name).collect(),
         scope: BTreeMap::new(),
         has_long_name: PerKind::default(),
+        has_extensions,
         tree: Tree {
             text: text.to_owned(),
             declared: declared.to_vec(),

@@ -94,7 +94,12 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub(crate) fn analyse(text: &str, declared: &[CustomMetric]) -> Tree {
-        checker::check(text, syntax::parse(text), declared)
+        checker::check(text, syntax::parse(text), declared, true)
+    }
+
+    #[cfg(feature = "azure")]
+    pub(crate) fn analyse_as_azure(text: &str) -> Tree {
+        checker::check(text, syntax::parse(text), &[], false)
     }
 
     pub(crate) fn spelling(&self, id: ExprId) -> &str {

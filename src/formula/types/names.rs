@@ -55,6 +55,9 @@ impl Checker<'_> {
             return Ok(Typed::new(Kind::ExistingTarget(kind), Type::Double));
         }
         if let Some(metric) = AnyMetric::from_variable(name, &self.tree.declared) {
+            if metric.is(Metric::is_extension) && !self.has_extensions {
+                return Err(undefined(name, span, "name").help("only poolcast has this metric, and Azure lacks it"));
+            }
             return Ok(Typed::new(Kind::Metric(metric), Type::Double));
         }
         if name == DeallocationOption::VARIABLE {

@@ -18,6 +18,7 @@ const TASK_STATES: [&str; 4] = ["active", "preparing", "running", "completed"];
 const JOB_STATES: [&str; 7] = ["active", "disabling", "disabled", "enabling", "terminating", "completed", "deleting"];
 const RESULTS: [&str; 2] = ["success", "failure"];
 const DEPENDENCY_ACTIONS: [&str; 2] = ["satisfy", "block"];
+const JOB_ACTIONS: [&str; 3] = ["none", "disable", "terminate"];
 
 pub(super) fn read(root: Json<'_>, file: &mut TaskFile) -> Result<(), InputError> {
     let reply = root.object().unwrap_or_default();
@@ -114,10 +115,8 @@ fn task(item: Json<'_>, fields: &Object<'_>, file: &mut TaskFile) -> Result<Task
     {
         task = task.with_retention(retention.duration());
     }
-    if end.is_some()
-        && let Some(action) = dependency_action(&fields.inner("exitConditions"), exit_code, has_failed)?
-    {
-        task.set_releases(action == "satisfy");
+    if end.is_some() {
+        task.set_releases(exit_actions(&fields.inner("exitConditions"), exit_code, has_failed)?.releases);
     }
     let pool = section(fields, "nodeInfo").text("poolId").map(CompactString::new);
     let job = fields
@@ -127,12 +126,27 @@ fn task(item: Json<'_>, fields: &Object<'_>, file: &mut TaskFile) -> Result<Task
     with_dependencies(task, &fields.inner("dependsOn"), file)
 }
 
-/// What a task's exit conditions say of its dependents, if anything.
-fn dependency_action(
-    conditions: &Object<'_>,
-    exit_code: Option<i64>,
-    has_failed: bool,
-) -> Result<Option<&'static str>, InputError> {
+/// What follows from the way in which a task ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ExitActions {
+    /// Whether its dependents may run.
+    pub(crate) releases: bool,
+    /// One of `JOB_ACTIONS`, for a job that performs them.
+    #[cfg_attr(not(feature = "azure"), expect(dead_code, reason = "a record shows what became of its job"))]
+    pub(crate) job_action: &'static str,
+}
+
+impl ExitActions {
+    /// `conditions` is a task's `exitConditions`, as JSON.
+    #[cfg(feature = "azure")]
+    pub(crate) fn read(conditions: &str, exit_code: Option<i64>, has_failed: bool) -> Result<Self, InputError> {
+        let document = crate::input::json::Document::new(conditions);
+        let conditions = document.roots()?.first().and_then(|root| root.object());
+        exit_actions(&conditions.unwrap_or_default(), exit_code, has_failed)
+    }
+}
+
+fn exit_actions(conditions: &Object<'_>, exit_code: Option<i64>, has_failed: bool) -> Result<ExitActions, InputError> {
     let mut options = None;
     for mapping in
         ["exitCodes", "exitCodeRanges"].iter().flat_map(|key| conditions.get(key).and_then(Json::array)).flatten()
@@ -153,7 +167,12 @@ fn dependency_action(
         };
         options = options.or(own).or(conditions.get("default"));
     }
-    options.and_then(Json::object).unwrap_or_default().read("dependencyAction", one_of(&DEPENDENCY_ACTIONS))
+    let options = options.and_then(Json::object).unwrap_or_default();
+    let (on_dependents, on_job) = if has_failed { ("block", "terminate") } else { ("satisfy", "none") };
+    Ok(ExitActions {
+        releases: options.read("dependencyAction", one_of(&DEPENDENCY_ACTIONS))?.unwrap_or(on_dependents) == "satisfy",
+        job_action: options.read("jobAction", one_of(&JOB_ACTIONS))?.unwrap_or(on_job),
+    })
 }
 
 fn with_dependencies(mut task: Task, depends_on: &Object<'_>, file: &mut TaskFile) -> Result<Task, InputError> {

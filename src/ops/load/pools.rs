@@ -69,7 +69,7 @@ impl PoolOptions {
     }
 
     pub(in crate::ops) fn read_files(&self, files: &Workspace<'_>) -> Result<Vec<PoolFile>, Error> {
-        let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
+        let choose = |(file, specs): FilePools| Ok::<_, Error>(PoolFile { spec: self.choose(&file, specs)?, file });
         self.read_all(files)?.into_iter().map(choose).collect()
     }
 
@@ -89,7 +89,7 @@ impl PoolOptions {
         }
         let has_several = |(_, specs): &FilePools| specs.len() > 1 && specs.iter().all(PoolSpec::is_a_pool);
         let Some(leader) = files.iter().position(has_several).filter(|_| self.pool_id.is_none()) else {
-            let choose = |(file, specs): FilePools| Ok(PoolFile { spec: self.choose(&file, specs)?, file });
+            let choose = |(file, specs): FilePools| Ok::<_, Error>(PoolFile { spec: self.choose(&file, specs)?, file });
             return Ok(vec![files.into_iter().map(choose).collect::<Result<_, _>>()?]);
         };
         let (name, pools) = &files[leader];
@@ -161,9 +161,7 @@ impl PoolOptions {
         // The size goes first, since it drops what was said of another.
         let (size, others): (Vec<_>, Vec<_>) = self.settings.iter().partition(|(key, _)| key == "vm_size");
         for (key, value) in size.iter().chain(&others) {
-            if let Err(cause) = description.set(key, value) {
-                return Err(Error::usage(format!("`--{} {}` {cause}", key.replace('_', "-"), excerpt(value))));
-            }
+            description.set(key, value).map_err(|cause| Error::flag(key, value, &cause))?;
         }
         description.look_up_size(catalog).map_err(|cause| Error::usage(format!("--prices: {cause}")))?;
         if let Some(unknown) =

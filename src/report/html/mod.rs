@@ -4,10 +4,14 @@ mod chart;
 mod front;
 mod page;
 mod recommendation;
+#[cfg(feature = "azure")]
+mod serve;
 
 use maud::{Markup, html};
 
 pub use recommendation::recommendation;
+#[cfg(feature = "azure")]
+pub use serve::served;
 
 use super::figures::{self, Unit, count};
 use super::table::ResultTable;

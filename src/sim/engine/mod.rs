@@ -21,7 +21,8 @@ mod tasks;
 use std::time::Duration;
 
 pub use event::{Event, Fate, NodeId, PoolEvent, PoolId, Snapshot};
-pub(super) use pool::SimulatedPool;
+pub use pool::AutoScaleRun;
+pub(crate) use pool::SimulatedPool;
 
 use super::error::SimulationError;
 use crate::autoscaler::AutoscalerError;
@@ -118,14 +119,23 @@ impl Engine {
         Ok(self.pools.push(added))
     }
 
-    /// Gives a pool another formula and interval. It is evaluated now, and at that interval from now on.
-    pub fn change_pool(&mut self, pool: PoolId, formula: &Formula, interval: Duration) -> Result<(), SettingError> {
-        Pool { interval, ..Pool::default() }.validate()?;
-        let scaler = &mut self.pools[pool].scaler;
+    /// Gives a pool another formula, which is evaluated now. An interval starts the schedule anew.
+    pub fn change_pool(
+        &mut self,
+        pool: PoolId,
+        formula: &Formula,
+        interval: Option<Duration>,
+    ) -> Result<(), SettingError> {
+        let (scaler, now) = (&mut self.pools[pool].scaler, self.shared.now);
+        if let Some(interval) = interval {
+            Pool { interval, ..Pool::default() }.validate()?;
+            (scaler.cadence.interval, scaler.next_evaluation) = (interval.into(), now);
+        } else if scaler.next_evaluation > now {
+            // The last one falls due again, so the next keeps its time.
+            scaler.next_evaluation = now.min(scaler.next_evaluation - scaler.cadence.interval);
+        }
         scaler.replace_formula(formula);
-        scaler.cadence.interval = interval.into();
-        scaler.next_evaluation = self.shared.now;
-        self.next_deadline = self.shared.now;
+        self.next_deadline = now;
         Ok(())
     }
 
@@ -152,11 +162,12 @@ impl Engine {
         Ok(fits)
     }
 
-    /// Ends a task now, whether it runs or waits. It is not retried.
-    pub fn end_task(&mut self, task: TaskId, result: TaskResult) -> Result<(), AutoscalerError> {
+    /// Ends a task now, whether it runs or waits. It is not retried. `releases` says whether its dependents may run.
+    pub fn end_task(&mut self, task: TaskId, result: TaskResult, releases: bool) -> Result<(), AutoscalerError> {
         if matches!(self.shared.tasks.stage(task), TaskStage::Unsubmitted | TaskStage::Finished(_)) {
             return Err(AutoscalerError::UnknownTask(task.0.to_string()));
         }
+        (self.shared.tasks[task].result, self.shared.tasks[task].releases) = (result, releases);
         self.pools[self.shared.tasks[task].pool].end_early(task, result, &mut self.shared);
         self.release_dependents(task);
         self.next_deadline = self.shared.now;
@@ -261,7 +272,7 @@ impl Engine {
     }
 
     #[inline]
-    pub(super) fn pool(&self, pool: PoolId) -> &SimulatedPool {
+    pub(crate) fn pool(&self, pool: PoolId) -> &SimulatedPool {
         &self.pools[pool]
     }
 

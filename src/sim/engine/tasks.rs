@@ -43,7 +43,7 @@ pub(super) struct TaskRecord {
     pub(super) has_started: bool,
     pub(super) result: TaskResult,
     /// Whether ending with that result releases its dependents.
-    releases: bool,
+    pub(super) releases: bool,
     pub(super) retries: Option<u8>,
     pub(super) retries_used: u8,
 }
@@ -87,7 +87,8 @@ key! {
 
 /// One of the tasks that wait for some task, and the next such link.
 struct Link {
-    dependent: TaskId,
+    /// The link is void if that task has been withdrawn since.
+    dependent: Ticket,
     next: Option<LinkId>,
 }
 
@@ -154,7 +155,7 @@ impl Tasks {
         for &prerequisite in prerequisites {
             match prerequisite {
                 Some(other) if self.has_released(other) => continue,
-                Some(other) => self.link(other, dependent),
+                Some(other) => self.link(other, self.records[dependent].ticket),
                 None => {}
             }
             unmet += 1;
@@ -162,7 +163,7 @@ impl Tasks {
         unmet
     }
 
-    fn link(&mut self, prerequisite: TaskId, dependent: TaskId) {
+    fn link(&mut self, prerequisite: TaskId, dependent: Ticket) {
         if prerequisite.index() >= self.first_links.len() {
             self.first_links.resize(prerequisite.index() + 1, None);
         }
@@ -175,9 +176,12 @@ impl Tasks {
     pub(super) fn next_released(&mut self, succeeded: TaskId) -> Option<TaskId> {
         let first = self.first_links.get_mut(succeeded.index())?;
         while let Some(link) = *first {
-            let Link { dependent, next } = self.links[link];
+            let Link { dependent: ticket, next } = self.links[link];
             *first = next;
-            if let TaskStage::Blocked(unmet) = &mut self.records[dependent].stage {
+            let dependent = self.by_ticket[ticket];
+            if self.records[dependent].ticket == ticket
+                && let TaskStage::Blocked(unmet) = &mut self.records[dependent].stage
+            {
                 *unmet -= 1;
                 if *unmet == 0 {
                     return Some(dependent);

@@ -1,6 +1,8 @@
 //! One simulated pool: the real scaler, fleet and policy, with a make-believe cloud and scheduler around them.
 
 mod cloud;
+#[cfg(feature = "azure")]
+mod controls;
 mod scheduler;
 
 use super::agenda::{Epoch, Timer};
@@ -21,7 +23,7 @@ use crate::base::chance::Chance;
 use crate::base::keyed::IdVec;
 use crate::base::time::{Instant, Length};
 use crate::base::{NodeKind, PerKind};
-use crate::formula::Formula;
+use crate::formula::{Formula, FormulaError, Outcome, Targets, results_of_failure};
 use crate::pool::parts::{Cloud, Prices, Scheduling};
 use crate::pool::{FitTest, Pool, TaskId};
 use crate::sim::error::SimulationError;
@@ -40,6 +42,23 @@ struct Vm {
     is_billed: bool,
 }
 
+/// An evaluation, as Azure tells of it.
+#[derive(Clone, Debug)]
+pub struct AutoScaleRun {
+    pub time: Instant,
+    pub results: String,
+    pub error: Option<FormulaError>,
+}
+
+impl AutoScaleRun {
+    pub(crate) fn new(time: Instant, result: Result<Outcome<'_>, FormulaError>, existing: Targets) -> Self {
+        match result {
+            Ok(outcome) => Self { time, results: outcome.to_string(), error: None },
+            Err(error) => Self { time, results: results_of_failure(existing), error: Some(error) },
+        }
+    }
+}
+
 pub(crate) struct SimulatedPool {
     id: PoolId,
     pub(crate) created: Instant,
@@ -47,6 +66,9 @@ pub(crate) struct SimulatedPool {
     pub(crate) ledger: Ledger,
     pub(super) fit: FitTest,
     pub(super) scaler: Scaler,
+    keep: Keep,
+    /// Only in a pool that keeps everything.
+    pub(crate) last_run: Option<AutoScaleRun>,
     /// Its ids are the numbers of a `NodeId` and a `TaskId`.
     fleet: Fleet<u32>,
 
@@ -79,6 +101,8 @@ impl SimulatedPool {
             ledger: Ledger::new(now),
             fit: FitTest::new(pool),
             scaler,
+            keep,
+            last_run: None,
             fleet: Fleet::new(pool),
             scheduling: pool.scheduling(),
             queue: Queue::new(),
@@ -131,7 +155,13 @@ impl SimulatedPool {
     /// Asks the policy, and does as it says.
     #[inline(never)]
     pub(super) fn poll(&mut self, shared: &mut Shared) -> Result<(), SimulationError> {
-        let (evaluation, decisions) = policy::poll(&mut self.scaler, &mut self.fleet, |result| result.err());
+        let existing = self.scaler.targets;
+        let (evaluation, decisions) = policy::poll(&mut self.scaler, &mut self.fleet, |result| {
+            if self.keep == Keep::Everything {
+                self.last_run = Some(AutoScaleRun::new(shared.now, result.clone(), existing));
+            }
+            result.err()
+        });
         self.scaler.set_sampling(self.open_gaps == 0);
         if let Some(error) = evaluation {
             let targets = self.scaler.targets;
@@ -142,6 +172,10 @@ impl SimulatedPool {
             let load = Load { tasks, slots, waiting, preempted, target: targets.total() };
             self.ledger.sizing.note_evaluation(load, self.scheduling.slots, shared.now, self.ledger.bill(shared.now));
         }
+        self.carry_out(decisions, shared)
+    }
+
+    fn carry_out(&mut self, decisions: Vec<Decision<u32>>, shared: &mut Shared) -> Result<(), SimulationError> {
         let mut vacated_nodes = Vec::new();
         for Decision { action: Action { order, reason }, vacated, .. } in decisions {
             let cause = Some(reason);

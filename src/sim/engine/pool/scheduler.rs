@@ -98,7 +98,7 @@ impl SimulatedPool {
     }
 
     #[inline(always)]
-    fn stop(&mut self, task: TaskId, placement: PlacementKey, fate: Fate, shared: &mut Shared) {
+    pub(super) fn stop(&mut self, task: TaskId, placement: PlacementKey, fate: Fate, shared: &mut Shared) {
         let next = match fate {
             Fate::Succeeded => Phase::Succeeded,
             Fate::Failed | Fate::Terminated => Phase::Failed,

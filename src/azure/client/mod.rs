@@ -1,0 +1,112 @@
+//! The client: the few routes that our commands need, paged.
+
+mod credential;
+mod endpoint;
+mod transport;
+
+use std::time::Duration;
+
+use http::Method;
+use rustc_hash::FxHashSet;
+use serde_json::{Value as Json, json};
+
+pub use credential::Credential;
+pub use endpoint::Endpoint;
+
+use super::encoded;
+use crate::base::words::grouped;
+use crate::ops::Monitor;
+use crate::ops::account::{Account, Failure, Listing, OnPage};
+use transport::Transport;
+
+pub const API_VERSION: &str = "2025-06-01";
+
+/// A list may have empty pages, but not without end.
+const MOST_EMPTY_PAGES: usize = 10_000;
+
+pub struct Client<'a> {
+    endpoint: Endpoint,
+    api_version: String,
+    transport: Transport<'a>,
+}
+
+impl<'a> Client<'a> {
+    /// `monitor` hears of each wait for a busy or broken service.
+    pub fn new(endpoint: Endpoint, credential: Credential, api_version: &str, monitor: &'a dyn Monitor) -> Self {
+        Self {
+            transport: Transport::new(&endpoint, credential, monitor),
+            endpoint,
+            api_version: api_version.to_owned(),
+        }
+    }
+
+    /// No request or wait then goes on for longer than this from now.
+    #[must_use]
+    pub fn within(mut self, time: Duration) -> Self {
+        self.transport.deadline = Some(std::time::Instant::now() + time);
+        self
+    }
+
+    fn url(&self, path: &[&str], query: &[(&str, &str)]) -> String {
+        let mut url = self.endpoint.to_string();
+        for segment in path {
+            url += &format!("/{}", encoded(segment));
+        }
+        url += &format!("?api-version={}", encoded(&self.api_version));
+        for (name, value) in query.iter().filter(|(_, value)| !value.is_empty()) {
+            url += &format!("&{name}={}", encoded(value));
+        }
+        url
+    }
+
+    fn list(&self, path: &[&str], Listing { filter, select }: Listing<'_>, on_page: OnPage<'_>) -> Result<(), Failure> {
+        let mut url = self.url(path, &[("$filter", filter), ("$select", select)]);
+        let (mut followed, mut empty_pages) = (FxHashSet::default(), 0);
+        loop {
+            let mut page = self.transport.send(&Method::GET, &url, None, None)?;
+            let link = page["odata.nextLink"].as_str().filter(|link| !link.is_empty()).map(str::to_owned);
+            let items = match page.get_mut("value").map(Json::take) {
+                Some(Json::Array(items)) => items,
+                None if link.is_some() => Vec::new(),
+                _ => return Err(Failure::other("the service's reply is no list")),
+            };
+            empty_pages = if items.is_empty() { empty_pages + 1 } else { 0 };
+            on_page(items)?;
+            let Some(link) = link else { return Ok(()) };
+            url = self.endpoint.follow(&link).map_err(Failure::other)?;
+            if !followed.insert(link) {
+                return Err(Failure::other("the list links back to a page that it has given, and would never end"));
+            }
+            if empty_pages == MOST_EMPTY_PAGES {
+                return Err(Failure::other(format!("the list has had {} empty pages in a row", grouped(empty_pages))));
+            }
+        }
+    }
+
+    fn post_formula(&self, pool: &str, route: &str, formula: &str, etag: Option<&str>) -> Result<Json, Failure> {
+        let body = json!({ "autoScaleFormula": formula });
+        self.transport.send(&Method::POST, &self.url(&["pools", pool, route], &[]), Some(&body), etag)
+    }
+}
+
+impl Account for Client<'_> {
+    fn pool(&self, id: &str, select: &str) -> Result<Json, Failure> {
+        self.transport.send(&Method::GET, &self.url(&["pools", id], &[("$select", select)]), None, None)
+    }
+
+    fn jobs(&self, listing: Listing<'_>, on_page: OnPage<'_>) -> Result<(), Failure> {
+        self.list(&["jobs"], listing, on_page)
+    }
+
+    fn tasks(&self, job: &str, listing: Listing<'_>, on_page: OnPage<'_>) -> Result<(), Failure> {
+        self.list(&["jobs", job, "tasks"], listing, on_page)
+    }
+
+    fn evaluate(&self, pool: &str, formula: &str) -> Result<Json, Failure> {
+        self.post_formula(pool, "evaluateautoscale", formula, None)
+    }
+
+    fn set_formula(&self, pool: &str, formula: &str, etag: &str) -> Result<(), Failure> {
+        self.post_formula(pool, "enableautoscale", formula, Some(etag)).map(drop)
+    }
+}

@@ -1,0 +1,188 @@
+//! One request: signed afresh for each attempt, retried where that can help, and with no secret in what comes back.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::{HeaderValue, Method, Request};
+use serde_json::Value as Json;
+use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::{Credential, Endpoint};
+use crate::azure::{header, http_date, now};
+use crate::base::time::Length;
+use crate::formula::builtins::dates;
+use crate::ops::account::Failure;
+use crate::ops::{Monitor, Note};
+
+const ATTEMPTS: u32 = 6;
+/// It doubles with each attempt.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(1);
+const MOST_MEBIBYTES: u64 = 64;
+/// No real key or token is shorter, and a word that is could stand in a reply by chance.
+const SHORTEST_SECRET: usize = 16;
+
+pub(super) struct Transport<'a> {
+    agent: Agent,
+    origin: String,
+    credential: RefCell<Credential>,
+    monitor: &'a dyn Monitor,
+    pub(super) deadline: Option<Instant>,
+}
+
+/// What follows an attempt that failed.
+enum Next {
+    GiveUp,
+    /// After so long, if the service has said.
+    Retry(Option<Duration>),
+}
+
+impl<'a> Transport<'a> {
+    pub(super) fn new(endpoint: &Endpoint, credential: Credential, monitor: &'a dyn Monitor) -> Self {
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but the provider that has it takes minutes to build"
+        )]
+        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let tls =
+            TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(crypto);
+        // A redirect could lead to another origin, and a proxy would see all that plain http sends.
+        let mut settings = Agent::config_builder().http_status_as_error(false).max_redirects(0).tls_config(tls.build());
+        if endpoint.is_loopback() {
+            settings = settings.proxy(None);
+        }
+        let agent = settings.user_agent(concat!("poolcast/", env!("CARGO_PKG_VERSION"))).build().into();
+        Self { agent, origin: endpoint.to_string(), credential: RefCell::new(credential), monitor, deadline: None }
+    }
+
+    /// An empty reply is null. Every request that we make can safely be made twice.
+    pub(super) fn send(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<&Json>,
+        etag: Option<&str>,
+    ) -> Result<Json, Failure> {
+        let (mut attempts, mut has_renewed) = (0, false);
+        loop {
+            let (mut failure, next) = match self.attempt(method, url, body, etag) {
+                Ok(reply) => return Ok(reply),
+                Err(failed) => failed,
+            };
+            (failure.code, failure.message) = (self.hidden(&failure.code), self.hidden(&failure.message));
+            if failure.status == Some(401) && !has_renewed && self.credential.borrow_mut().renew() {
+                has_renewed = true;
+                continue;
+            }
+            let Next::Retry(asked) = next else { return Err(failure) };
+            let pause = asked.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempts));
+            attempts += 1;
+            if attempts == ATTEMPTS {
+                return Err(failure.and(&format!("gave up after {ATTEMPTS} attempts")));
+            }
+            if pause > LONGEST_PAUSE || pause >= self.time_left() {
+                return Err(
+                    failure.and(&format!("there is no time to wait {} for another attempt", Length::from(pause)))
+                );
+            }
+            self.monitor.note(&Note::new(format!("{failure}; trying again in {}", Length::from(pause))));
+            std::thread::sleep(pause);
+        }
+    }
+
+    fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    fn hidden(&self, text: &str) -> String {
+        match self.credential.borrow().secret() {
+            "" => text.to_owned(),
+            secret => text.replace(secret, "[hidden]"),
+        }
+    }
+
+    fn attempt(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<&Json>,
+        etag: Option<&str>,
+    ) -> Result<Json, (Failure, Next)> {
+        if self.time_left().is_zero() {
+            return Err((Failure::other("the time ran out"), Next::GiveUp));
+        }
+        let request = self.signed(method, url, body, etag).map_err(|failure| (failure, Next::GiveUp))?;
+        let request = self.agent.configure_request(request).timeout_global(Some(TIMEOUT.min(self.time_left()))).build();
+        let sent = if body.is_some() { self.agent.run(request) } else { self.agent.run(request.map(drop)) };
+        let (head, mut reply) = sent.map_err(|error| self.lost(&error))?.into_parts();
+        let reader = reply.with_config().limit(MOST_MEBIBYTES << 20).lossy_utf8(true);
+        let mut text = reader.read_to_string().map_err(|error| self.lost(&error))?;
+        if self.credential.borrow().secret().len() >= SHORTEST_SECRET {
+            text = self.hidden(&text);
+        }
+        let (status, parsed) = (head.status.as_u16(), serde_json::from_str::<Json>(&text));
+        if head.status.is_success() {
+            let no_json = |_| (Failure::other(format!("the reply of {} is no JSON", self.origin)), Next::GiveUp);
+            return if text.is_empty() { Ok(Json::Null) } else { parsed.map_err(no_json) };
+        }
+        let failure = Failure::of_reply(Some(status), &parsed.unwrap_or_default());
+        let may_pass = matches!(status, 408 | 429 | 500 | 502..=504);
+        Err((
+            failure,
+            if may_pass { Next::Retry(retry_after(header(&head.headers, "retry-after"))) } else { Next::GiveUp },
+        ))
+    }
+
+    fn signed(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<&Json>,
+        etag: Option<&str>,
+    ) -> Result<Request<String>, Failure> {
+        let text = body.map(Json::to_string).unwrap_or_default();
+        let mut request = Request::builder().method(method).uri(url).header("ocp-date", http_date(now()));
+        if body.is_some() {
+            request = request.header("content-type", "application/json; odata=minimalmetadata");
+            request = request.header("content-length", text.len());
+        }
+        if let Some(etag) = etag {
+            request = request.header("if-match", etag);
+        }
+        let request = request.header("accept", "application/json").body(text);
+        let mut request = request.map_err(|error| Failure::other(format!("the request cannot be made: {error}")))?;
+        let authorization = HeaderValue::try_from(self.credential.borrow_mut().authorization(&request)?);
+        let mut authorization = authorization
+            .map_err(|_| Failure::other("the token or the account's name has a character that no header can"))?;
+        authorization.set_sensitive(true);
+        request.headers_mut().insert("authorization", authorization);
+        Ok(request)
+    }
+
+    fn lost(&self, error: &ureq::Error) -> (Failure, Next) {
+        use ureq::Error::{BodyExceedsLimit, ConnectionFailed, Io, Protocol, Timeout};
+        if let BodyExceedsLimit(_) = error {
+            return (
+                Failure::other(format!("a reply is larger than {MOST_MEBIBYTES} MiB, which is the limit")),
+                Next::GiveUp,
+            );
+        }
+        let may_pass = matches!(error, Io(_) | Timeout(_) | ConnectionFailed | Protocol(_));
+        let cause = if let Io(cause) = error { cause.to_string() } else { error.to_string() };
+        (
+            Failure::other(format!("no reply from {}: {cause}", self.origin)),
+            if may_pass { Next::Retry(None) } else { Next::GiveUp },
+        )
+    }
+}
+
+/// Seconds, or a date.
+fn retry_after(value: &str) -> Option<Duration> {
+    match value.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => dates::parse(value).map(|time| (time - now()).duration()),
+    }
+}

@@ -1,0 +1,285 @@
+//! Pools: creating, showing, changing and deleting them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Map, Value as Json, json};
+
+use super::autoscale::{self, DEFAULT_INTERVAL};
+use super::fault::Fault;
+use super::fields::{Fields, iso_8601};
+use super::filter::Kind;
+use super::limits::{self, Usage};
+use super::nodes::{Allocation, Node, Resize};
+use super::page::List;
+use super::record::Record;
+use super::routes::{Call, Reply};
+use super::{Review, Service, TRANSITION};
+use crate::base::NodeKind;
+use crate::base::time::{Instant, Length};
+use crate::formula::{DeallocationOption, Formula, Targets};
+use crate::ops::Observer;
+use crate::ops::tracks::Tracks;
+use crate::pool::{Fill, MAX_BATCH_SLOTS, Pool};
+use crate::report::evaluation::auto_scale_run;
+use crate::sim::engine::{Engine, Keep, NodeId, PoolId};
+
+const POOLS: List = List {
+    properties: &[
+        ("id", Kind::Id),
+        ("state", Kind::Word),
+        ("allocationState", Kind::Word),
+        ("vmSize", Kind::Word),
+        ("enableAutoScale", Kind::Flag),
+        ("enableInterNodeCommunication", Kind::Flag),
+        ("creationTime", Kind::Time),
+        ("lastModified", Kind::Time),
+        ("stateTransitionTime", Kind::Time),
+        ("allocationStateTransitionTime", Kind::Time),
+    ],
+    page_size: 1_000,
+};
+
+const NOT_SIMULATED: [&str; 1] = ["startTask"];
+const SHAPE: [&str; 4] = ["vmSize", "taskSlotsPerNode", "taskSchedulingPolicy", "enableInterNodeCommunication"];
+/// These have routes of their own.
+const NOT_PATCHED: [&str; 6] = [
+    "id",
+    "enableAutoScale",
+    "autoScaleFormula",
+    "autoScaleEvaluationInterval",
+    "targetDedicatedNodes",
+    "targetLowPriorityNodes",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PoolState {
+    Active,
+    Deleting,
+}
+
+pub(super) struct BatchPool {
+    pub(super) id: String,
+    pub(super) engine_id: PoolId,
+    pub(super) record: Record<PoolState>,
+    pub(super) definition: Map<String, Json>,
+    pub(super) settings: Pool,
+    /// `None` while autoscaling is off.
+    pub(super) formula: Option<String>,
+    pub(super) last_enabled: Option<Instant>,
+
+    pub(super) nodes: BTreeMap<String, Node>,
+    /// How many of them boot or drain.
+    pub(super) unsettled: usize,
+    pub(super) allocation: (Allocation, Instant),
+    pub(super) resize_timeout: Length,
+    pub(super) was_stopped: bool,
+
+    /// How many tasks that can never run it has been given.
+    pub(super) misfits: u64,
+    pub(super) tracks: Tracks,
+}
+
+impl BatchPool {
+    /// Adds the present to its charts.
+    pub(super) fn draw(&mut self, engine: &Engine) {
+        self.tracks.snapshot(&engine.snapshot(self.engine_id));
+    }
+
+    pub(super) fn url(&self, origin: &str) -> String {
+        format!("{origin}/pools/{}", self.id)
+    }
+
+    fn to_json(&self, engine: &Engine, origin: &str) -> Json {
+        let (state, settings) = (engine.snapshot(self.engine_id), &self.settings);
+        let mut errors = Vec::new();
+        if self.was_stopped {
+            errors.push(json!({ "code": "ResizeStopped", "message": "The resize was stopped before it was done." }));
+        }
+        if NodeKind::BOTH.iter().any(|&kind| state.targets.of(kind) > settings.node_rules().quota[kind]) {
+            let message = "poolcast serve gives a pool at most 10,000 nodes of each kind.";
+            errors.push(json!({ "code": "AccountCoreQuotaReached", "message": message }));
+        }
+        let autoscaled = self.formula.as_ref();
+        let last_run = autoscaled.and(engine.pool(self.engine_id).last_run.as_ref());
+        let known = json!({
+            "allocationState": self.allocation.0,
+            "allocationStateTransitionTime": self.allocation.1.rfc3339(),
+            "currentDedicatedNodes": state.nodes[NodeKind::Dedicated],
+            "currentLowPriorityNodes": state.nodes[NodeKind::LowPriority],
+            "targetDedicatedNodes": state.targets.dedicated,
+            "targetLowPriorityNodes": state.targets.low_priority,
+            "resizeTimeout": iso_8601(self.resize_timeout),
+            "resizeErrors": (!errors.is_empty()).then_some(errors),
+            "enableAutoScale": autoscaled.is_some(),
+            "autoScaleFormula": self.formula,
+            "autoScaleEvaluationInterval": autoscaled.map(|_| iso_8601(settings.interval.into())),
+            "autoScaleRun": last_run.map(|run| auto_scale_run(run.time, &run.results, run.error.as_ref())),
+            "taskSlotsPerNode": settings.slots,
+            "taskSchedulingPolicy": { "nodeFillType": settings.fill },
+            "enableInterNodeCommunication": settings.inter_node_communication,
+        });
+        self.record.describe(self.url(origin), self.definition.clone(), known)
+    }
+}
+
+/// `base`, with the nodes that a definition describes.
+fn shaped(base: &Pool, definition: Fields<'_>) -> Result<Pool, Fault> {
+    definition.required("vmSize")?;
+    let fill = definition.inner("taskSchedulingPolicy")?.choice("nodeFillType", &["spread", "pack"])?;
+    Ok(Pool {
+        slots: definition.integer("taskSlotsPerNode", 1..=MAX_BATCH_SLOTS)?.unwrap_or(1),
+        fill: if fill == Some("pack") { Fill::Pack } else { Fill::Spread },
+        inter_node_communication: definition.flag("enableInterNodeCommunication")?.unwrap_or(false),
+        ..base.clone()
+    })
+}
+
+impl Service {
+    pub(super) fn find_pool(&self, id: &str) -> Result<PoolId, Fault> {
+        self.pool_ids.get(id).copied().ok_or_else(|| Fault::not_found("Pool", id))
+    }
+
+    /// The pool that a request is about to change.
+    pub(super) fn changeable_pool(&self, id: &str, call: &Call<'_>) -> Result<PoolId, Fault> {
+        let pool = self.find_pool(id)?;
+        call.require(self.pools[pool].record.version)?;
+        if self.pools[pool].record.state == PoolState::Deleting {
+            return Err(Fault::conflict("PoolBeingDeleted", format!("The pool `{id}` is being deleted.")));
+        }
+        Ok(pool)
+    }
+
+    /// The reply to a request that has changed a pool.
+    pub(super) fn changed_pool(&mut self, pool: PoolId, status: u16) -> Reply {
+        self.pools[pool].record.version = self.next_version();
+        Reply::empty(status).of(self.pools[pool].record.version)
+    }
+
+    pub(super) fn create_pool(&mut self, call: &Call<'_>) -> Result<Reply, Fault> {
+        let (body, id) = (call.body, call.body.id()?);
+        let (resize, is_autoscaled) = (Resize::read(call)?, body.flag("enableAutoScale")?.unwrap_or(false));
+        let (formula, interval) = (autoscale::formula(body)?, autoscale::interval(body)?);
+        let has_targets = resize.targets.iter().flatten().any(|&nodes| nodes > 0);
+        if is_autoscaled && (formula.is_none() || has_targets) {
+            let message = "A pool with `enableAutoScale` needs an `autoScaleFormula`, and takes no targets.";
+            return Err(Fault::new(400, "InvalidAutoScalingSettings", message));
+        }
+        if !is_autoscaled && (formula.is_some() || interval.is_some()) {
+            return Err(Fault::new(
+                400,
+                "InvalidAutoScalingSettings",
+                "A formula or an interval needs `enableAutoScale`.",
+            ));
+        }
+        let interval = interval.unwrap_or(DEFAULT_INTERVAL).duration();
+        let settings = Pool { interval, ..shaped(&self.options.pool, body)? };
+        if self.pool_ids.contains_key(&id.to_lowercase()) {
+            return Err(Fault::exists("Pool", id));
+        }
+        limits::require(self.pool_ids.len() + 1, limits::POOLS_AT_ONCE, "pools at once")?;
+        self.usage.add(Usage { pools: 1, bytes: call.size, ..Usage::default() })?;
+
+        let first = formula.clone().map_or_else(|| Formula::compile(""), Ok).map_err(autoscale::refusal)?;
+        let added = self.engine.add_pool(&settings, &first, 0, Keep::Everything);
+        let (engine_id, version) = (added.map_err(|error| Fault::invalid("pool", error))?, self.next_version());
+        self.pools.push(BatchPool {
+            id: id.to_owned(),
+            engine_id,
+            record: Record::new(PoolState::Active, version),
+            definition: body.definition(),
+            settings,
+            formula: formula.map(|formula| formula.text().to_owned()),
+            last_enabled: None,
+            nodes: BTreeMap::new(),
+            unsettled: 0,
+            allocation: (Allocation::Steady, self.now()),
+            resize_timeout: resize.timeout,
+            was_stopped: false,
+            misfits: 0,
+            tracks: Tracks::default(),
+        });
+        self.pool_ids.insert(id.to_lowercase(), engine_id);
+        self.pools[engine_id].draw(&self.engine);
+        if !is_autoscaled {
+            self.engine.stop_autoscaling(engine_id);
+            self.engine.resize(engine_id, &[], resize.targets_after(Targets::default()), resize.option)?;
+        }
+        for job in self.jobs_on(engine_id) {
+            self.offer_tasks(job);
+        }
+        self.tell_ignored(id, body, &NOT_SIMULATED);
+        Ok(Reply::created(self.pools[engine_id].url(&call.origin), version))
+    }
+
+    pub(super) fn list_pools(&self, call: &Call<'_>) -> Result<Reply, Fault> {
+        call.page(&POOLS, &self.pool_ids, |&pool| self.pools[pool].to_json(&self.engine, &call.origin))
+    }
+
+    pub(super) fn get_pool(&self, id: &str, call: &Call<'_>) -> Result<Reply, Fault> {
+        let pool = &self.pools[self.find_pool(id)?];
+        call.require(pool.record.version)?;
+        Ok(Reply::json(call.select(pool.to_json(&self.engine, &call.origin))).of(pool.record.version))
+    }
+
+    pub(super) fn patch_pool(&mut self, id: &str, call: &Call<'_>) -> Result<Reply, Fault> {
+        let pool = self.changeable_pool(id, call)?;
+        let definition = call.body.patch(&self.pools[pool].definition, &NOT_PATCHED)?;
+        let settings = shaped(&self.pools[pool].settings, Fields(&definition))?;
+        let reshapes = SHAPE.into_iter().find(|key| call.body.get(key).is_some());
+        if let Some(key) = reshapes.filter(|_| !self.pools[pool].nodes.is_empty()) {
+            return Err(Fault::conflict(
+                "OperationNotValidOnPool",
+                format!("`{key}` can change only in a pool without nodes."),
+            ));
+        }
+        self.usage.add(Usage { bytes: call.size, ..Usage::default() })?;
+        self.pools[pool].definition = Fields(&definition).definition();
+        if reshapes.is_some() {
+            let jobs = self.jobs_on(pool);
+            for &job in &jobs {
+                self.withdraw_tasks(job, true);
+            }
+            self.engine.reshape(pool, &settings);
+            self.pools[pool].settings = settings;
+            for job in jobs {
+                self.offer_tasks(job);
+            }
+        }
+        self.tell_ignored(id, call.body, &NOT_SIMULATED);
+        Ok(self.changed_pool(pool, 200))
+    }
+
+    pub(super) fn delete_pool(&mut self, id: &str, call: &Call<'_>) -> Result<Reply, Fault> {
+        let (pool, now) = (self.changeable_pool(id, call)?, self.now());
+        self.pools[pool].record.enter(PoolState::Deleting, now);
+        for job in self.jobs_on(pool) {
+            self.withdraw_tasks(job, true);
+        }
+        let nodes: Vec<NodeId> = self.pools[pool].nodes.values().map(|node| node.id).collect();
+        self.engine.stop_autoscaling(pool);
+        self.engine.resize(pool, &nodes, Targets::default(), DeallocationOption::Requeue)?;
+        self.engine.drop_samples(pool);
+        self.review_at(now + TRANSITION, Review::Pool(pool));
+        Ok(Reply::empty(202))
+    }
+
+    /// Ends the states that end by themselves.
+    pub(super) fn review_pool(&mut self, pool: PoolId) {
+        let (now, pool) = (self.now(), &mut self.pools[pool]);
+        let is_done = match pool.allocation {
+            (Allocation::Steady, _) => false,
+            (Allocation::Resizing, _) => pool.unsettled == 0,
+            (Allocation::Stopping, since) => now >= since + TRANSITION,
+        };
+        if is_done {
+            pool.allocation = (Allocation::Steady, now);
+        }
+        let is_gone = pool.record.state == PoolState::Deleting && now >= pool.record.since + TRANSITION;
+        if is_gone && self.pool_ids.get(&pool.id.to_lowercase()) == Some(&pool.engine_id) {
+            self.pool_ids.remove(&pool.id.to_lowercase());
+        }
+        pool.draw(&self.engine);
+    }
+}

@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::base::words::counted;
+use crate::cli::account::{AccountArgs, SIGNING_IN};
+use crate::cli::console::Console;
+use crate::cli::files::{Disk, OutputFile};
+use crate::ops::pull::{self, PullRequest};
+use crate::ops::{Context, Error, Length, parse};
+use crate::report::{self, shell};
+
+/// Save a live pool, its jobs and tasks, and its samples, for the other commands
+#[derive(Args)]
+#[command(after_help = format!("{SIGNING_IN}\n\nExample:\n  poolcast pull --pool-id render --output render"))]
+pub(crate) struct PullArgs {
+    /// The directory for pool.json, tasks.json and samples.json
+    #[arg(long, value_name = "DIR")]
+    output: PathBuf,
+    /// How far back to ask for samples
+    #[arg(long, value_name = "D", value_parser = parse::duration, default_value = "2h")]
+    duration: Length,
+    #[command(flatten)]
+    account: AccountArgs,
+}
+
+impl PullArgs {
+    pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
+        let client = self.account.client(console)?;
+        std::fs::create_dir_all(&self.output)
+            .map_err(|error| Error::usage(format!("cannot make the directory {}: {error}", self.output.display())))?;
+        let paths = ["pool.json", "tasks.json", "samples.json"].map(|name| self.output.join(name));
+        let files = [OutputFile::new(&paths[0])?, OutputFile::new(&paths[1])?, OutputFile::new(&paths[2])?];
+        let request = PullRequest { pool_id: &self.account.pool_id, duration: self.duration };
+        let response = pull::run(&request, &client, &mut Context::new(disk, console))?;
+
+        // The largest goes first, so that a full disk leaves all three as they were.
+        files[1].write(&response.tasks)?;
+        files[0].write(&report::json(&response.pool))?;
+        let [pool, tasks, samples] = paths.each_ref().map(|path| shell::quoted(&path.to_string_lossy()));
+        let (jobs, count) = (counted(response.job_count, "job"), counted(response.task_count, "task"));
+        let mut lines = vec![format!("saved {pool}"), format!("saved {tasks}: {jobs}, {count}")];
+        let mut next = vec![format!("why --pool {pool} --tasks {tasks}")];
+        if let Some(reply) = &response.samples {
+            files[2].write(&report::json(reply))?;
+            lines.push(format!("saved {samples}"));
+            next.extend([format!("replay {pool} --samples {samples}"), format!("simulate {pool} --tasks {tasks}")]);
+        } else if paths[2].exists() {
+            console.tell(&format!("warning: {samples} is left from before, and does not belong to these files\n"));
+        }
+        console.print(&(lines.join("\n") + "\n"));
+        console.tell(&next.iter().fold("\nNext:\n".to_owned(), |text, command| text + "  poolcast " + command + "\n"));
+        Ok(true)
+    }
+}

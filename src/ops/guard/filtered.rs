@@ -1,0 +1,138 @@
+//! The target that a live pool's formula would give without the tasks that can never run.
+//!
+//! Azure cannot be asked for that. So its samples are fetched, those tasks are taken out, and we evaluate the formula.
+//! The answer is trusted only if on the samples as they are we get what Azure got.
+
+use super::queue::Queue;
+use super::{Action, Setback};
+use crate::base::time::{DAY, Instant, Length};
+use crate::formula::builtins::{Function, Method, interval_expression};
+use crate::formula::types::Kind;
+use crate::formula::{DeallocationOption, Formula, Targets};
+use crate::input::samples::{self, probe::PREFIX};
+use crate::metrics::{AnyMetric, FULL_HISTORY, History, Metric, PERIOD, Series};
+use crate::ops::account::{Account, Evaluated};
+
+/// Before the metric's name, in that of the variable that holds its value now.
+const PRESENT: &str = "present";
+const FILTERED: [Metric; 2] = [Metric::ActiveTasks, Metric::PendingTasks];
+
+pub(super) struct Filtered {
+    pub(super) time: Instant,
+    pub(super) targets: Targets,
+    pub(super) option: DeallocationOption,
+    /// The newest sample of `$PendingTasks`, as Azure has it.
+    pub(super) pending: u64,
+}
+
+pub(super) fn require_repeatable(formula: &Formula) -> Result<(), String> {
+    if formula.tree().nodes.iter().any(|node| node.kind == Kind::Call(Function::Rand)) {
+        return Err("the formula calls `rand()`, so its target without those tasks cannot be known".to_owned());
+    }
+    Ok(())
+}
+
+impl Filtered {
+    pub(super) fn measure(
+        account: &dyn Account,
+        pool: &str,
+        formula: &Formula,
+        queue: &Queue,
+        azure: Targets,
+    ) -> Result<Self, Setback> {
+        let unknown = |cause: String| format!("the target without those tasks is not known: {cause}");
+        let postponed = |cause: String| Setback::Other(Action::Postponed(unknown(cause)));
+        require_repeatable(formula).map_err(|reason| Setback::Other(Action::Refused(reason)))?;
+        let probed = Evaluated::of(account, pool, &probe(formula))?;
+        if let Some(error) = &probed.error {
+            return Err(postponed(format!("the service gives no samples: {error}")));
+        }
+        let file = samples::read(&probed.to_json().to_string(), &[]).map_err(|error| postponed(error.message))?;
+        let (mut history, existing) = (file.history, probed.targets(Targets::default()));
+        for &metric in Metric::ALL {
+            let present = probed.value(&format!("{PRESENT}{}", metric.name()));
+            history.series_mut(metric).present = present.and_then(|value| value.parse().ok());
+        }
+        let evaluate = |history: &History| {
+            let mut evaluator = formula.evaluator();
+            evaluator
+                .run(history, probed.time, existing)
+                .map(|outcome| (outcome.targets(), outcome.deallocation_option()))
+        };
+        if !evaluate(&history).is_ok_and(|(targets, _)| targets == azure) {
+            let cause = "on the pool's samples poolcast gets another target than the service does; `poolcast conform` may \
+                         show why";
+            return Err(Setback::Changed(unknown(cause.to_owned())));
+        }
+        let pending = history.series(Metric::PendingTasks).newest_value(probed.time).unwrap_or(0.0) as u64;
+        leave_out(&mut history, queue);
+        let (targets, option) =
+            evaluate(&history).map_err(|error| postponed(format!("the formula would fail: {error}")))?;
+        Ok(Self { time: probed.time, targets, option, pending })
+    }
+}
+
+/// A formula that returns all that this one reads.
+fn probe(formula: &Formula) -> String {
+    let (mut window, mut sampled, mut bare) = (Length::ZERO, Vec::from(FILTERED), Vec::new());
+    for (_, reach) in formula.reads() {
+        window = window.max(if reach.is_open { DAY } else { reach.span() });
+    }
+    for node in &formula.tree().nodes {
+        match node.kind {
+            Kind::Metric(AnyMetric::BuiltIn(metric)) if metric.describes_nodes() => bare.push(metric),
+            Kind::Metric(AnyMetric::BuiltIn(metric)) | Kind::Method(_, AnyMetric::BuiltIn(metric)) => {
+                sampled.push(metric)
+            }
+            _ => {}
+        }
+        if matches!(node.kind, Kind::Method(Method::Count | Method::HistoryBeginTime, _)) {
+            window = window.max(DAY);
+        }
+    }
+    // The newest samples may be late.
+    let mut text = format!("window = {};\n", interval_expression((window + PERIOD * 4).min(FULL_HISTORY)));
+    for metric in Metric::ALL {
+        if sampled.contains(metric) {
+            text += &format!("{PREFIX}{} = {metric}.GetSample(window, 0);\n", metric.name());
+        }
+        if bare.contains(metric) {
+            text += &format!("{PRESENT}{} = {metric};\n", metric.name());
+        }
+    }
+    text
+}
+
+/// Takes each such task out of the samples since it became ready. A sample may be older than it seems, or may not
+/// count them at all. So it always keeps the tasks that are known to have waited then, and never loses more than a later one.
+fn leave_out(history: &mut History, queue: &Queue) {
+    let samples: Vec<(Instant, f64)> = history.series(Metric::ActiveTasks).samples().collect();
+    let [stuck, others] = [&queue.counted_stuck, &queue.counted_others].map(|tasks| counts_at(&samples, tasks));
+    let (mut left_out, mut most) = (vec![0.0; samples.len()], f64::INFINITY);
+    for (index, (_, active)) in samples.iter().enumerate().rev() {
+        most = most.min(stuck[index]).min(active - others[index]).max(0.0);
+        left_out[index] = most;
+    }
+    for metric in FILTERED {
+        let mut filtered = Series::new();
+        for (time, value) in history.series(metric).samples() {
+            let position = samples.binary_search_by_key(&time, |sample| sample.0);
+            filtered.push(time, (value - position.map_or(0.0, |index| left_out[index])).max(0.0));
+        }
+        *history.series_mut(metric) = filtered;
+    }
+}
+
+/// How many of these tasks were ready by each sample.
+fn counts_at(samples: &[(Instant, f64)], tasks: &[(Instant, u32)]) -> Vec<f64> {
+    let mut counts = vec![0.0; samples.len()];
+    for &(ready, instances) in tasks {
+        if let Some(count) = counts.get_mut(samples.partition_point(|sample| sample.0 < ready)) {
+            *count += f64::from(instances);
+        }
+    }
+    for index in 1..counts.len() {
+        counts[index] += counts[index - 1];
+    }
+    counts
+}

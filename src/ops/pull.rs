@@ -1,0 +1,94 @@
+//! A live pool, its jobs, their tasks and its samples, as the texts that the other commands read.
+
+use serde_json::Value as Json;
+
+use super::account::{self, Account, Evaluated, Failure, Selection};
+use super::context::{Context, Progress};
+use super::error::Error;
+use super::guard::Override;
+use super::probe;
+use crate::base::time::Length;
+use crate::base::words::{counted, excerpt, grouped};
+use crate::pool::MAX_TASKS;
+
+const POOL: Selection = Selection(
+    "id vmSize creationTime taskSlotsPerNode taskSchedulingPolicy/nodeFillType enableInterNodeCommunication \
+     enableAutoScale autoScaleFormula autoScaleEvaluationInterval currentDedicatedNodes currentLowPriorityNodes \
+     targetDedicatedNodes targetLowPriorityNodes",
+);
+const JOB: Selection = Selection("id url priority state stateTransitionTime poolInfo/poolId executionInfo/poolId");
+
+/// The most that the other commands read.
+const MOST_BYTES: usize = 1 << 30;
+const TASKS_BETWEEN_NOTES: usize = 50_000;
+
+pub struct PullRequest<'a> {
+    pub pool_id: &'a str,
+    /// How far back to ask for samples.
+    pub duration: Length,
+}
+
+pub struct PullResponse {
+    pub pool: Json,
+    /// A list of the jobs and then of their tasks, one to a line.
+    pub tasks: String,
+    pub samples: Option<Json>,
+    pub job_count: usize,
+    pub task_count: usize,
+}
+
+pub fn run(request: &PullRequest<'_>, account: &dyn Account, context: &mut Context<'_>) -> Result<PullResponse, Error> {
+    let (id, probe) = (request.pool_id, probe::run(request.duration)?);
+    let mut pool = account::read_pool(account, id, POOL)?;
+    if pool["enableAutoScale"] != true {
+        pool.as_object_mut().and_then(|pool| pool.shift_remove("autoScaleFormula"));
+    }
+    if let Some(Ok((own, Some(_)))) = pool["autoScaleFormula"].as_str().map(Override::split) {
+        context.note("the pool's formula is saved without the override that `poolcast guard` has added to it");
+        pool["autoScaleFormula"] = own.into();
+    }
+
+    let jobs = account::read_jobs(account, id, "", JOB)?;
+    let (mut text, mut task_count) = ("[".to_owned(), 0);
+    let add = |text: &mut String, item: &Json| *text += &format!("{}\n{item}", if text.len() > 1 { "," } else { "" });
+    for (job, properties) in &jobs {
+        let mut properties = properties.clone();
+        // It is all that marks a job on an automatic pool as a job.
+        if properties["url"].is_null() {
+            properties["url"] = format!("/jobs/{job}").into();
+        }
+        add(&mut text, &properties);
+    }
+    for (done, (job, _)) in jobs.iter().enumerate() {
+        context.monitor.progress(Progress { done, total: jobs.len(), unit: "jobs" });
+        let is_there = account::read_tasks(account, job, "", &mut |page| {
+            for task in &page {
+                add(&mut text, task);
+                task_count += 1;
+                if task_count % TASKS_BETWEEN_NOTES == 0 {
+                    context.note(format!("{} so far", counted(task_count, "task")));
+                }
+            }
+            if task_count > MAX_TASKS || text.len() > MOST_BYTES {
+                let most = grouped(MAX_TASKS);
+                return Err(Failure::other(format!("the pool's tasks pass {most} or 1 GiB, which is the limit")));
+            }
+            Ok(())
+        })?;
+        if !is_there {
+            context.warn(format!("job {} was deleted while it was read, so tasks of it are missing", excerpt(job)));
+        }
+    }
+    let samples =
+        samples(&pool, account, id, &probe).inspect_err(|why| context.warn(format!("there are no samples: {why}")));
+    Ok(PullResponse { pool, tasks: text + "\n]\n", samples: samples.ok(), job_count: jobs.len(), task_count })
+}
+
+/// Or else why the service gives none. The tasks are worth having without them.
+fn samples(pool: &Json, account: &dyn Account, id: &str, probe: &str) -> Result<Json, Failure> {
+    if pool["enableAutoScale"] != true {
+        return Err(Failure::other("only a pool with autoscaling on gives any"));
+    }
+    let evaluated = Evaluated::of(account, id, probe)?;
+    evaluated.error.clone().map_or(Ok(evaluated.to_json()), Err)
+}
