@@ -2,7 +2,10 @@
 
 mod audit;
 mod autoscaler;
+mod batch;
 mod check;
+mod client;
+mod conform;
 mod counts;
 mod custom_metrics;
 mod engine;
@@ -12,6 +15,7 @@ mod fit;
 mod floors;
 mod formats;
 mod formula_tests;
+mod guard;
 mod hostile_cloud;
 mod hosts;
 mod inference;
@@ -31,6 +35,7 @@ mod reports;
 mod safe_output;
 mod safety;
 mod scenarios;
+mod serve;
 mod sources;
 mod stored;
 mod support;

@@ -112,7 +112,7 @@ fn watch(guard: &Guard<'_>, log: &mut Log<'_>) -> Result<(), Error> {
 /// `PAUSE` in real time. It is shorter where the service's clock runs fast, as that of `serve` can.
 fn paced((service_start, real_start): (ops::Instant, Instant), now: ops::Instant) -> Duration {
     let speed = (now - service_start).seconds() / real_start.elapsed().as_secs_f64();
-    PAUSE.div_f64(speed.max(1.0).min(1e9)).max(SHORTEST_PAUSE)
+    if speed > 1.0 { PAUSE.div_f64(speed).max(SHORTEST_PAUSE) } else { PAUSE }
 }
 
 fn release(guard: &Guard<'_>, console: &Console) -> Result<bool, Error> {

@@ -1,0 +1,208 @@
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::batch::{Batch, FORMULA, edited, reply};
+use crate::support::each;
+
+const CORRECT: &str = "guard --once --correct";
+
+/// After 21 minutes of a task that needs 8 slots.
+fn stuck(formula: &str) -> Batch {
+    let batch = Batch::new().autoscaled(formula);
+    batch.task("big", 8, "x");
+    batch.wait(21);
+    batch
+}
+
+fn targets(azure: u32, filtered: u32) -> Value {
+    json!({ "azure": { "dedicated": azure, "low_priority": 0 }, "filtered": { "dedicated": filtered, "low_priority": 0 } })
+}
+
+#[test]
+fn it_reports_a_task_that_can_never_run_and_changes_nothing() {
+    Batch::new().autoscaled(FORMULA).listen().run("guard --once").says(0, &["every waiting task fits"]);
+    let batch = stuck(FORMULA);
+    let remote = batch.listen();
+    remote.run("guard --once").says(1, &["az batch task stop --job-id j --task-id big", "nothing was changed"]);
+    let task = json!({ "job": "j", "id": "big", "reason": "it needs 8 slots, but a node has 4" });
+    assert_eq!(
+        remote.json("guard --once"),
+        json!({ "unschedulable": [task], "targets": targets(1, 0), "corrected": false })
+    );
+    assert_eq!((batch.formula().as_str(), remote.count("POST")), (FORMULA, remote.count("evaluateautoscale")));
+}
+
+#[test]
+fn it_warns_where_ending_the_task_ends_more_and_knows_which_tasks_are_counted() {
+    let batch = stuck(FORMULA);
+    let blocked = json!({ "id": "later", "commandLine": "x", "requiredSlots": 5, "dependsOn": { "taskIds": ["big"] } });
+    batch.post("/jobs/j/tasks", blocked, 201);
+    batch.post(
+        "/jobs",
+        json!({ "id": "k", "poolInfo": { "poolId": "p" }, "onTaskFailure": "performexitoptionsjobaction" }),
+        201,
+    );
+    batch.post("/jobs/k/tasks", json!({ "id": "huge", "commandLine": "x", "requiredSlots": 9 }), 201);
+    batch.task("small", 1, "sleep 1h");
+    batch.wait(1);
+    let remote = batch.listen();
+    remote
+        .run("guard --once")
+        .says(1, &["3 tasks can never run", "not counted while it waits", "the whole job is terminated"]);
+    assert_eq!(remote.json("guard --once")["targets"], targets(3, 1));
+}
+
+#[test]
+fn an_override_frees_the_node_and_expires_within_three_intervals() {
+    let windowed = "$TargetDedicated = max(0, $PendingTasks.GetSample(TimeInterval_Minute * 15, 0)) // no semicolon";
+    for formula in [FORMULA, windowed, &format!("{FORMULA};\r\n")] {
+        let batch = stuck(formula);
+        assert_eq!((batch.nodes(), &batch.listen().json(CORRECT)["corrected"]), (json!(1), &json!(true)), "{formula}");
+        assert!(batch.formula().starts_with(formula));
+        batch.wait(9);
+        assert_eq!(batch.nodes(), 0);
+        batch.wait(6);
+        assert_eq!(batch.nodes(), 1);
+    }
+}
+
+#[test]
+fn an_override_kills_no_work_and_lets_new_work_have_a_node() {
+    let batch =
+        stuck("$TargetDedicatedNodes = $PendingTasks > 1 ? 1 : $PendingTasks; $NodeDeallocationOption = requeue");
+    let remote = batch.listen();
+    remote.run(CORRECT).says(1, &["holds the target at 0 dedicated"]);
+    batch.task("small", 1, "sleep 60");
+    batch.wait(9);
+    assert_eq!(batch.get("/jobs/j/tasks/small")["executionInfo"]["result"], "success");
+
+    // This task has begun since the last sample, so the target falls under it.
+    let batch = stuck(FORMULA);
+    batch.wait_for(std::time::Duration::from_secs(10));
+    batch.task("long", 1, "sleep 1h");
+    batch.listen().run(CORRECT).says(1, &["holds the target at 0 dedicated"]);
+    batch.wait(61);
+    let run = &batch.get("/jobs/j/tasks/long")["executionInfo"];
+    assert_eq!((&run["result"], &run["requeueCount"]), (&json!("success"), &json!(0)));
+}
+
+#[test]
+fn an_override_is_renewed_only_when_due_and_goes_with_its_cause() {
+    let batch = stuck(FORMULA);
+    let remote = batch.listen();
+    for writes in [1, 1, 1, 2] {
+        remote.run(CORRECT).says(1, &["an override holds"]);
+        assert_eq!((remote.count("enableautoscale"), batch.formula().matches("guard: begin").count()), (writes, 1));
+        batch.wait(1);
+    }
+    remote.run("pull --output saved").says(0, &["saved without the override"]);
+    assert!(!remote.desk.read("saved/pool.json").contains("poolcast"));
+    batch.post("/jobs/j/tasks/big/terminate", Value::Null, 204);
+    batch.wait(1);
+    remote.run(CORRECT).says(0, &["the override is taken away"]);
+    assert_eq!(batch.formula(), FORMULA);
+    assert_eq!(remote.count("DELETE") + remote.count("terminate"), 0);
+}
+
+#[test]
+fn an_edit_between_the_read_and_the_write_is_kept() {
+    const EDITED: &str = "theirs = 1; $TargetDedicatedNodes = min(7, $PendingTasks);";
+    let (batch, mut is_first) = (stuck(FORMULA), true);
+    let remote = batch.listen_through(move |batch, request| {
+        if request.uri().path().ends_with("enableautoscale") && std::mem::take(&mut is_first) {
+            batch.post("/pools/p/enableautoscale", json!({ "autoScaleFormula": EDITED }), 200);
+            batch.wait(1);
+        }
+        Some(batch.answer(request))
+    });
+    assert_eq!(remote.json(CORRECT)["corrected"], true);
+    assert!(batch.formula().starts_with(EDITED) && batch.formula().contains("guard: end"));
+}
+
+#[test]
+fn a_write_whose_reply_is_lost_is_made_once() {
+    let (batch, mut is_first) = (stuck(FORMULA), true);
+    let remote = batch.listen_through(move |batch, request| {
+        let response = batch.answer(request);
+        let is_lost = request.uri().path().ends_with("enableautoscale") && std::mem::take(&mut is_first);
+        (!is_lost).then_some(response)
+    });
+    assert_eq!(remote.json(CORRECT)["corrected"], true);
+    assert_eq!(batch.formula().matches("guard: begin").count(), 1);
+}
+
+#[test]
+fn edits_around_an_override_stay_and_one_within_it_stops_the_guard() {
+    let batch = stuck(FORMULA);
+    let remote = batch.listen();
+    let edit = |text: String| {
+        batch.wait(1);
+        batch.post("/pools/p/enableautoscale", json!({ "autoScaleFormula": text }), 200);
+        batch.wait(4);
+    };
+    remote.run(CORRECT).says(1, &[]);
+    edit(format!("before = 1;\n{}\nafter = 2", batch.formula()));
+    remote.run(CORRECT).says(1, &["an override holds"]);
+    assert!(batch.formula().starts_with(&format!("before = 1;\n{FORMULA}\n;after = 2\n// poolcast guard: begin")));
+
+    let theirs = batch.formula().replace("time() <", "1 || time() <");
+    edit(theirs.clone());
+    remote.run(CORRECT).says(1, &["has been edited"]);
+    assert_eq!(batch.formula(), theirs);
+}
+
+#[test]
+fn it_refuses_with_the_reason_where_an_override_cannot_work() {
+    for (formula, interval, reason) in [
+        (format!("{FORMULA}; $PendingTasks > 9 ? stop() : 0"), "PT5M", "calls `stop()`"),
+        (format!("{FORMULA} + floor(rand())"), "PT5M", "calls `rand()`"),
+        (format!("{FORMULA}; {}", "x = 1;".repeat(97)), "PT5M", "no room for an override"),
+        (format!("{FORMULA}; // {}", "x".repeat(8_000)), "PT5M", "no room for an override"),
+        (FORMULA.to_owned(), "PT61M", "is over an hour"),
+    ] {
+        let batch = stuck(&formula);
+        batch.post("/pools/p/enableautoscale", json!({ "autoScaleEvaluationInterval": interval }), 200);
+        let remote = batch.listen();
+        remote.run(CORRECT).says(1, &["`--correct` is refused", reason]);
+        remote.run("guard --correct").says(2, &[reason]);
+        assert_eq!(remote.count("enableautoscale"), 0);
+    }
+}
+
+#[test]
+fn nothing_is_written_on_a_service_that_evaluates_otherwise_or_forbids_it() {
+    let differing = stuck(FORMULA).listen_through(|batch, request| {
+        edited(batch.answer(request), |run| {
+            if let Some(results) = run["results"].as_str() {
+                run["results"] = results.replace("$TargetDedicatedNodes=1", "$TargetDedicatedNodes=2").into();
+            }
+        })
+    });
+    differing.run(CORRECT).says(1, &["without that task it is not known", "poolcast conform"]);
+    assert_eq!(differing.count("enableautoscale"), 0);
+
+    let read_only = stuck(FORMULA).listen_through(|batch, request| match request.method().as_str() {
+        "GET" => Some(batch.answer(request)),
+        _ => reply(403, &[], &json!({ "code": "InsufficientAccountPermissions" })),
+    });
+    let report = read_only.json("guard --once");
+    assert_eq!(each(&report["unschedulable"], "id"), ["big"]);
+    assert_eq!(report["targets"], json!({ "azure": null, "filtered": null }));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_takes_the_override_away() {
+    let batch = stuck(FORMULA);
+    let remote = batch.listen();
+    let mut guard = remote.command("guard --correct").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(guard.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("an override holds")));
+    batch.wait(1);
+    assert_ne!(batch.formula(), FORMULA);
+    std::process::Command::new("kill").args(["-INT", &guard.id().to_string()]).status().unwrap();
+    assert!(guard.wait().unwrap().success());
+    assert_eq!(batch.formula(), FORMULA);
+}
