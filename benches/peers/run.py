@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Prints the tables of docs/performance.md. Needs Linux, git, a C compiler, make and `pip install simpy`."""
 
+import http.client
 import json
 import math
 import os
@@ -12,6 +13,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -225,6 +228,47 @@ def other_commands(scratch: Path) -> None:
     scaling("`why` on 100,000 jobs", [*why, small], [*why, large])
 
 
+def served(count: int) -> tuple[float, float]:
+    """Seconds for a new `serve` to take so many tasks in collections, and to list them."""
+    key = "cG9vbGNhc3Q="
+    environment = {"AZURE_BATCH_ACCESS_KEY": key}
+    with subprocess.Popen([POOLCAST, "serve"], env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        assert server.stdout
+        connection = http.client.HTTPConnection(server.stdout.readline().decode().strip().partition("//")[2])
+
+        def call(target: str, body: object = None) -> Any:
+            target += "" if "?" in target else "?api-version=2025-06-01"
+            method, text = ("POST", json.dumps(body)) if body else ("GET", None)
+            connection.request(method, target, text, {"Authorization": f"Bearer {key}"})
+            return json.loads(connection.getresponse().read() or "null")
+
+        call("/pools", {"id": "p", "vmSize": "standard_d4s_v3", "enableAutoScale": True, "autoScaleFormula": FORMULA.read_text()})
+        call("/jobs", {"id": "j", "poolInfo": {"poolId": "p"}})
+        start = time.perf_counter()
+        for first in range(0, count, 100):
+            collection = [{"id": f"task-{number}", "commandLine": "sleep 120"} for number in range(first, first + 100)]
+            call("/jobs/j/addtaskcollection", {"value": collection})
+        added, listed, link = time.perf_counter(), 0, "/jobs/j/tasks"
+        while link:
+            page = call(link)
+            listed += len(page["value"])
+            link = urlsplit(page.get("odata.nextLink", ""))._replace(scheme="", netloc="").geturl()
+        end = time.perf_counter()
+        server.terminate()
+        server.communicate()
+    if listed != count:
+        sys.exit(f"`serve` lists {listed} of {count} tasks")
+    return added - start, end - added
+
+
+def serving() -> None:
+    tenths, wholes = zip(*[(served(10_000), served(100_000)) for _ in range(ROUNDS)])
+    adding, listing = map(min, zip(*wholes))
+    row("`serve` takes 100,000 tasks in collections", spoken(adding), "5 s", adding < 5)
+    factor = listing / min(seconds for _, seconds in tenths)
+    row("It lists them", f"{spoken(listing)}, {factor:.1f}× the time of a tenth", "at most 13×", factor <= 13)
+
+
 def tuning(workload: Path, release: Path) -> None:
     formula = "cap = 20;" + FORMULA.read_text().replace("min(20,", "min(cap,")
     tune: Command = ["tune", "-e", formula, "--tasks", workload, "--vary", "cap=15..134", "--format", "json"]
@@ -270,6 +314,7 @@ def main() -> None:
         tuning(workload, release)
         distinct_tasks(Path(directory))
         other_commands(Path(directory))
+        serving()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ use commands::{
 use console::Console;
 use files::Disk;
 
-/// Evaluate, simulate, check and tune Azure Batch-style autoscale formulas offline.
+/// Evaluate, simulate, check and tune Azure Batch-style autoscale formulas, and guard a live pool.
 #[derive(Parser)]
 #[command(name = "poolcast", bin_name = "poolcast", version, after_help = OVERVIEW)]
 struct Arguments {
