@@ -50,12 +50,8 @@ impl Batch {
     }
 
     pub(crate) fn wait(&self, count: u64) {
-        self.wait_for(minutes(count));
-    }
-
-    pub(crate) fn wait_for(&self, length: std::time::Duration) {
         let mut service = self.0.lock().unwrap();
-        let time = service.now() + length.into();
+        let time = service.now() + minutes(count).into();
         service.advance_to(time).unwrap();
     }
 

@@ -78,9 +78,8 @@ fn an_override_kills_no_work_and_lets_new_work_have_a_node() {
     batch.wait(9);
     assert_eq!(batch.get("/jobs/j/tasks/small")["executionInfo"]["result"], "success");
 
-    // This task has begun since the last sample, so the target falls under it.
-    let batch = stuck(FORMULA);
-    batch.wait_for(std::time::Duration::from_secs(10));
+    // This formula does not count a running task, so the target falls under it.
+    let batch = stuck("$TargetDedicatedNodes = $ActiveTasks");
     batch.task("long", 1, "sleep 1h");
     batch.listen().run(CORRECT).says(1, &["holds the target at 0 dedicated"]);
     batch.wait(61);
