@@ -55,6 +55,10 @@ impl Stop {
         Ok(Self(is_asked))
     }
 
+    pub(super) fn flag(&self) -> Arc<AtomicBool> {
+        self.0.clone()
+    }
+
     pub(super) fn comes_within(&self, time: Duration) -> bool {
         let start = Instant::now();
         while !self.0.load(Ordering::Relaxed) && start.elapsed() < time {

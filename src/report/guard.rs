@@ -82,6 +82,14 @@ pub fn action(round: &Round) -> String {
     }
 }
 
+/// For a guard that will not look again.
+pub fn parting_note(round: &Round) -> &'static str {
+    if round.action != Action::Holds {
+        return "";
+    }
+    "note: run this again after you end such a task, or one that takes its place may wait until the override expires\n"
+}
+
 /// For standard error.
 pub fn warnings(round: &Round) -> String {
     let setback = match &round.action {
@@ -98,6 +106,7 @@ pub fn to_json(round: &Round) -> Json {
         "unschedulable": round.stuck.iter().map(of).collect::<Json>(),
         "targets": { "azure": round.azure, "filtered": round.filtered },
         "corrected": round.action == Action::Holds,
+        "override_expires": round.standing.map(|standing| standing.expires.rfc3339()),
     })
 }
 

@@ -9,7 +9,7 @@ use crate::pool::Unschedulable;
 
 pub(super) fn headline(ServeResponse { span: (start, end), requests, refusals, .. }: &ServeResponse) -> String {
     format!(
-        "{} on the service's clock from {start}; {}, {} refused",
+        "{} on the service's clock from {start}; {}, {} answered with an error",
         *end - *start,
         counted(*requests, "request"),
         grouped(*refusals)

@@ -29,7 +29,7 @@ fn it_reports_a_task_that_can_never_run_and_changes_nothing() {
     let task = json!({ "job": "j", "id": "big", "reason": "it needs 8 slots, but a node has 4" });
     assert_eq!(
         remote.json("guard --once"),
-        json!({ "unschedulable": [task], "targets": targets(1, 0), "corrected": false })
+        json!({ "unschedulable": [task], "targets": targets(1, 0), "corrected": false, "override_expires": null })
     );
     assert_eq!((batch.formula().as_str(), remote.count("POST")), (FORMULA, remote.count("evaluateautoscale")));
 }
@@ -85,6 +85,25 @@ fn an_override_kills_no_work_and_lets_new_work_have_a_node() {
     batch.wait(61);
     let run = &batch.get("/jobs/j/tasks/long")["executionInfo"];
     assert_eq!((&run["result"], &run["requeueCount"]), (&json!("success"), &json!(0)));
+}
+
+#[test]
+fn an_override_follows_the_formula_down_and_up() {
+    // The work ends, and the formula asks for the one node of the task that can never run.
+    let batch = stuck(FORMULA);
+    for number in 0..5 {
+        batch.task(&format!("t{number}"), 4, "sleep 60");
+    }
+    batch.wait(1);
+    batch.listen().run(CORRECT).says(1, &["holds the target at 5 dedicated", "run this again after you end"]);
+    batch.wait(9);
+    assert_eq!(batch.get("/pools/p")["targetDedicatedNodes"], 1);
+
+    // The clock asks for six nodes, of which only that task's one is taken away.
+    let batch = stuck("$TargetDedicatedNodes = max($PendingTasks, time().minute >= 23 ? 6 : 0)");
+    assert_eq!(batch.listen().json(CORRECT)["override_expires"], "2026-03-02T09:31:00Z");
+    batch.wait(5);
+    assert_eq!(batch.get("/pools/p")["targetDedicatedNodes"], 5);
 }
 
 #[test]

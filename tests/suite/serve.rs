@@ -316,6 +316,9 @@ fn the_command_answers_past_broken_clients_runs_nothing_and_sums_up() {
     std::process::Command::new("kill").args(["-INT", &serve.id().to_string()]).status().unwrap();
     let summary = std::io::read_to_string(out).unwrap();
     assert!(serve.wait().unwrap().success());
-    assert!(summary.contains("5 requests, 1 refused") && summary.contains("1 task that can never run"), "{summary}");
+    assert!(
+        summary.contains("5 requests, 1 answered with an error") && summary.contains("1 task that can never run"),
+        "{summary}"
+    );
     assert!(!desk.path("ran").exists() && !desk.read("served.html").contains(key));
 }

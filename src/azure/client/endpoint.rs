@@ -21,11 +21,15 @@ impl Endpoint {
     /// Without a scheme, as `az batch account show` prints it, it is https. An error is a clause, and never repeats
     /// the text, in which a secret may have landed.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let text = if text.contains("://") { text.trim().to_owned() } else { format!("https://{}", text.trim()) };
+        let has_scheme = text.contains("://");
+        let text = if has_scheme { text.trim().to_owned() } else { format!("https://{}", text.trim()) };
         let url: Uri = text.parse().map_err(|_| "is no URL such as https://ACCOUNT.REGION.batch.azure.com")?;
         let endpoint = Self::origin_of(&url)?;
         if url.path() != "/" || url.query().is_some() {
             return Err("must end after its host and port");
+        }
+        if !has_scheme && endpoint.is_loopback() {
+            return Err("must begin with http:// or https://; `poolcast serve` speaks http");
         }
         if !endpoint.is_secure && !endpoint.is_loopback() {
             return Err("must be https, unless it is on this machine's loopback address");

@@ -4,6 +4,8 @@ mod credential;
 mod endpoint;
 mod transport;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use http::Method;
@@ -45,6 +47,11 @@ impl<'a> Client<'a> {
     pub fn within(mut self, time: Duration) -> Self {
         self.transport.deadline = Some(std::time::Instant::now() + time);
         self
+    }
+
+    /// While that flag is set, a request that fails is not made again.
+    pub fn retry_until(&self, flag: Option<Arc<AtomicBool>>) {
+        self.transport.is_stopping.replace(flag);
     }
 
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> String {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use http::{HeaderValue, Method, Request};
@@ -31,6 +32,7 @@ pub(super) struct Transport<'a> {
     credential: RefCell<Credential>,
     monitor: &'a dyn Monitor,
     pub(super) deadline: Option<Instant>,
+    pub(super) is_stopping: RefCell<Option<Arc<AtomicBool>>>,
 }
 
 /// What follows an attempt that failed.
@@ -55,7 +57,14 @@ impl<'a> Transport<'a> {
             settings = settings.proxy(None);
         }
         let agent = settings.user_agent(concat!("poolcast/", env!("CARGO_PKG_VERSION"))).build().into();
-        Self { agent, origin: endpoint.to_string(), credential: RefCell::new(credential), monitor, deadline: None }
+        Self {
+            agent,
+            origin: endpoint.to_string(),
+            credential: RefCell::new(credential),
+            monitor,
+            deadline: None,
+            is_stopping: RefCell::default(),
+        }
     }
 
     /// An empty reply is null. Every request that we make can safely be made twice.
@@ -78,6 +87,9 @@ impl<'a> Transport<'a> {
                 continue;
             }
             let Next::Retry(asked) = next else { return Err(failure) };
+            if self.is_stopping.borrow().as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                return Err(failure);
+            }
             let pause = asked.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempts));
             attempts += 1;
             if attempts == ATTEMPTS {
@@ -171,7 +183,11 @@ impl<'a> Transport<'a> {
             );
         }
         let may_pass = matches!(error, Io(_) | Timeout(_) | ConnectionFailed | Protocol(_));
-        let cause = if let Io(cause) = error { cause.to_string() } else { error.to_string() };
+        let cause = match error {
+            Io(cause) => cause.to_string(),
+            Timeout(_) => "it took too long".to_owned(),
+            _ => error.to_string(),
+        };
         (
             Failure::other(format!("no reply from {}: {cause}", self.origin)),
             if may_pass { Next::Retry(None) } else { Next::GiveUp },

@@ -164,7 +164,8 @@ impl Service {
 
     /// Says which of these properties a definition has, since they change nothing here and would on Azure.
     fn tell_ignored(&mut self, subject: &str, definition: fields::Fields<'_>, keys: &[&str]) {
-        for key in keys.iter().filter(|key| definition.get(key).is_some()) {
+        // An SDK sends -1, for no limit, where its user has said nothing.
+        for key in keys.iter().filter(|key| definition.get(key).is_some_and(|value| *value != -1)) {
             self.tell(subject, format_args!("warning: `{key}` is kept, but not simulated"));
         }
     }

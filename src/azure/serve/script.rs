@@ -9,22 +9,25 @@ pub(super) struct Script {
 }
 
 impl Script {
-    /// It lasts for every `sleep N` together, or else a minute, and ends with the first `exit N`.
+    /// It ends with the first `exit N`, and lasts for every `sleep N` before that, or else a minute.
     pub(super) fn read(command_line: &str) -> Self {
         let is_separator = |character: char| !character.is_alphanumeric() && !"._-/".contains(character);
         let words: Vec<&str> = command_line.split(is_separator).filter(|word| !word.is_empty()).collect();
-        let (mut run_time, mut exit_code) = (None::<Length>, None);
+        let (mut run_time, mut exit_code) = (None::<Length>, 0);
         for pair in words.windows(2) {
             // `/bin/sleep 5` and `time.sleep(5)` count too.
             match pair[0].rsplit(['/', '.']).next() {
                 Some("sleep") if let Some(length) = pause(pair[1]) => {
                     run_time = Some((run_time.unwrap_or_default() + length).min(YEAR));
                 }
-                Some("exit") => exit_code = exit_code.or(pair[1].parse().ok()),
+                Some("exit") if let Ok(code) = pair[1].parse() => {
+                    exit_code = code;
+                    break;
+                }
                 _ => {}
             }
         }
-        Self { run_time: run_time.unwrap_or(MINUTE), exit_code: exit_code.unwrap_or(0) }
+        Self { run_time: run_time.unwrap_or(MINUTE), exit_code }
     }
 }
 
@@ -49,6 +52,7 @@ mod tests {
             ("/bin/sleep 0.5&&sleep 1h", 3_600.5, 0),
             ("python -c \"import sys, time; time.sleep(7); sys.exit(2)\"", 7.0, 2),
             ("sleep 0", 0.0, 0),
+            ("sleep 5; exit 1; sleep 100; exit 2", 5.0, 1),
             ("sleep infinity; sleep 1e300", 365.0 * 86_400.0, 0),
             ("sleep -5; sleep nan; sleep $N; nosleep 3; exit code", 60.0, 0),
         ] {

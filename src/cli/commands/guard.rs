@@ -72,8 +72,10 @@ impl GuardArgs {
         let client = self.account.client(console)?;
         let guard = Guard { account: &client, pool_id: &self.account.pool_id, corrects: self.correct };
         if !self.once {
-            let mut log = Log { console, format: self.format, last: Default::default() };
-            watch(&guard, &mut log)?;
+            let (stop, mut log) = (Stop::listen()?, Log { console, format: self.format, last: Default::default() });
+            client.retry_until(Some(stop.flag()));
+            watch(&guard, &stop, &mut log)?;
+            client.retry_until(None);
             return if self.correct { release(&guard, console) } else { Ok(true) };
         }
         let round = guard.round()?;
@@ -82,14 +84,14 @@ impl GuardArgs {
             Format::Json => report::json(&guard::to_json(&round)),
             Format::Csv => guard::csv(&round),
         });
-        console.tell(&guard::warnings(&round));
+        console.tell(&(guard::warnings(&round) + guard::parting_note(&round)));
         Ok(round.stuck.is_empty())
     }
 }
 
 /// Until Ctrl-C. What is wrong from the start is an error, and what goes wrong later a warning.
-fn watch(guard: &Guard<'_>, log: &mut Log<'_>) -> Result<(), Error> {
-    let (stop, first) = (Stop::listen()?, guard.round()?);
+fn watch(guard: &Guard<'_>, stop: &Stop, log: &mut Log<'_>) -> Result<(), Error> {
+    let first = guard.round()?;
     let started = Instant::now();
     log.add(&first);
     if matches!(first.action, Action::Refused(_)) {
@@ -117,7 +119,9 @@ fn paced((service_start, real_start): (ops::Instant, Instant), now: ops::Instant
 
 fn release(guard: &Guard<'_>, console: &Console) -> Result<bool, Error> {
     let left = |reason: &str| {
-        Error::usage(format!("an override may be left in the pool's formula, and expires by itself: {reason}"))
+        Error::usage(format!(
+            "an override may be left in the pool's formula, where it has no effect after three intervals: {reason}"
+        ))
     };
     let mut tries = 0;
     loop {

@@ -196,7 +196,7 @@ impl Guard<'_> {
         azure: Targets,
         round: &mut Round,
     ) -> Result<Action, Setback> {
-        let wanted = Override::new(filtered, filtered.time + pool.interval * 2);
+        let wanted = Override::new(filtered, azure, filtered.time + pool.interval * 2);
         if let Some(standing) = round.standing
             && (filtered.time + pool.interval * 3 / 2..=wanted.expires).contains(&standing.expires)
             && standing == (Override { expires: standing.expires, ..wanted })
@@ -242,7 +242,7 @@ impl Guard<'_> {
 }
 
 fn require_steady(pool: &LivePool) -> Result<(), Setback> {
-    let reason = "the pool is being resized, and takes no formula until that is done";
+    let reason = "the pool is being resized, and takes no formula until its nodes have started, or finished their tasks and left";
     if pool.is_steady { Ok(()) } else { Err(Setback::Other(Action::Postponed(reason.to_owned()))) }
 }
 

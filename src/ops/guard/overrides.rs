@@ -16,22 +16,24 @@ pub struct Override {
     /// On the service's clock. From then on it changes nothing.
     pub expires: Instant,
     pub targets: Targets,
-    /// Each pending task beyond these may add a node, so that new work never waits for `guard`.
+    /// The formula's own targets then. No more nodes are ever taken from those than these have beyond `targets`.
+    pub(super) own: Targets,
+    /// Each pending task beyond these may add a node, so that more work does not wait for `guard`.
     pub(super) pending: u64,
     pub(super) option: DeallocationOption,
 }
 
 impl Override {
-    pub(super) fn new(filtered: &Filtered, expires: Instant) -> Self {
+    pub(super) fn new(filtered: &Filtered, own: Targets, expires: Instant) -> Self {
         // `retaineddata` kills no task either, and whoever chose it wants the data.
         let option = if filtered.option.kills_tasks() { DeallocationOption::TaskCompletion } else { filtered.option };
         let expires = expires - (expires - Instant::UNIX_EPOCH) % SECOND;
-        Self { expires, targets: filtered.targets, pending: filtered.pending, option }
+        Self { expires, targets: filtered.targets, own, pending: filtered.pending, option }
     }
 
     /// A pool's own formula, with this after it.
     pub(super) fn after(&self, own: &str) -> String {
-        let Override { expires, targets, pending, option } = self;
+        let Override { expires, targets, pending, option, .. } = self;
         let mut tokens = tokenize(own);
         tokens.retain(|token| token.kind != TokenKind::Comment);
         let is_assigned = |name: &str| {
@@ -48,8 +50,10 @@ impl Override {
             let (long, nodes) = (kind.target_variable(), targets.of(kind));
             let short = long.trim_end_matches("Nodes");
             let name = if is_assigned(short) && !is_assigned(long) { short } else { long };
-            text +=
-                &format!("{name} = poolcastHolds ? max({nodes}, min({name}, {nodes} + poolcastNewTasks)) : {name};\n");
+            // The first part follows the formula down, and the second follows it up, whatever the cause.
+            let held =
+                format!("max(min({name}, {nodes} + poolcastNewTasks), {name} - {} + {nodes})", self.own.of(kind));
+            text += &format!("{name} = poolcastHolds ? {held} : {name};\n");
         }
         let variable = DeallocationOption::VARIABLE;
         text + &format!("{variable} = poolcastHolds ? {option} : {variable};\n{END}")
@@ -80,10 +84,11 @@ impl Override {
             tokenize(block).into_iter().filter(move |token| token.kind == kind).map(|token| &block[token.span])
         };
         let numbers: Vec<u64> = texts(TokenKind::Number).map(|number| number.parse().ok()).collect::<Option<_>>()?;
-        let [_, _, pending, dedicated, _, spot, _] = numbers[..] else { return None };
+        let [_, _, pending, dedicated, own_dedicated, _, spot, own_spot, _] = numbers[..] else { return None };
         let found = Override {
             expires: dates::parse(texts(TokenKind::String).next()?.trim_matches('"'))?,
             targets: Targets::new(dedicated.try_into().ok()?, spot.try_into().ok()?),
+            own: Targets::new(own_dedicated.try_into().ok()?, own_spot.try_into().ok()?),
             pending,
             option: texts(TokenKind::Name).find_map(DeallocationOption::from_word)?,
         };
@@ -100,7 +105,7 @@ impl Override {
             return Err("the formula calls `stop()`, so a run may never reach an override after it".to_owned());
         }
         let (targets, option) = (Targets::new(100_000, 100_000), DeallocationOption::TaskCompletion);
-        let largest = Override { expires: Instant::UNIX_EPOCH, targets, pending: 1_000_000_000, option };
+        let largest = Override { expires: Instant::UNIX_EPOCH, targets, own: targets, pending: 1_000_000_000, option };
         match Formula::compile(&largest.after(own.text())) {
             Ok(_) => Ok(()),
             Err(error) => {
