@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum, value_parser};
 
-use super::files::{DATA_LIMIT, Disk, SETTINGS_LIMIT};
+use super::console::Console;
+use super::files::Disk;
 use crate::metrics::CustomMetric;
 use crate::ops::{
     FormulaInput, Instant, Length, PoolOptions, RecordingOptions, SimulationOptions, StatedMetric, TaskInput, parse,
@@ -84,7 +85,7 @@ impl FormulaArgs {
 impl FormulaArg {
     fn read(&self, disk: &Disk) -> FormulaInput {
         match self {
-            FormulaArg::File(path) => FormulaInput::File(disk.input(path, SETTINGS_LIMIT)),
+            FormulaArg::File(path) => FormulaInput::File(disk.settings(path)),
             FormulaArg::Text(text) => FormulaInput::Text(text.clone()),
         }
     }
@@ -155,11 +156,11 @@ impl PoolArgs {
         ];
         let sizes = self.vm_size.iter().map(|size| ("vm_size".to_owned(), size.clone()));
         PoolOptions {
-            files: self.pools.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
-            prices: self.prices.iter().map(|path| disk.input(path, DATA_LIMIT)).collect(),
+            files: self.pools.iter().map(|path| disk.settings(path)).collect(),
+            prices: self.prices.iter().map(|path| disk.data(path)).collect(),
             pool_id: self.pool_id.clone(),
             values: self.values.clone(),
-            var_files: self.var_files.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect(),
+            var_files: self.var_files.iter().map(|path| disk.settings(path)).collect(),
             settings: sizes
                 .chain(flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))))
                 .collect(),
@@ -195,7 +196,7 @@ impl TaskArgs {
             Some(WorkloadName::Steady) => TaskInput::BuiltIn(BuiltIn::Steady),
             Some(WorkloadName::Daily) => TaskInput::BuiltIn(BuiltIn::Daily),
             None if self.tasks.is_empty() => return None,
-            None => TaskInput::Files(self.tasks.iter().map(|path| disk.input(path, DATA_LIMIT)).collect()),
+            None => TaskInput::Files(self.tasks.iter().map(|path| disk.data(path)).collect()),
         })
     }
 }
@@ -222,7 +223,7 @@ pub(super) struct RecordingArgs {
 impl RecordingArgs {
     pub(super) fn read(&self, disk: &Disk) -> RecordingOptions {
         RecordingOptions {
-            samples: self.samples.as_ref().map(|path| disk.input(path, DATA_LIMIT)),
+            samples: self.samples.as_ref().map(|path| disk.data(path)),
             metrics: self.metrics.clone(),
             custom_metrics: self.custom_metrics.clone(),
             tasks: self.tasks.read(disk),
@@ -267,7 +268,7 @@ pub(super) struct SimulationArgs {
 }
 
 impl SimulationArgs {
-    pub(super) fn read(&self, disk: &Disk) -> SimulationOptions {
+    pub(super) fn read(&self, disk: &Disk, console: &Console) -> SimulationOptions {
         SimulationOptions {
             tasks: self.tasks.read(disk),
             seed: self.tasks.seed,
@@ -280,7 +281,7 @@ impl SimulationArgs {
             duration: self.duration,
             conditions: self.conditions.clone(),
             wants_tracks: false,
-            wants_report: self.report.is_some(),
+            wants_report: self.report.is_some() || console.is_a_call(),
         }
     }
 }

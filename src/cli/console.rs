@@ -1,18 +1,29 @@
-//! Results go to standard output; notes, warnings, errors and progress to standard error.
+//! Results go to standard output; notes, warnings, errors and progress to standard error. In a [`Call`] all of that
+//! goes into its answer.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::{self, BufWriter, Stdout, Write};
-use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::Format;
-use crate::ops::{Error, Monitor, Note, Progress};
-use crate::report::{self, evaluation, snippet};
+use super::call::Call;
+use super::files::OutputFile;
+use crate::formula::FormulaError;
+use crate::lint::Severity;
+use crate::ops::{Error, FormulaFailure, Monitor, NamedSource, Note, Progress};
+use crate::report::{self, Failure, evaluation, snippet, summary};
+use crate::sim::Summary;
 
-pub(super) struct Console(Mutex<Streams>);
+pub(super) struct Console {
+    /// Those of the command, from its name on.
+    pub(super) arguments: Vec<String>,
+    streams: Mutex<Streams>,
+    call: Option<Arc<Call>>,
+}
 
 struct Streams {
     out: BufWriter<Stdout>,
@@ -32,19 +43,47 @@ impl Streams {
 }
 
 impl Console {
-    pub(super) fn new() -> Self {
-        Self(Mutex::new(Streams { out: BufWriter::new(io::stdout()), written: Ok(()), bar: None }))
+    pub(super) fn new(arguments: &[OsString], call: Option<Arc<Call>>) -> Self {
+        let arguments = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let streams = Mutex::new(Streams { out: BufWriter::new(io::stdout()), written: Ok(()), bar: None });
+        Self { arguments, streams, call }
+    }
+
+    /// A call gets the text and the report beside what its flags ask for.
+    pub(super) fn is_a_call(&self) -> bool {
+        self.call.is_some()
+    }
+
+    pub(super) fn keep_text(&self, render: impl FnOnce() -> String) {
+        if let Some(call) = &self.call {
+            call.answer().text += &anstream::adapter::strip_str(&render()).to_string();
+        }
+    }
+
+    /// Renders it only if it is wanted.
+    pub(super) fn report(&self, file: Option<OutputFile>, render: impl FnOnce() -> String) -> Result<(), Error> {
+        if file.is_none() && self.call.is_none() {
+            return Ok(());
+        }
+        let page = render();
+        if let Some(call) = &self.call {
+            call.answer().report = Some(page.clone());
+        }
+        file.map_or(Ok(()), |file| file.write(&page))
     }
 
     fn streams(&self) -> MutexGuard<'_, Streams> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn print(&self, text: &str) {
-        self.stream(|out| out.write_all(text.as_bytes()));
+        match &self.call {
+            Some(call) => call.answer().output += text,
+            None => self.stream(|out| out.write_all(text.as_bytes())),
+        }
     }
 
-    /// For results that are too large to hold as one text.
+    /// For results that are too large to hold as one text, and so are not for a call.
     pub(super) fn stream(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
         self.streams().write(|out| write(&mut Inert(out)));
     }
@@ -58,10 +97,25 @@ impl Console {
 
     /// Writes to standard error, after whatever results came before.
     pub(super) fn tell(&self, text: &str) {
-        self.tell_styled(&inert(text));
+        match &self.call {
+            Some(call) => call.answer().notes.extend(text.lines().map(str::to_owned)),
+            None => self.tell_styled(&inert(text)),
+        }
     }
 
-    pub(super) fn tell_styled(&self, text: &str) {
+    pub(super) fn tell_failure(&self, formula: &NamedSource, error: &FormulaError) {
+        let Some(call) = &self.call else { return self.tell_styled(&snippet::of_error(formula, error)) };
+        let failure = Failure::from(&Error::from(FormulaFailure { formula: formula.clone(), error: error.clone() }));
+        self.note(&Note { severity: Severity::Error, message: failure.message.clone() });
+        call.answer().failure = Some(failure);
+    }
+
+    /// Where the results go to a program, the person who runs it must still learn of these.
+    pub(super) fn warn_of_grave_findings(&self, summary: &Summary) {
+        summary::grave_findings(summary).iter().for_each(|note| self.note(note));
+    }
+
+    fn tell_styled(&self, text: &str) {
         self.streams().write(Write::flush);
         // With standard error gone there is nowhere left to complain.
         anstream::stderr().write_all(inert_but_for_styles(text).as_bytes()).ok();
@@ -74,8 +128,8 @@ impl Console {
         }
     }
 
-    /// Says what went wrong, if anything did.
-    pub(super) fn finish(&self, mut has_held: Result<bool, Error>) -> ExitCode {
+    /// Says what went wrong, if anything did, and gives the exit status.
+    pub(super) fn finish(&self, mut has_held: Result<bool, Error>) -> u8 {
         self.streams().write(Write::flush);
         if let Err(error) = &self.streams().written
             && error.kind() != io::ErrorKind::BrokenPipe
@@ -83,15 +137,15 @@ impl Console {
             has_held = Err(Error::usage(format!("cannot write to standard output: {error}")));
         }
         match has_held {
-            Ok(true) => ExitCode::SUCCESS,
-            Ok(false) => ExitCode::from(1),
+            Ok(true) => 0,
+            Ok(false) => 1,
             Err(Error::Formula(failure)) => {
-                self.tell_styled(&snippet::of_error(&failure.formula, &failure.error));
-                ExitCode::from(1)
+                self.tell_failure(&failure.formula, &failure.error);
+                1
             }
-            Err(Error::Usage(message) | Error::SeveralPools(message)) => {
-                self.tell(&format!("error: {message}\n"));
-                ExitCode::from(2)
+            Err(error) => {
+                self.tell(&format!("error: {error}\n"));
+                2
             }
         }
     }
@@ -140,9 +194,17 @@ impl<W: Write> Write for Inert<W> {
 impl Monitor for Console {
     fn note(&self, note: &Note) {
         self.tell(&format!("{note}\n"));
+        if let Some(call) = &self.call
+            && note.severity != Severity::Note
+        {
+            call.answer().warnings.push(note.message.clone());
+        }
     }
 
     fn progress(&self, Progress { done, total, unit }: Progress) {
+        if let Some(call) = &self.call {
+            return call.unwind_if_cancelled();
+        }
         let new_bar = || {
             let template = format!("{{bar:40}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left");
             let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -14,19 +14,40 @@ use crate::input::workspace::shown;
 use crate::ops::{Error, Files, Input};
 
 /// The most mebibytes of tasks, samples or events, and of a formula or pool file.
-pub(super) const DATA_LIMIT: u64 = 1_024;
+const DATA_LIMIT: u64 = 1_024;
 pub(super) const SETTINGS_LIMIT: u64 = 8;
 
 /// Remembers every file that a command reads or writes, so that none is overwritten by mistake.
 #[derive(Default)]
-pub(super) struct Disk {
+pub struct Disk {
+    /// Each stands for a file of its name, and can be read once.
+    texts: RefCell<Vec<(String, String)>>,
     named: RefCell<FxHashSet<PathBuf>>,
     outputs: RefCell<Vec<PathBuf>>,
 }
 
 impl Disk {
+    pub(super) fn with_texts(texts: Vec<(String, String)>) -> Self {
+        Self { texts: texts.into(), ..Self::default() }
+    }
+
+    /// A formula or pool file.
+    pub fn settings(&self, path: &Path) -> Input {
+        self.input(path, SETTINGS_LIMIT)
+    }
+
+    /// Tasks, samples, events or prices.
+    pub fn data(&self, path: &Path) -> Input {
+        self.input(path, DATA_LIMIT)
+    }
+
     /// `-` is standard input.
-    pub(super) fn input(&self, path: &Path, limit: u64) -> Input {
+    fn input(&self, path: &Path, limit: u64) -> Input {
+        if let Some((name, text)) = self.texts.borrow_mut().extract_if(.., |(name, _)| path == name.as_str()).next() {
+            let text =
+                if text.len() as u64 > limit << 20 { Err(format!("{name}: {}", too_large(limit))) } else { Ok(text) };
+            return Input { name, path: None, text };
+        }
         let (identity, is_stdin) = (fs::canonicalize(path).unwrap_or(path.to_owned()), path == "-");
         let name = if is_stdin { "<stdin>".to_owned() } else { shown(path) };
         let text = if is_stdin && self.named.borrow().contains(&identity) {
@@ -83,9 +104,8 @@ pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
 fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     let (source, size): (Box<dyn Read>, u64) =
         if path == "-" { (Box::new(io::stdin()), 0) } else { (Box::new(File::open(path)?), fs::metadata(path)?.len()) };
-    let too_large = || io::Error::other(format!("it is larger than {limit} MiB, which is the limit"));
     if size > limit << 20 {
-        return Err(too_large());
+        return Err(too_large(limit));
     }
     let mut text = String::with_capacity(size as usize + 1);
     let mut decoder = DecodeReaderBytesBuilder::new()
@@ -94,7 +114,11 @@ fn read_text(path: &Path, limit: u64) -> io::Result<String> {
         .build(source)
         .take((limit << 20) + 1);
     let outcome = decoder.read_to_string(&mut text);
-    if decoder.limit() == 0 { Err(too_large()) } else { outcome.map(|_| text) }
+    if decoder.limit() == 0 { Err(too_large(limit)) } else { outcome.map(|_| text) }
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::other(format!("it is larger than {limit} MiB, which is the limit"))
 }
 
 pub(super) struct OutputFile {

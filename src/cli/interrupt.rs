@@ -18,6 +18,9 @@ const INTERRUPTED: i32 = 130;
 
 static TEMPORARY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// In a call from another program, Ctrl-C is that program's to handle.
+pub(super) static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
+
 fn temporary() -> MutexGuard<'static, Vec<PathBuf>> {
     TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -25,6 +28,9 @@ fn temporary() -> MutexGuard<'static, Vec<PathBuf>> {
 pub(super) fn temporary_file(directory: &Path) -> io::Result<NamedTempFile> {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
+        if !OWNS_PROCESS.load(Ordering::Relaxed) {
+            return;
+        }
         // It fails where a signal is ignored, as under `nohup`, and that must stay so.
         let _ = ctrlc::try_set_handler(|| {
             let paths = temporary();

@@ -34,7 +34,7 @@ pub(super) fn candidates(directory: &Path, disk: &Disk, monitor: &dyn Monitor) -
             }
             Ok(entry) => {
                 let path = entry.path().strip_prefix(".").ok().filter(|path| *path != "-").unwrap_or(entry.path());
-                inputs.extend(Some(disk.input(path, SETTINGS_LIMIT)).filter(check::is_candidate));
+                inputs.extend(Some(disk.settings(path)).filter(check::is_candidate));
             }
         }
     }

@@ -15,6 +15,9 @@ pub enum Error {
     /// The same, where a file has several pools and the command takes one.
     #[error("{0}")]
     SeveralPools(String),
+    /// The same, where the place is known.
+    #[error("{file}{}: {message}", line.map(|line| format!(":{line}")).unwrap_or_default())]
+    Input { file: String, line: Option<usize>, message: String },
     /// The formula does not compile.
     #[error("{}: {}", .0.formula.file, .0.error)]
     Formula(Box<FormulaFailure>),
@@ -25,6 +28,12 @@ pub enum Error {
 pub struct FormulaFailure {
     pub formula: NamedSource,
     pub error: FormulaError,
+}
+
+impl From<FormulaFailure> for Error {
+    fn from(failure: FormulaFailure) -> Self {
+        Error::Formula(Box::new(failure))
+    }
 }
 
 impl Error {
@@ -38,9 +47,6 @@ impl Error {
     }
 
     pub(super) fn input(file: &str, error: &InputError) -> Self {
-        match error.line() {
-            Some(line) => Error::Usage(format!("{file}:{line}: {}", error.message)),
-            None => Error::Usage(format!("{file}: {}", error.message)),
-        }
+        Error::Input { file: file.to_owned(), line: error.line(), message: error.message.clone() }
     }
 }

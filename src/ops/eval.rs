@@ -34,6 +34,8 @@ pub struct EvalResponse {
     pub error: Option<FormulaError>,
     pub variables: BTreeMap<String, Value>,
     pub explanation: Option<String>,
+    /// The names of the metrics that the formula reads, if it compiles.
+    pub metrics: Option<Vec<String>>,
     pub misfits: Vec<Misfit>,
     pub notes: Vec<Note>,
 }
@@ -54,6 +56,10 @@ pub fn run(request: EvalRequest, context: &mut Context<'_>) -> Result<EvalRespon
         error: None,
         variables: BTreeMap::new(),
         explanation: request.wants_explanation.then(String::new),
+        metrics: formula
+            .as_ref()
+            .ok()
+            .map(|formula| formula.reads().iter().map(|read| read.0.name().to_owned()).collect()),
         misfits: recording::misfits_until(at, &recording, context),
         notes: Vec::new(),
     };

@@ -24,6 +24,7 @@ pub mod audit;
 mod caveats;
 pub mod check;
 pub mod compare;
+mod compiled;
 #[cfg(feature = "azure")]
 pub mod conform;
 mod context;
@@ -50,6 +51,7 @@ mod tuned_file;
 mod vary;
 pub mod why;
 
+pub use compiled::Compiled;
 pub use context::{Context, Monitor, Note, Progress};
 pub use error::{Error, FormulaFailure};
 pub use load::formulas::{FormulaInput, NamedSource, require_some};

@@ -7,6 +7,7 @@ use crate::base::time::{Instant, Length};
 use crate::base::words::{excerpt, folded, grouped};
 use crate::input::values;
 use crate::metrics::Given;
+use crate::pool::{MEMORY, Quantity, resource_name};
 
 const MOST_SAMPLES: usize = 1_000_000;
 
@@ -43,16 +44,8 @@ pub fn share(text: &str) -> Result<f64, String> {
 pub fn metric(text: &str) -> Result<StatedMetric, String> {
     let (name, value) = pair(text)?;
     let number = |item: &str| values::number(item).map_err(|cause| format!("`{}` {cause}", excerpt(item)));
-    let is_target = |kind: &NodeKind| {
-        folded(kind.target_name()).trim_end_matches("nodes") == folded(&name).trim_end_matches("nodes")
-    };
-    if let Some(kind) = NodeKind::BOTH.into_iter().find(is_target) {
-        let nodes = values::whole::<i32>(number(&value)?).ok().and_then(|nodes| u32::try_from(nodes).ok());
-        return Ok(StatedMetric::Target(kind, nodes.ok_or("an existing target is a whole number of nodes")?));
-    }
-
     if !value.is_empty() && !value.contains([',', '*']) {
-        return Ok(StatedMetric::Samples(name, Given::Steady(number(&value)?)));
+        return stated(name, Given::Steady(number(&value)?));
     }
     let mut samples = Vec::new();
     for item in value.split(',') {
@@ -64,7 +57,29 @@ pub fn metric(text: &str) -> Result<StatedMetric, String> {
             return Err(format!("it has more than {} samples, which is the limit", grouped(MOST_SAMPLES)));
         }
     }
-    Ok(StatedMetric::Samples(name, Given::Samples(samples)))
+    stated(name, Given::Samples(samples))
+}
+
+/// The same from numbers, which must be finite.
+pub fn stated(name: String, given: Given) -> Result<StatedMetric, String> {
+    let kind = match folded(&name).trim_end_matches("nodes") {
+        "targetdedicated" => NodeKind::Dedicated,
+        "targetlowpriority" => NodeKind::LowPriority,
+        _ => return Ok(StatedMetric::Samples(name, given)),
+    };
+    let nodes = match given {
+        Given::Steady(nodes) => values::whole::<i32>(nodes).ok().and_then(|nodes| u32::try_from(nodes).ok()),
+        Given::Samples(_) => None,
+    };
+    Ok(StatedMetric::Target(kind, nodes.ok_or("an existing target is a whole number of nodes")?))
+}
+
+/// How much of a resource a task needs, as in a column of its name.
+pub fn resource(name: &str, text: &str) -> Result<Quantity, String> {
+    if resource_name(name) == MEMORY {
+        return values::memory(text).map(Quantity::Size).map_err(|cause| format!("it {cause}"));
+    }
+    Ok(values::quantity(text))
 }
 
 /// `NAME=1..50` or `NAME=2,4,8`.

@@ -8,7 +8,9 @@ pub mod check;
 pub mod comparison;
 #[cfg(feature = "azure")]
 pub mod conform;
+pub mod editor;
 pub mod evaluation;
+mod failure;
 mod figures;
 #[cfg(feature = "azure")]
 pub mod guard;
@@ -29,6 +31,7 @@ pub mod tuning;
 pub mod why;
 mod wording;
 
+pub use failure::Failure;
 pub use figures::summary_json;
 
 pub fn json(value: &impl serde::Serialize) -> String {

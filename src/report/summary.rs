@@ -5,9 +5,10 @@ use super::table::ResultTable;
 use super::wording::{format_seconds, wrapped};
 use super::{breakdown, setup};
 use crate::base::words::{amount, grouped};
+use crate::lint::Severity;
 use crate::ops::simulate::SimulateResponse;
 use crate::ops::tracks::{Track, highest};
-use crate::ops::{Miss, Run};
+use crate::ops::{Miss, Note, Run};
 use crate::sim::{FIGURES, Summary};
 
 const CHART_WIDTH: usize = 60;
@@ -42,10 +43,10 @@ pub fn misses(run: &Run) -> String {
     run.misses.iter().map(|miss| format!("{}: the requirement {}{which}\n", run.name, miss_clause(miss))).collect()
 }
 
-/// For formats that go to a program: the person at the terminal must still learn of it.
-pub fn unschedulable_warning(summary: &Summary) -> String {
+/// The findings that say that the figures are not of the work as it was given.
+pub fn grave_findings(summary: &Summary) -> Vec<Note> {
     let grave = summary.findings.iter().filter(|finding| ["unschedulable", "clamped"].contains(&finding.rule));
-    grave.map(|finding| format!("warning: {}\n", finding.message)).collect()
+    grave.map(|finding| Note { severity: Severity::Warning, message: finding.message.clone() }).collect()
 }
 
 pub(super) fn idle_share(summary: &Summary) -> Option<String> {

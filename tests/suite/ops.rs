@@ -133,5 +133,7 @@ fn errors_are_values_that_name_their_place() {
         ops::simulate::run(request, &mut Context::default(), &mut ()).unwrap_err()
     };
     assert!(matches!(run("x = (", ""), Error::Formula(failure) if failure.formula.file == "<formula>"));
-    assert!(matches!(run("x = 1", "submit\n0\nsoon"), Error::Usage(message) if message.starts_with("list:3: `soon`")));
+    assert!(
+        matches!(run("x = 1", "submit\n0\nsoon"), Error::Input { file, line: Some(3), message } if file == "list" && message.starts_with("`soon`"))
+    );
 }

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::cli::arguments::{Format, PoolArgs};
 use crate::cli::console::Console;
-use crate::cli::files::{DATA_LIMIT, Disk};
+use crate::cli::files::Disk;
 use crate::ops::audit::{self, AuditRequest};
 use crate::ops::{Context, Error};
 use crate::report;
@@ -30,7 +30,7 @@ pub(crate) struct AuditArgs {
 
 impl AuditArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
-        let read = |paths: &[PathBuf]| paths.iter().map(|path| disk.input(path, DATA_LIMIT)).collect();
+        let read = |paths: &[PathBuf]| paths.iter().map(|path| disk.data(path)).collect();
         let request =
             AuditRequest { pool: self.pool.read(disk), events: read(&self.events), instances: read(&self.instances) };
         let response = audit::run(request, &mut Context::new(disk, console))?;

@@ -66,6 +66,7 @@ impl CheckArgs {
             CheckFormat::Csv => console.print(&report::check::csv(&response)),
             CheckFormat::Sarif => console.print(&report::json(&report::check::sarif(&response))),
         }
+        console.keep_text(|| report::check::text(&response));
         if response.unreadable > 0 {
             return Err(Error::usage(format!("{} could not be read", counted(response.unreadable, "file"))));
         }

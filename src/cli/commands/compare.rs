@@ -26,8 +26,12 @@ pub(crate) struct CompareArgs {
 impl CompareArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
         let (formulas, pool, format) = (self.formulas.read(disk), self.pool.read(disk), self.simulation.format);
-        let request =
-            CompareRequest { formulas, pool, simulation: self.simulation.read(disk), own_pools: self.own_pools };
+        let request = CompareRequest {
+            formulas,
+            pool,
+            simulation: self.simulation.read(disk, console),
+            own_pools: self.own_pools,
+        };
         let report = disk.output(self.simulation.report.as_deref())?;
         let response = compare::run(request, &mut Context::new(disk, console))
             .inspect_err(|error| console.print_failure(error, format))?;
@@ -37,12 +41,11 @@ impl CompareArgs {
             Format::Json => report::json(&comparison::to_json(&response)),
             Format::Csv => comparison::csv(&response),
         });
+        console.keep_text(|| comparison::text(&response));
         if format != Format::Text {
-            console.tell(&summary::unschedulable_warning(&response.runs[0].summary));
+            console.warn_of_grave_findings(&response.runs[0].summary);
         }
-        if let Some(report) = report {
-            report.write(&html::comparison(&response))?;
-        }
+        console.report(report, || html::comparison(&response))?;
         for run in &response.runs {
             console.tell(&summary::misses(run));
         }

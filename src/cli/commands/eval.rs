@@ -5,7 +5,7 @@ use crate::cli::console::Console;
 use crate::cli::files::Disk;
 use crate::ops::eval::{self, EvalRequest};
 use crate::ops::{Context, Error, Instant, parse};
-use crate::report::{self, evaluation, snippet};
+use crate::report::{self, evaluation};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 enum EvalFormat {
@@ -51,8 +51,9 @@ impl EvalArgs {
             EvalFormat::Text => evaluation::text(&response),
             EvalFormat::Json => report::json(&evaluation::to_json(&response)),
         });
+        console.keep_text(|| evaluation::text(&response));
         if let Some(error) = &response.error {
-            console.tell_styled(&snippet::of_error(&response.formula, error));
+            console.tell_failure(&response.formula, error);
         }
         Ok(response.error.is_none())
     }

@@ -7,7 +7,7 @@ use crate::cli::console::Console;
 use crate::cli::files::Disk;
 use crate::ops::recommend::{self, RecommendRequest, Verdict};
 use crate::ops::{Context, Error};
-use crate::report::{self, handover, html, recommendation, summary};
+use crate::report::{self, handover, html, recommendation};
 
 /// Write a formula and choose a VM size for a workload; FORMULA is today's, if there is one
 #[derive(Args)]
@@ -37,7 +37,8 @@ pub(in crate::cli) fn take_several_sizes(command: clap::Command) -> clap::Comman
 impl RecommendArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
         let (formulas, pool, format) = (self.baseline.read(disk), self.pool.read(disk), self.simulation.format);
-        let request = RecommendRequest { formulas, pool, simulation: self.simulation.read(disk), budget: self.budget };
+        let request =
+            RecommendRequest { formulas, pool, simulation: self.simulation.read(disk, console), budget: self.budget };
         let (report, output) = (disk.output(self.simulation.report.as_deref())?, disk.output(self.output.as_deref())?);
         let answer = recommend::run(request, &mut Context::new(disk, console))
             .inspect_err(|error| console.print_failure(error, format))?;
@@ -47,13 +48,14 @@ impl RecommendArgs {
             Format::Json => report::json(&recommendation::to_json(&answer)),
             Format::Csv => recommendation::csv(&answer),
         });
+        console.keep_text(|| recommendation::text(&answer));
         if format != Format::Text {
-            console.tell(&answer.best().map(|best| summary::unschedulable_warning(&best.summary)).unwrap_or_default());
+            if let Some(best) = answer.best() {
+                console.warn_of_grave_findings(&best.summary);
+            }
             console.tell(&format!("{}\n", recommendation::headline(&answer)));
         }
-        if let Some(report) = report {
-            report.write(&html::recommendation(&answer))?;
-        }
+        console.report(report, || html::recommendation(&answer))?;
         match (output, answer.best()) {
             (Some(output), Some(best)) => output.write(&handover::file(best))?,
             (Some(_), None) => console.tell("note: there is no plan, so the output was not written\n"),

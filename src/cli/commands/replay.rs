@@ -5,10 +5,10 @@ use clap::Args;
 use crate::cli::arguments::{Format, FormulaArgs, PoolArgs, RecordingArgs, now};
 use crate::cli::console::Console;
 use crate::cli::files::Disk;
-use crate::ops::replay::{self, ReplayRequest};
+use crate::ops::replay::{self, ReplayRequest, ReplayStep};
 use crate::ops::{Context, Error, Length, parse};
+use crate::report::html;
 use crate::report::replay::{csv_step, json_end, json_step, tally_line, text_step};
-use crate::report::{html, snippet};
 
 /// Evaluate a formula at every interval across a recording
 #[derive(Args)]
@@ -39,7 +39,7 @@ impl ReplayArgs {
             recording: self.recording.read(disk),
             duration: self.duration,
             now: now(),
-            wants_tracks: self.report.is_some(),
+            wants_tracks: self.report.is_some() || console.is_a_call(),
         };
         let report = disk.output(self.report.as_deref())?;
         let render = match self.format {
@@ -47,20 +47,23 @@ impl ReplayArgs {
             Format::Json => json_step,
             Format::Csv => csv_step,
         };
-        let response = replay::run(request, &mut Context::new(disk, console), |step| console.print(&render(step)))
+        let show = |step: &ReplayStep<'_>| {
+            console.print(&render(step));
+            console.keep_text(|| text_step(step));
+        };
+        let response = replay::run(request, &mut Context::new(disk, console), show)
             .inspect_err(|error| console.print_failure(error, self.format))?;
 
         if let Some((_, error)) = &response.tally.first_failure {
-            console.tell_styled(&snippet::of_error(&response.formula, error));
+            console.tell_failure(&response.formula, error);
         }
         match self.format {
             Format::Text => console.print(&tally_line(&response.tally)),
             Format::Json => console.print(&json_end(&response)),
             Format::Csv => console.tell(&tally_line(&response.tally)),
         }
-        if let Some(report) = report {
-            report.write(&html::replay(&response))?;
-        }
+        console.keep_text(|| tally_line(&response.tally));
+        console.report(report, || html::replay(&response))?;
         Ok(response.tally.failed == 0)
     }
 }

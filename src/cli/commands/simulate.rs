@@ -32,7 +32,7 @@ pub(crate) struct SimulateArgs {
 impl SimulateArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
         let (formulas, pool, format) = (self.formula.read(disk), self.pool.read(disk), self.simulation.format);
-        let mut request = SimulateRequest { formulas, pool, simulation: self.simulation.read(disk) };
+        let mut request = SimulateRequest { formulas, pool, simulation: self.simulation.read(disk, console) };
         request.simulation.wants_tracks |= format == Format::Text;
         let (events, timeline) = (disk.output(self.events.as_deref())?, disk.output(self.timeline.as_deref())?);
         let report = disk.output(self.simulation.report.as_deref())?;
@@ -47,8 +47,9 @@ impl SimulateArgs {
             Format::Json => report::json(&report::summary_json(&response.run.summary)),
             Format::Csv => summary::csv(&response),
         });
+        console.keep_text(|| summary::text(&response));
         if format != Format::Text {
-            console.tell(&summary::unschedulable_warning(&response.run.summary));
+            console.warn_of_grave_findings(&response.run.summary);
         }
         if let Some((output, log)) = events.zip(event_log) {
             output.commit(log.finish())?;
@@ -56,9 +57,7 @@ impl SimulateArgs {
         if let Some((output, log)) = timeline.zip(timeline_log) {
             output.commit(log.finish())?;
         }
-        if let Some(report) = report {
-            report.write(&html::simulation(&response))?;
-        }
+        console.report(report, || html::simulation(&response))?;
         console.tell(&summary::misses(&response.run));
         Ok(response.run.misses.is_empty())
     }

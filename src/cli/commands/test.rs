@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::cli::arguments::{Format, now};
 use crate::cli::console::Console;
-use crate::cli::files::{Disk, SETTINGS_LIMIT};
+use crate::cli::files::Disk;
 use crate::ops::test::{self, CaseResult, TestRequest};
 use crate::ops::{Context, Error};
 use crate::report;
@@ -33,7 +33,7 @@ pub(crate) struct TestArgs {
 
 impl TestArgs {
     pub(in crate::cli) fn run(&self, disk: &Disk, console: &Console) -> Result<bool, Error> {
-        let files = self.files.iter().map(|path| disk.input(path, SETTINGS_LIMIT)).collect();
+        let files = self.files.iter().map(|path| disk.settings(path)).collect();
         let response = test::run(TestRequest { files, now: now() }, &mut Context::new(disk, console))?;
         match self.format {
             Format::Text => console.print_styled(&report::test::text(&response)),

@@ -7,7 +7,7 @@ use crate::cli::console::Console;
 use crate::cli::files::{self, Disk, OutputFile};
 use crate::ops::tune::{self, Constants, DEFAULT_BUDGET, Destination, TuneRequest, TuneResponse};
 use crate::ops::{Axis, Context, Error, FormulaInput, Monitor, parse};
-use crate::report::{self, html, summary, tuning};
+use crate::report::{self, html, tuning};
 
 /// Search a formula's constants for the least cost that meets every --require
 #[derive(Args)]
@@ -41,7 +41,7 @@ impl TuneArgs {
             output: self.destination(&formulas),
             formulas,
             pool: self.pool.read(disk),
-            simulation: self.simulation.read(disk),
+            simulation: self.simulation.read(disk, console),
             axes: self.axes.clone(),
             budget: self.budget,
             holdout: self.holdout,
@@ -67,13 +67,12 @@ impl TuneArgs {
             Format::Json => report::json(&tuning::to_json(&search)),
             Format::Csv => tuning::csv(&search),
         });
+        console.keep_text(|| tuning::text(&search));
         if format != Format::Text {
-            console.tell(&summary::unschedulable_warning(&search.tuning.baseline.summary));
+            console.warn_of_grave_findings(&search.tuning.baseline.summary);
             console.tell(&format!("{}\n", tuning::headline(&search)));
         }
-        if let Some(report) = report {
-            report.write(&html::tuning(&search))?;
-        }
+        console.report(report, || html::tuning(&search))?;
         if let Some((output, text)) = output.zip(search.tuned_text?) {
             output.write(&text)?;
         }
@@ -90,9 +89,10 @@ impl TuneArgs {
 }
 
 fn print_constants(constants: &Constants, format: Format, console: &Console) {
-    let arguments: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let text = || tuning::constants_text(constants, &console.arguments);
     console.print(&match format {
-        Format::Json => report::json(&tuning::constants_json(constants, &arguments)),
-        Format::Text | Format::Csv => tuning::constants_text(constants, &arguments),
+        Format::Json => report::json(&tuning::constants_json(constants, &console.arguments)),
+        Format::Text | Format::Csv => text(),
     });
+    console.keep_text(text);
 }

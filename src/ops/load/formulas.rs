@@ -79,10 +79,12 @@ impl FormulaInput {
 impl LoadedFormula {
     pub(in crate::ops) fn new(file: &str, mut spec: PoolSpec, options: &PoolOptions) -> Result<Self, Error> {
         let Some(mut source) = spec.formula.take() else {
-            return Err(Error::Usage(match spec.unread {
-                Some(Unread { line, reason }) => format!("{file}:{line}: {reason}"),
-                None => no_formula_in(file),
-            }));
+            return Err(match spec.unread {
+                Some(Unread { line, reason }) => {
+                    Error::Input { file: file.to_owned(), line: Some(line), message: reason }
+                }
+                None => Error::Usage(no_formula_in(file)),
+            });
         };
         let lacks_date = source.filled().any(|(name, _)| name == POOL_CREATION_TIME)
             && options.values.iter().all(|(name, _)| name != POOL_CREATION_TIME);
@@ -120,7 +122,7 @@ impl LoadedFormula {
     }
 
     pub(in crate::ops) fn compile(&self, declared: &[CustomMetric]) -> Result<Formula, Error> {
-        self.source.compile(declared).map_err(|error| Error::Formula(Box::new(self.failure(error))))
+        self.source.compile(declared).map_err(|error| self.failure(error).into())
     }
 
     /// The given values that apply to it.
@@ -227,11 +229,22 @@ pub(in crate::ops) fn load_one(
     options: &PoolOptions,
     context: &mut Context<'_>,
 ) -> Result<(LoadedFormula, Description), Error> {
+    let (formula, description) = load_one_at_any_interval(inputs, options, context)?;
+    require_azure_interval(description.pool.interval.into())?;
+    Ok((formula, description))
+}
+
+/// The same for an embedded autoscaler, which may evaluate more often than Azure does.
+pub(in crate::ops) fn load_one_at_any_interval(
+    inputs: &[FormulaInput],
+    options: &PoolOptions,
+    context: &mut Context<'_>,
+) -> Result<(LoadedFormula, Description), Error> {
     require_one(inputs)?;
     let (mut formulas, pool_files) = (read_each(inputs, options, &context.files)?, options.read_files(&context.files)?);
     refuse_unused_values(&formulas, &pool_files, options)?;
     let (formula, catalog) = (formulas.remove(0), options.catalog(context)?);
-    let description = describe([&formula.host].into_iter().chain(&pool_files), options, &catalog, context)?;
+    let description = options.describe([&formula.host].into_iter().chain(&pool_files), &catalog, context)?;
     Ok((formula, description))
 }
 

@@ -2,6 +2,7 @@
 //! its size, which is why labels are placed in percent and only the lines have a view box.
 
 use maud::{Markup, html};
+use serde_json::{Value as Json, json};
 
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, YEAR};
 use crate::base::words::grouped;
@@ -14,6 +15,8 @@ pub(super) struct Frame {
     end: Instant,
     most_tasks: f64,
     most_nodes: f64,
+    /// Whether each line carries its values, for a script that shows those under the pointer.
+    has_values: bool,
 }
 
 impl Frame {
@@ -25,7 +28,22 @@ impl Frame {
             end: end.max(start + MINUTE),
             most_tasks,
             most_nodes: most(|run| run.target.peak().max(run.nodes.peak())),
+            has_values: false,
         }
+    }
+
+    pub(super) fn with_values(self) -> Self {
+        Self { has_values: true, ..self }
+    }
+
+    /// JSON, with times in Unix seconds and null for no value.
+    fn values(&self, lines: &[&(&str, &str, &Track)]) -> Option<String> {
+        let seconds = |time: Instant| (time - Instant::UNIX_EPOCH).seconds();
+        let line = |&&(name, _, track): &&(&str, &str, &Track)| json!({ "name": name, "start": seconds(track.start), "step": track.step.seconds(), "peaks": track.peaks });
+        self.has_values.then(|| {
+            let lines: Json = lines.iter().map(line).collect();
+            json!({ "start": seconds(self.start), "end": seconds(self.end), "lines": lines }).to_string()
+        })
     }
 
     fn percent(&self, time: Instant) -> f64 {
@@ -125,7 +143,7 @@ fn plot(
                 }
                 @if !times.is_empty() { span { b.mark { (symbol) } " " (meaning) } }
             }
-            div.plot { svg role="img" aria-label={ (title) " over time" } {
+            div.plot data-values=[frame.values(&lines)] { svg role="img" aria-label={ (title) " over time" } {
                 (axes(top, &frame.ticks()))
                 svg viewBox="0 0 100 100" preserveAspectRatio="none" {
                     @for (_, class, track) in &lines {
@@ -138,13 +156,20 @@ fn plot(
     }
 }
 
-pub(super) fn over_time(tracks: &Tracks, frame: &Frame) -> Markup {
+pub(super) fn over_time(tracks: &Tracks, pinned: Option<&Tracks>, frame: &Frame) -> Markup {
+    let none = Tracks::default();
+    let pinned = pinned.unwrap_or(&none);
     let tasks = [
         ("running", "area", &tracks.running),
         ("queued", "line", &tracks.queued),
         ("pending", "line", &tracks.pending),
+        ("queued when pinned", "pinned", &pinned.queued),
     ];
-    let nodes = [("nodes", "area", &tracks.nodes), ("target", "line", &tracks.target)];
+    let nodes = [
+        ("nodes", "area", &tracks.nodes),
+        ("target", "line", &tracks.target),
+        ("nodes when pinned", "pinned", &pinned.nodes),
+    ];
     html! {
         (plot("Tasks", &tasks, ("×", "tasks killed", &tracks.kills.times), frame, frame.most_tasks))
         (plot("Nodes", &nodes, ("▼", "evaluation failed", &tracks.failures.times), frame, frame.most_nodes))

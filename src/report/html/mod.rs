@@ -3,6 +3,7 @@
 mod chart;
 mod front;
 mod page;
+pub mod panel;
 mod recommendation;
 #[cfg(feature = "azure")]
 mod serve;
@@ -160,7 +161,7 @@ fn simulated<'a>(title: String, runs: &[&'a Run], has_own_pools: bool, notes: &'
         @if setup.runs > 1 { p.quiet { "The charts show the run with seed " (setup.seed) "." } }
         @for run in runs {
             @if runs.len() > 1 { h3 { (run.name) } }
-            (chart::over_time(&run.tracks, &frame))
+            (chart::over_time(&run.tracks, None, &frame))
         }
         h2 { "How long tasks waited" }
         div.columns { @for run in runs { div { @if runs.len() > 1 { h3 { (run.name) } } (chart::waits(&run.summary)) } } }
@@ -258,7 +259,7 @@ pub fn replay(ReplayResponse { formula, span, tally, tracks, setup, notes, .. }:
         findings: failure.collect(),
         body: html! {
             h2 { "Over time" }
-            (chart::over_time(tracks, &Frame::around(span.0, span.1, [tracks].into_iter())))
+            (chart::over_time(tracks, None, &Frame::around(span.0, span.1, [tracks].into_iter())))
         },
         formulas: vec![(name.clone(), formula.source.text())],
         settings: setup::rows(&[(String::new(), &setup.pools[0])], setup.seed, false),

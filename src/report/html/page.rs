@@ -40,15 +40,11 @@ impl Page<'_> {
                 body {
                     h1 { (self.title) }
                     p.quiet { (self.subtitle) }
-                    @if !self.figures.is_empty() {
-                        dl.figures { @for (label, value, remark) in &self.figures {
-                            div { dt { (label) } dd.value { (value) } dd.quiet { (remark) } }
-                        } }
-                    }
+                    (key_figures(&self.figures))
                     (self.headline)
                     h2 { "Findings" }
                     @if self.findings.is_empty() { p { "None." } }
-                    @for (rule, message) in &self.findings { p.finding { strong { (rule) } br; (prose(message)) } }
+                    (findings(&self.findings))
                     (self.body)
                     h2 { @if self.formulas.len() > 1 { "Formulas" } @else { "Formula" } }
                     @for (name, text) in &self.formulas {
@@ -56,7 +52,7 @@ impl Page<'_> {
                         pre { (text.trim()) }
                     }
                     h2 { "Settings" }
-                    dl.settings { @for [key, value] in &self.settings { div { dt { (key) } dd { (value) } } } }
+                    (settings(&self.settings))
                     h2 { "Notes and assumptions" }
                     ul { @for assumption in &self.assumptions { li { (prose(assumption)) } } }
                     p.quiet { "Made by poolcast " (env!("CARGO_PKG_VERSION")) ". Times are UTC." }
@@ -65,6 +61,22 @@ impl Page<'_> {
         };
         page.into_string()
     }
+}
+
+pub(super) fn key_figures(figures: &[KeyFigure]) -> Markup {
+    html! { @if !figures.is_empty() {
+        dl.figures { @for (label, value, remark) in figures {
+            div { dt { (label) } dd.value { (value) } dd.quiet { (remark) } }
+        } }
+    } }
+}
+
+pub(super) fn findings(findings: &[(String, String)]) -> Markup {
+    html! { @for (rule, message) in findings { p.finding { strong { (rule) } br; (prose(message)) } } }
+}
+
+pub(super) fn settings(settings: &[[String; 2]]) -> Markup {
+    html! { dl.settings { @for [key, value] in settings { div { dt { (key) } dd { (value) } } } } }
 }
 
 /// A message, with its backticks as code.

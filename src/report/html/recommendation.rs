@@ -1,6 +1,6 @@
 //! The report of `recommend`, which opens with what a manager needs.
 
-use maud::html;
+use maud::{Markup, html};
 
 use super::page::{KeyFigure, Page, prose, table};
 use super::simulated;
@@ -14,7 +14,7 @@ use crate::report::wording::format_seconds;
 use crate::report::{comparison, figures, handover, setup};
 use crate::sim::Summary;
 
-fn key_figures(answer: &Recommendation) -> Vec<KeyFigure> {
+pub(super) fn key_figures(answer: &Recommendation) -> Vec<KeyFigure> {
     let Some(Run { summary, .. }) = answer.best() else { return Vec::new() };
     let before = answer.baseline.as_ref().filter(|_| answer.verdict == Verdict::Change).map(|run| &run.summary);
     let time = |label, figure: fn(&Summary) -> Option<f64>| {
@@ -43,8 +43,20 @@ pub fn recommendation(answer: &Recommendation) -> String {
         },
         None => Page::bare(title, answer.setup.origin.clone()),
     };
+    let body = html! {
+        (page.body)
+        @if !answer.front.is_empty() {
+            h2 { "Other plans" }
+            p { "No plan that was tried beats these on both " (answer.objective.name()) " and " (figures::label(answer.front_figure)) "." }
+            (table(&front_table(answer)))
+        }
+    };
+    Page { figures: key_figures(answer), headline: headline(answer), body, ..page }.render()
+}
+
+pub(super) fn headline(answer: &Recommendation) -> Markup {
     let double = answer.double_load.as_ref().filter(|double| double.plan.is_some());
-    let headline = html! {
+    html! {
         @for (index, paragraph) in verdict(answer).iter().enumerate() { p.lead[index == 0] { (prose(paragraph)) } }
         @if let Some(figures) = comparison_table(answer) { h2 { "Figures" } (table(&figures)) p.quiet { (prose(&effort(answer))) } }
         @if let (Verdict::Change, Some(plan)) = (answer.verdict, &answer.plan) {
@@ -58,14 +70,5 @@ pub fn recommendation(answer: &Recommendation) -> String {
             (table(&comparison::simulated_table(&Vec::from_iter(columns.into_iter().filter_map(|(name, run)| Some((name, run?)))))))
         }
         @if let Some(held_out) = &answer.held_out { h2 { "On the held-out tasks" } (table(&held_out_table(held_out))) }
-    };
-    let body = html! {
-        (page.body)
-        @if !answer.front.is_empty() {
-            h2 { "Other plans" }
-            p { "No plan that was tried beats these on both " (answer.objective.name()) " and " (figures::label(answer.front_figure)) "." }
-            (table(&front_table(answer)))
-        }
-    };
-    Page { figures: key_figures(answer), headline, body, ..page }.render()
+    }
 }

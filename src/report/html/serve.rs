@@ -33,7 +33,7 @@ pub fn served(response: &ServeResponse) -> String {
         body: html! {
             h2 { "Over time" }
             @if shown.len() < response.pools.len() { p.quiet { "These are the first " (MOST_CHARTS) " pools." } }
-            @for pool in shown { h3 { (pool.id) } (chart::over_time(&pool.tracks, &frame)) }
+            @for pool in shown { h3 { (pool.id) } (chart::over_time(&pool.tracks, None, &frame)) }
         },
         formulas: shown.iter().filter_map(|pool| Some((pool.id.clone(), pool.formula.as_deref()?))).collect(),
         settings: settings.map(|(key, value)| [key.to_owned(), value]).into(),

@@ -1,0 +1,83 @@
+# The keywords of each function, which are its command's flags.
+
+from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+class Frame(Protocol):
+    def itertuples(self) -> Any: ...
+
+Source: TypeAlias = str | PathLike[str]
+Sources: TypeAlias = Source | Iterable[Source]
+File: TypeAlias = str | PathLike[str]
+Files: TypeAlias = File | Iterable[File]
+Names: TypeAlias = str | Iterable[str]
+Table: TypeAlias = File | Frame | Iterable[Mapping[str, Any]]
+Time: TypeAlias = str | date
+Duration: TypeAlias = str | float | timedelta
+Metrics: TypeAlias = Mapping[str, float | str | Iterable[float | None]]
+
+class Pool(TypedDict, total=False):
+    pool: Files | None
+    pool_id: str | None
+    set: Mapping[str, object] | Names | None
+    var_file: Files | None
+    vm_size: Names | None
+    slots: int | None
+    fill: Literal["spread", "pack"] | None
+    node_memory: str | None
+    interval: Duration | None
+    boot_time: Duration | None
+    price: float | None
+    spot_price: float | None
+    prices: Table | Iterable[Table] | None
+    preemption_rate: float | None
+    unschedulable: Literal["ignore", "count"] | None
+
+class Work(Pool, total=False):
+    tasks: Table | Iterable[Table] | None
+    workload: Literal["burst", "steady", "daily"] | None
+    seed: int | None
+
+class Recording(Work, total=False):
+    samples: Table | None
+    metrics: Metrics | None
+    metric: Metrics | Names | None
+    custom_metric: Names | None
+    start: Time | None
+
+class Run(Work, total=False):
+    start: Time | Iterable[Time] | None
+    arrivals: Literal["inferred", "recorded"] | None
+    runs: int | None
+    duration: Duration | None
+    require: Names | None
+    report: File | None
+
+class Evaluate(Recording, total=False):
+    at: Time | None
+    explain: bool
+
+class Replay(Recording, total=False):
+    duration: Duration | None
+    report: File | None
+
+class Simulate(Run, total=False):
+    events: File | None
+    timeline: File | None
+
+class Compare(Run, total=False):
+    own_pools: bool
+
+class Recommend(Run, total=False):
+    budget: int | None
+    output: File | None
+
+class Tune(Recommend, total=False):
+    vary: Mapping[str, str | Iterable[object]] | Names | None
+    holdout: bool | float | str | None
+
+class Check(Pool, total=False):
+    deny: Literal["warnings"] | None
+    custom_metric: Names | None

@@ -1,0 +1,110 @@
+"""Results, whose attributes are the keys of the command's JSON. `_results.pyi` names those for type checkers."""
+
+from __future__ import annotations
+
+import copy
+import html
+import json
+from typing import Any
+
+from . import _native
+
+# These are keyed by the user's own names, so they stay dicts.
+DICTS = {"variables", "values", "constants"}
+# The JSON has these keys only where they apply. Elsewhere they read as None.
+OPTIONAL = {
+    *("error", "explanation", "currency", "pools", "range", "id", "vm_size", "slots", "fill", "unseen"),
+    *("baseline", "best", "nearest_miss", "front", "tried", "exhaustive", "holdout", "constants", "command"),
+}
+
+
+class Record:
+    """A JSON object whose keys can be read as attributes, or as items."""
+
+    def __init__(self, fields: dict[str, Any]):
+        self._fields = fields
+        for key, value in fields.items():
+            setattr(self, key, value if key in DICTS and isinstance(value, dict) else _wrapped(value))
+
+    def __getattr__(self, key: str) -> None:
+        if key not in OPTIONAL:
+            raise AttributeError(f"there is no '{key}', only: {', '.join(vars(self).get('_fields', ()))}")
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._fields:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As the command prints it with `--format json`."""
+        return copy.deepcopy(self._fields)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self._fields == other._fields
+
+    def __repr__(self) -> str:
+        return "(" + ", ".join(f"{key}={self[key]!r}" for key in self._fields) + ")"
+
+
+def _wrapped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Record(value)
+    if isinstance(value, list):
+        return [_wrapped(item) for item in value]
+    return value
+
+
+class Result(Record):
+    """What a command gave. It prints as the command does, and a notebook shows its report.
+
+    `ok` is whether the command would exit with 0, and `notes` is what it would say on standard error.
+    """
+
+    def __init__(self, answer: _native.Answer):
+        super().__init__(json.loads(answer.output))
+        self.ok = answer.has_held
+        self.notes = answer.notes
+        self._text = answer.text
+        self._report = answer.report
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, self._text.rstrip()])
+
+    def _repr_html_(self) -> str:
+        if self._report is None:
+            return f"<pre>{html.escape(repr(self))}</pre>"
+        # A frame keeps the report's styles from the notebook.
+        style = "width: 100%; height: 48rem; border: 0"
+        return f'<iframe title="poolcast report" sandbox style="{style}" srcdoc="{html.escape(self._report)}"></iframe>'
+
+
+class Evaluation(Result):
+    """Of `evaluate`."""
+
+
+class Replay(Result):
+    """Of `replay`."""
+
+
+class Simulation(Result):
+    """Of `simulate`."""
+
+
+class Comparison(Result):
+    """Of `compare`."""
+
+
+class Tuning(Result):
+    """Of `tune`."""
+
+
+class Recommendation(Result):
+    """Of `recommend`."""
+
+
+class Check(Result):
+    """Of `check`."""
+
+
+class Status(Record):
+    """A pool as its autoscaler sees it."""

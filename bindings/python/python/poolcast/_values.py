@@ -1,0 +1,89 @@
+"""Python's values as the text that a flag or a CSV cell would have."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
+from typing import Any
+
+from ._errors import InputError
+
+
+def is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, (str, bytes))
+
+
+def each(value: Any) -> list[Any]:
+    """The values of an option that may be repeated."""
+    if value is None:
+        return []
+    return list(value) if is_collection(value) else [value]
+
+
+def spell(value: Any, separator: str = ",") -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, range) and value and value.step > 0:
+        return f"{value.start}..{value[-1]}:{value.step}"
+    if is_collection(value):
+        return separator.join(spell(item) for item in value)
+    if _is_missing(value):
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, timedelta):
+        return spell(value.total_seconds()) + "s"
+    if isinstance(value, date):
+        return value.isoformat()
+    # A column of pandas has floats as soon as one value is missing.
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA will not say.
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)  # noqa: PLR0124
+
+
+def spell_metric(value: Any) -> str:
+    if not is_collection(value):
+        return spell(value) or "NaN"
+    samples = [spell(sample) for sample in value]
+    # A lone value would be a steady one.
+    return f"{samples[0]}*1" if len(samples) == 1 else ",".join(samples)
+
+
+def formula_source(formula: object) -> str | os.PathLike[str]:
+    if not isinstance(formula, (str, os.PathLike)):
+        raise TypeError(f"a formula is a str or a Path, not {type(formula).__name__}")
+    if isinstance(formula, str) and "=" not in formula and os.path.exists(formula):
+        raise InputError(f"a str is the formula's text; for the file, pass Path({formula!r})")
+    return formula
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(value, "itertuples")
+
+
+def table(rows: Any, time_column: str) -> str:
+    """CSV of a pandas frame or of mappings. A frame's unnamed index of times becomes `time_column`."""
+    if is_frame(rows):
+        if any(rows.index.names):
+            rows = rows.reset_index(allow_duplicates=True)
+        elif rows.index.dtype.kind == "M" and time_column not in rows.columns:
+            rows = rows.reset_index(names=time_column)
+        header, lines = list(rows.columns), rows.itertuples(index=False, name=None)
+    else:
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise TypeError("each row must be a dict from column names to values")
+        header = list({name: None for row in rows for name in row})
+        lines = ([row.get(name) for name in header] for row in rows)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(header)
+    writer.writerows([spell(cell, " ") for cell in line] for line in lines)
+    return text.getvalue()

@@ -1,0 +1,166 @@
+//! The autoscaler, with text for ids. What it returns is JSON, of which Python makes objects.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use poolcast::ops::parse;
+use poolcast::{Action, Metric, Needs, NodeKind, NodeState, Order, Snapshot, TaskResult, TaskState, Timers};
+use pyo3::prelude::*;
+use serde_json::{Value as Json, json};
+
+use crate::errors::{self, bad_input};
+use crate::formula::{Formula, Targets, time};
+
+#[pyclass(module = "poolcast._native")]
+pub(crate) struct Autoscaler(poolcast::Autoscaler);
+
+/// An id, a state and a kind.
+type NodeRow = (String, String, String);
+/// An id, a state, the nodes that it runs on, and its needs.
+type TaskRow = (String, String, Vec<String>, NeedsRow);
+/// Slots, instances and other resources.
+type NeedsRow = (u32, u32, Vec<(String, String)>);
+
+#[pymethods]
+impl Autoscaler {
+    #[new]
+    fn new(formula: &Formula, now: &Bound<'_, PyAny>, confirmed_removals: bool) -> PyResult<Self> {
+        let (vetted, pool) = (formula.compiled.vetted().map_err(errors::of_error)?, formula.compiled.pool().clone());
+        let autoscaler = poolcast::Autoscaler::new(vetted, pool, time(now)?).map_err(bad_input)?;
+        Ok(Self(if confirmed_removals { autoscaler.with_confirmed_removals() } else { autoscaler }))
+    }
+
+    #[staticmethod]
+    fn restore(py: Python<'_>, state: String) -> PyResult<Self> {
+        let restored = py.detach(|| serde_json::from_str(&state));
+        restored.map(Self).map_err(|error| bad_input(format!("this is no saved autoscaler that can be read: {error}")))
+    }
+
+    fn save(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| serde_json::to_string(&self.0)).map_err(bad_input)
+    }
+
+    fn sync(&mut self, now: &Bound<'_, PyAny>, nodes: Vec<NodeRow>, tasks: Vec<TaskRow>) -> PyResult<Vec<String>> {
+        let mut snapshot = Snapshot::new(time(now)?);
+        for (id, state, kind) in nodes {
+            let refused = |cause: String| bad_input(format!("node `{id}`: {cause}"));
+            let (kind, state) = (node_kind(&kind).map_err(refused)?, node_state(&state).map_err(refused)?);
+            snapshot.node(id, kind, state);
+        }
+        for (id, state, nodes, row) in tasks {
+            let refused = |cause: String| bad_input(format!("task `{id}`: {cause}"));
+            let (needs, state) = (needs(row).map_err(refused)?, task_state(&state).map_err(refused)?);
+            snapshot.task(id, &needs, state, nodes);
+        }
+        let notices = now.py().detach(|| self.0.sync(&snapshot)).map_err(bad_input)?;
+        Ok(notices.iter().map(ToString::to_string).collect())
+    }
+
+    fn poll(&mut self, now: &Bound<'_, PyAny>) -> PyResult<String> {
+        let step = self.0.poll(time(now)?).map_err(bad_input)?;
+        Ok(json!({ "evaluation": step.evaluation, "actions": step.actions.iter().map(action).collect::<Json>() })
+            .to_string())
+    }
+
+    fn status(&self) -> String {
+        let status = self.0.status();
+        let mut json = json!(status);
+        json["obstacles"] = status.obstacles.iter().map(ToString::to_string).collect();
+        json.to_string()
+    }
+
+    fn targets(&self) -> Targets {
+        self.0.targets().into()
+    }
+
+    fn next_call(&self) -> DateTime<Utc> {
+        self.0.next_call()
+    }
+
+    fn vet(&self, row: NeedsRow) -> PyResult<Option<String>> {
+        Ok(self.0.vet(&needs(row).map_err(bad_input)?).err().map(|conflict| conflict.to_string()))
+    }
+
+    fn request_refused(&mut self, now: &Bound<'_, PyAny>, kind: String, count: u32) -> PyResult<()> {
+        self.0.request_refused(time(now)?, node_kind(&kind).map_err(bad_input)?, count).map_err(bad_input)
+    }
+
+    fn set_metric(&mut self, now: &Bound<'_, PyAny>, name: String, value: f64) -> PyResult<()> {
+        let result = match Metric::from_name(&name) {
+            Some(metric) => self.0.set_metric(time(now)?, metric, value),
+            None => self.0.set_custom_metric(time(now)?, name.parse().map_err(bad_input)?, value),
+        };
+        result.map_err(bad_input)
+    }
+
+    fn replace_formula(&mut self, formula: &Formula) -> PyResult<()> {
+        self.0.replace_formula(formula.compiled.vetted().map_err(errors::of_error)?);
+        Ok(())
+    }
+
+    fn set_quota(&mut self, kind: String, quota: u32) -> PyResult<()> {
+        self.0.set_quota(node_kind(&kind).map_err(bad_input)?, quota).map_err(bad_input)
+    }
+
+    fn set_interval(&mut self, interval: Duration) -> PyResult<()> {
+        self.0.set_interval(interval).map_err(bad_input)
+    }
+
+    fn set_timers(
+        &mut self,
+        idle: Option<Duration>,
+        boot: Option<Duration>,
+        retention: Option<Duration>,
+    ) -> PyResult<()> {
+        let mut timers = Timers::default();
+        (timers.idle_timeout, timers.boot_timeout, timers.retention) = (idle, boot, retention);
+        self.0.set_timers(timers).map_err(bad_input)
+    }
+
+    fn rewind(&mut self, now: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.rewind(time(now)?);
+        Ok(())
+    }
+}
+
+fn node_kind(word: &str) -> Result<NodeKind, String> {
+    serde_json::from_value(word.to_lowercase().into()).map_err(|error| format!("its kind is an {error}"))
+}
+
+fn node_state(word: &str) -> Result<NodeState, String> {
+    serde_json::from_value(word.to_lowercase().into()).map_err(|error| format!("its state is an {error}"))
+}
+
+fn task_state(word: &str) -> Result<TaskState, String> {
+    match word.to_lowercase().as_str() {
+        "queued" => Ok(TaskState::Queued),
+        "running" => Ok(TaskState::Running),
+        "succeeded" => Ok(TaskState::Finished(TaskResult::Succeeded)),
+        "failed" => Ok(TaskState::Finished(TaskResult::Failed)),
+        _ => Err(format!("its state `{word}` is none of `queued`, `running`, `succeeded` and `failed`")),
+    }
+}
+
+fn needs((slots, instances, resources): NeedsRow) -> Result<Needs, String> {
+    let mut needs = Needs::slots(slots).instances(instances);
+    for (name, text) in resources {
+        let quantity = parse::resource(&name, &text).map_err(|cause| format!("its {name} is `{text}`, and {cause}"))?;
+        needs = needs.resource(&name, quantity);
+    }
+    Ok(needs)
+}
+
+fn action(Action { order, reason, .. }: &Action) -> Json {
+    let mut json = match order {
+        Order::AddNodes(kind, count) => json!({ "order": "add_nodes", "kind": kind, "count": count }),
+        Order::RestartNode(node) => json!({ "order": "restart_node", "node": node }),
+        Order::DrainNode(node) => json!({ "order": "drain_node", "node": node }),
+        Order::DeallocateNode(node) => json!({ "order": "deallocate_node", "node": node }),
+        Order::DeleteNode(node) => json!({ "order": "delete_node", "node": node }),
+        Order::RequeueTask(task) => json!({ "order": "requeue_task", "task": task }),
+        Order::TerminateTask(task) => json!({ "order": "terminate_task", "task": task }),
+        other => json!({ "order": format!("{other:?}") }),
+    };
+    (json["rule"], json["reason"]) = (reason.rule().into(), reason.to_string().into());
+    json
+}
