@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the tables of docs/performance.md. Needs Linux, git, a C compiler, make and `pip install simpy`."""
+"""Prints the tables of docs/performance.md. Needs Linux, git, a C compiler, make, npm, Chromium and SimPy."""
 
 import http.client
 import json
@@ -280,6 +280,25 @@ def tuning(workload: Path, release: Path) -> None:
     row("`tune` on 2 cores", f"{spoken(two.seconds)} against {spoken(one.seconds)} on 1: {factor:.2f}×", "1.7×", factor >= 1.7)
 
 
+def from_python(scratch: Path) -> None:
+    package = scratch / "package"
+    install: Command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", package, ROOT / "bindings/python"]
+    subprocess.run(install, check=True)
+    formulas = {"the formula above": FORMULA, "`examples/queue.formula`": ROOT / "examples/queue.formula"}
+    run = run_once(["env", f"PYTHONPATH={package}", sys.executable, HERE / "compiled.py", *formulas.values()])
+    for name, microseconds in zip(formulas, map(float, run.output.split())):
+        row(f"One evaluation from Python, of {name}", f"{microseconds:.1f} µs", "5 µs", microseconds < 5)
+
+
+def playground() -> None:
+    npm: Command = ["npm", "--silent", "--prefix", ROOT / "playground"]
+    run_once([*npm, "ci"])
+    run_once([*npm, "run", "build"])
+    size, median, longest = map(float, run_once([*npm, "run", "bench"]).output.split())
+    row("The playground, after gzip", f"{size / 1e6:.2f} MB", "1.5 MB", size < 1.5e6)
+    row("From a key to its results there, on `daily`", f"{median:.0f} ms, at worst {longest:.0f} ms", "100 ms", median < 100)
+
+
 def build(crate: Path) -> None:
     subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", crate / "target"], cwd=crate, check=True)
 
@@ -315,6 +334,8 @@ def main() -> None:
         distinct_tasks(Path(directory))
         other_commands(Path(directory))
         serving()
+        from_python(Path(directory))
+        playground()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,27 @@
+// The few things that every part of the page does with elements.
+
+export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
+  return document.getElementById(id) as T;
+}
+
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className: string,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** A message, with its backticks as code. */
+export function prose(message: string): (Node | string)[] {
+  return message.split("`").map((part, index) => (index % 2 === 1 ? element("code", "", part) : part));
+}
+
+/** Without a message it is hidden. */
+export function say(id: string, message: string | null): void {
+  byId(id).replaceChildren(...prose(message ?? ""));
+  byId(id).hidden = !message;
+}

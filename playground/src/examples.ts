@@ -1,0 +1,78 @@
+// The examples and workloads on offer. The formulas and traces are the manual's.
+
+import nodePerTask from "../../examples/node-per-task.formula?raw";
+import oversized from "../../examples/oversized.csv?raw";
+import pipeline from "../../examples/pipeline.trace.txt?raw";
+import queue from "../../examples/queue.formula?raw";
+import spotFirst from "../../examples/spot-first.formula?raw";
+import workingHours from "../../examples/working-hours.formula?raw";
+import type { Request } from "./protocol";
+
+export interface Workload {
+  label: string;
+  trace?: Blob;
+}
+
+export const WORKLOADS = new Map<string, Workload>([
+  ["daily", { label: "daily: a week of office hours" }],
+  ["burst", { label: "burst: 500 tasks at once" }],
+  ["steady", { label: "steady: a task a minute for a day" }],
+  ["oversized.csv", { label: "two tasks, one of 8 slots", trace: new Blob([oversized]) }],
+  ["pipeline.trace.txt", { label: "a Nextflow pipeline", trace: new Blob([pipeline]) }],
+]);
+
+export interface Example {
+  title: string;
+  about?: string;
+  request: Request;
+}
+
+const POOL = { slots: "4", price: "0.20", interval: "5m" };
+
+export const OPENING: Request = {
+  setup: { formula: queue, settings: POOL },
+  pinned: null,
+  workload: "daily",
+  duration: "",
+  metrics: { PendingTasks: "4,9,14" },
+  at: "",
+  wait: "",
+};
+
+export const EXAMPLES: Example[] = [
+  { title: "Follow the queue", request: OPENING },
+  {
+    title: "An oversized task",
+    about:
+      "One task needs 8 slots, and a node has 4. The pinned run counts it as Azure does, and keeps an idle node for " +
+      "ever. The other run leaves it out.",
+    request: {
+      ...OPENING,
+      pinned: { formula: queue, settings: { ...POOL, unschedulable: "count" } },
+      workload: "oversized.csv",
+      duration: "24h",
+      metrics: { PendingTasks: "1" },
+    },
+  },
+  {
+    title: "Warm in working hours",
+    request: { ...OPENING, setup: { formula: workingHours, settings: POOL }, at: "2026-03-02 09:00" },
+  },
+  {
+    title: "Spot nodes first",
+    request: {
+      ...OPENING,
+      setup: { formula: spotFirst, settings: { ...POOL, spot_price: "0.04", preemption_rate: "0.1" } },
+      metrics: { PendingTasks: "14", PreemptedNodeCount: "1" },
+    },
+  },
+  {
+    title: "A costly Nextflow pool",
+    about: "This formula asks for a node for each task, though a node holds several. Try Recommend.",
+    request: {
+      ...OPENING,
+      setup: { formula: nodePerTask, settings: { vm_size: "Standard_D16ds_v5", price: "0.80" } },
+      workload: "pipeline.trace.txt",
+    },
+  },
+];

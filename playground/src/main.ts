@@ -1,0 +1,125 @@
+// Loads the wasm, and connects each control to the playground.
+
+import wasmUrl from "../pkg/poolcast_bg.wasm?url";
+import { byId, say } from "./dom";
+import { Engine } from "./engine";
+import { EXAMPLES, OPENING } from "./examples";
+import { fromLink, toLink } from "./link";
+import { fields, Playground } from "./playground";
+
+function connectFields(playground: Playground): void {
+  for (const [key, field] of fields("setting")) {
+    field.oninput = () => {
+      playground.request.setup.settings[key] = field.value;
+      playground.refresh();
+    };
+  }
+  const followers = {
+    duration: () => playground.refresh(),
+    at: () => void playground.evaluate(),
+    wait: () => playground.dropRecommendation(),
+  };
+  for (const [key, field] of fields("field") as [keyof typeof followers, HTMLInputElement][]) {
+    field.oninput = () => {
+      playground.request[key] = field.value;
+      followers[key]();
+    };
+  }
+  byId("metrics").oninput = ({ target }) => {
+    const { dataset, value } = target as HTMLInputElement;
+    playground.request.metrics[dataset.metric ?? ""] = value;
+    void playground.evaluate();
+  };
+}
+
+function connectWorkloads(playground: Playground): void {
+  const [workload, chooser] = [byId<HTMLSelectElement>("workload"), byId<HTMLInputElement>("trace")];
+  const openFirst = (files: FileList | null | undefined): void => {
+    if (files && files.length > 1) {
+      say("simulation-failure", "drop one trace at a time; the command takes several");
+    } else if (files?.[0]) {
+      playground.openTrace(files[0]);
+    }
+  };
+  // An example's length of run would cut another workload short.
+  workload.onchange = () => playground.open({ ...playground.request, workload: workload.value, duration: "" });
+  byId("choose").onclick = () => chooser.click();
+  chooser.onchange = () => {
+    openFirst(chooser.files);
+    chooser.value = "";
+  };
+  document.ondragover = document.ondrop = (event) => {
+    if (event.dataTransfer?.types.includes("Files")) {
+      event.preventDefault();
+      openFirst(event.type === "drop" ? event.dataTransfer.files : null);
+    }
+  };
+}
+
+function connectButtons(playground: Playground): void {
+  byId("pin").onclick = () => {
+    playground.request.pinned = structuredClone(playground.request.setup);
+    void playground.simulate();
+  };
+  byId("unpin").onclick = () => {
+    playground.request.pinned = null;
+    byId("pin").focus();
+    say("about", null);
+    void playground.simulate();
+  };
+  byId("swap").onclick = () => {
+    const { request } = playground;
+    playground.open({ ...request, setup: request.pinned ?? request.setup, pinned: request.setup });
+  };
+  byId("recommend").onclick = () => void playground.recommend();
+  byId("use").onclick = () => playground.usePlan();
+  byId("share").onclick = () => void share(playground);
+
+  const examples = byId<HTMLSelectElement>("example");
+  examples.append(...EXAMPLES.map(({ title }) => new Option(title)));
+  examples.onchange = () => {
+    const example = EXAMPLES.find(({ title }) => title === examples.value);
+    if (example) {
+      playground.open(example.request, example.about);
+    }
+  };
+}
+
+async function share(playground: Playground): Promise<void> {
+  const link = byId<HTMLInputElement>("link");
+  link.value = new URL(toLink(playground.request), location.href).href;
+  let note = "Copied.";
+  try {
+    await navigator.clipboard.writeText(link.value);
+  } catch {
+    note = "Copy this link.";
+  }
+  const trace = playground.hasOwnTrace ? ", and of your trace only the name" : "";
+  say("shared-note", `${note} It holds the formula and the settings${trace}.`);
+  byId("shared").hidden = false;
+  link.select();
+}
+
+async function start(): Promise<void> {
+  const module = await WebAssembly.compile(await (await fetch(wasmUrl)).arrayBuffer());
+  const words = await new Engine(module).ask("vocabulary", OPENING);
+  if (!words || "failure" in words) {
+    throw new Error(words?.failure);
+  }
+  const playground = new Playground(module, words.answer);
+  connectFields(playground);
+  connectWorkloads(playground);
+  connectButtons(playground);
+  const settings = fields("setting").map(([key]) => key);
+  const openLink = (): void => {
+    const request = fromLink(location.hash, settings);
+    const about = location.hash && !request ? "This link holds no formula, so here is an example." : null;
+    playground.open(request ?? OPENING, about);
+  };
+  window.onhashchange = openLink;
+  say("loading", null);
+  document.querySelector("main")?.removeAttribute("hidden");
+  openLink();
+}
+
+start().catch((error: unknown) => say("loading", `The playground could not start: ${String(error)}`));
