@@ -9,10 +9,12 @@ interface Values {
   lines: { name: string; start: number; step: number; peaks: (number | null)[] }[];
 }
 
+const GAP = 8;
 const STEPS_OF_KEYS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20 };
 
 function readout({ lines }: Values, time: number): HTMLElement[] {
-  const rows = [element("div", "quiet", `${new Date(1000 * time).toUTCString().slice(0, 22)} UTC`)];
+  const when = new Date(1000 * time).toUTCString();
+  const rows = [element("div", "quiet", `${when.slice(0, 11)}, ${when.slice(17, 22)} UTC`)];
   for (const { name, start, step, peaks } of lines) {
     const value = peaks[Math.floor((time - start) / step)];
     if (typeof value === "number") {
@@ -33,25 +35,27 @@ function followPointer(plot: HTMLElement, svg: SVGElement): void {
     time = start + step * Math.floor((Math.max(start, Math.min(wanted, end)) - start) / step);
     const share = (time - start) / (end - start);
     const area = svg.getBoundingClientRect();
-    cursor.style.left = `${area.left - plot.getBoundingClientRect().left + share * area.width}px`;
-    cursor.classList.toggle("late", share > 0.5);
-    cursor.hidden = false;
+    const x = area.left - plot.getBoundingClientRect().left + share * area.width;
+    cursor.hidden = box.hidden = false;
     box.replaceChildren(...readout(values, time));
+    // On the wider side of the cursor, and never beyond the plot.
+    const beside = share > 0.5 ? x - GAP - box.offsetWidth : x + GAP;
+    cursor.style.left = `${x}px`;
+    box.style.left = `${Math.max(0, Math.min(beside, plot.clientWidth - box.offsetWidth))}px`;
   };
   const point = ({ clientX }: PointerEvent): void => {
     const area = svg.getBoundingClientRect();
     moveTo(start + ((end - start) * (clientX - area.left)) / area.width);
   };
 
-  cursor.hidden = true;
-  cursor.append(box);
+  cursor.hidden = box.hidden = true;
   box.role = "status";
-  plot.append(cursor);
+  plot.append(cursor, box);
   plot.tabIndex = 0;
   plot.role = "group";
   plot.ariaLabel = `${svg.ariaLabel}; the arrow keys read its values`;
   plot.onpointerdown = plot.onpointermove = point;
-  plot.onpointerleave = plot.onblur = () => (cursor.hidden = plot !== document.activeElement);
+  plot.onpointerleave = plot.onblur = () => (cursor.hidden = box.hidden = plot !== document.activeElement);
   plot.onfocus = () => moveTo(time);
   plot.onkeydown = (event) => {
     const steps = STEPS_OF_KEYS[event.key];

@@ -77,6 +77,8 @@ function connectButtons(playground: Playground): void {
 
   const examples = byId<HTMLSelectElement>("example");
   examples.append(...EXAMPLES.map(({ title }) => new Option(title)));
+  // The same example can then be opened again.
+  examples.onblur = () => (examples.value = "");
   examples.onchange = () => {
     const example = EXAMPLES.find(({ title }) => title === examples.value);
     if (example) {

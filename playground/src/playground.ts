@@ -53,6 +53,10 @@ export class Playground {
     for (const [key, field] of fields("field")) {
       field.value = request[key as "duration" | "at" | "wait"];
     }
+    // No setting that is in force may be out of sight.
+    byId<HTMLDetailsElement>("more").open ||= [...byId("more").querySelectorAll<Field>("input, select")].some(
+      (field) => field.value !== "",
+    );
     const names = new Set([...this.workloads.keys(), request.workload]);
     const option = (name: string): HTMLOptionElement => new Option(this.workloads.get(name)?.label ?? name, name);
     byId("workload").replaceChildren(...[...names].map(option));

@@ -192,8 +192,8 @@ scenario(
     await page.click("#pin");
     await type(page, readFileSync(`${ROOT}examples/cpu.formula`, "utf8"));
     await shows(page, "#simulation", "Against the pinned run");
-    await page.locator(".plot").first().tap();
-    await page.locator(".readout").first().waitFor();
+    await page.locator(".plot").last().tap();
+    await page.locator(".readout").last().waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
     assert.equal(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme), "dark");
   },

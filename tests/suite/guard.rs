@@ -94,7 +94,6 @@ fn an_override_follows_the_formula_down_and_up() {
     for number in 0..5 {
         batch.task(&format!("t{number}"), 4, "sleep 60");
     }
-    batch.wait(1);
     batch.listen().run(CORRECT).says(1, &["holds the target at 5 dedicated", "run this again after you end"]);
     batch.wait(9);
     assert_eq!(batch.get("/pools/p")["targetDedicatedNodes"], 1);

@@ -137,6 +137,17 @@ fn a_full_disk_is_an_error_and_leaves_the_old_file_whole() {
 }
 
 #[test]
+fn the_first_help_lists_every_command_under_a_job() {
+    let (help, script) = (Desk::new().run("--help").out, Desk::new().run("completions fish").out);
+    let offers = script.lines().filter_map(|line| line.split_once("needs_command\" -f -a \"")?.1.split_once('"'));
+    let commands: Vec<&str> = offers.map(|(command, _)| command).filter(|&command| command != "help").collect();
+    assert!(commands.contains(&"eval"));
+    for command in commands {
+        assert_eq!(help.matches(&format!("\n  {command} ")).count(), 1, "{command}");
+    }
+}
+
+#[test]
 fn every_commands_help_ends_with_an_example() {
     for command in
         ["", "eval", "replay", "probe", "simulate", "compare", "tune", "check", "why", "audit", "completions"]

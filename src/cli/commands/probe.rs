@@ -8,6 +8,7 @@ Save this formula, and have Azure evaluate it. That changes nothing; the pool mu
   poolcast probe > probe.formula
   az batch pool autoscale evaluate --pool-id POOL --auto-scale-formula \"$(cat probe.formula)\" > samples.json
   poolcast replay FORMULA --samples samples.json
+`poolcast pull` does the first two steps, and saves the pool and its tasks too.
 ";
 
 /// Print a formula that makes Azure return a pool's samples, and how to run it

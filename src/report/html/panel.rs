@@ -17,6 +17,7 @@ pub fn simulation(SimulateResponse { run, notes }: &SimulateResponse, pinned: Op
     let frame = Frame::around(run.summary.detail.start, end, runs.iter().map(|run| &run.tracks)).with_values();
     let report = simulated(String::new(), &[run], false, &[]);
     let panel = html! {
+        p.quiet { (report.subtitle) }
         (page::key_figures(&key_figures(run)))
         (said(notes))
         (page::findings(&report.findings))
