@@ -105,6 +105,7 @@ scenario("it highlights, completes, and marks a mistake where it is", async (pag
   await page.keyboard.type(".GetSampleP");
   await shows(page, ".cm-tooltip-autocomplete", "GetSamplePercent");
   assert.equal(await page.textContent(".tok-typeName"), "$PendingTasks");
+  await page.keyboard.type("(");
   await shows(page, "#simulation-failure", "grey figures are from before");
 });
 

@@ -42,10 +42,10 @@ CASES = [
             workload="burst",
             slots=4,
             vary={"maxNodes": range(2, 12, 3), "@interval": ["5m", "10m"]},
-            require=["peak_nodes>3"],
+            require=["peak_nodes>=3"],
             holdout=False,
         ),
-        "tune {} --workload burst --slots 4 --vary maxNodes=2,5,8,11 --vary @interval=5m,10m --require peak_nodes>3",
+        "tune {} --workload burst --slots 4 --vary maxNodes=2,5,8,11 --vary @interval=5m,10m --require peak_nodes>=3",
     ),
     (
         lambda: poolcast.recommend(QUEUE, workload="burst", slots=4, price=0.2, budget=60),
