@@ -85,7 +85,8 @@ pub struct Parsed<T> {
 pub fn read_tasks(text: &str, pool: &Pool) -> Result<Parsed<Vec<Task>>, InputError> {
     let mut file = tasks::read(text, pool)?;
     let notes =
-        [file.notes("the nodes' memory"), file.warnings, tasks::join_batch_files(&mut file.tasks, &file.jobs)].concat();
+        [file.notes("the nodes' memory"), file.warnings(), tasks::join_batch_files(&mut file.tasks, &file.jobs)]
+            .concat();
     Ok(Parsed { notes, value: file.tasks })
 }
 

@@ -33,7 +33,8 @@ pub fn json_step(&ReplayStep { is_first, at, targets, outcome, misfits }: &Repla
         Ok(outcome) => outcome.to_string(),
         Err(_) => results_of_failure(targets),
     };
-    let reply = azure_reply(at, &results, outcome.as_ref().err(), &misfits[..misfits.len().min(MISFITS_REPEATED)]);
+    let mut reply = azure_reply(at, &results, outcome.as_ref().err(), &misfits[..misfits.len().min(MISFITS_REPEATED)]);
+    reply["targets"] = serde_json::json!(targets);
     format!("{}\n{reply}", if is_first { "{\"evaluations\":[" } else { "," })
 }
 

@@ -43,9 +43,12 @@ pub fn misses(run: &Run) -> String {
     run.misses.iter().map(|miss| format!("{}: the requirement {}{which}\n", run.name, miss_clause(miss))).collect()
 }
 
-/// The findings that say that the figures are not of the work as it was given.
+/// The findings that say that the figures are not of this formula doing all of the work as it was given.
 pub fn grave_findings(summary: &Summary) -> Vec<Note> {
-    let grave = summary.findings.iter().filter(|finding| ["unschedulable", "clamped"].contains(&finding.rule));
+    let grave = summary
+        .findings
+        .iter()
+        .filter(|finding| ["unschedulable", "clamped", "evaluations-failed", "stalled"].contains(&finding.rule));
     grave.map(|finding| Note { severity: Severity::Warning, message: finding.message.clone() }).collect()
 }
 

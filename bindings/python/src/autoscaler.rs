@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use poolcast::ops::parse;
 use poolcast::{Action, Metric, Needs, NodeKind, NodeState, Order, Snapshot, TaskResult, TaskState, Timers};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -40,14 +41,21 @@ impl Autoscaler {
         py.detach(|| serde_json::to_string(&self.0)).map_err(bad_input)
     }
 
-    fn sync(&mut self, now: &Bound<'_, PyAny>, nodes: Vec<NodeRow>, tasks: Vec<TaskRow>) -> PyResult<Vec<String>> {
+    fn sync(
+        &mut self,
+        now: &Bound<'_, PyAny>,
+        nodes: Vec<Bound<'_, PyAny>>,
+        tasks: Vec<Bound<'_, PyAny>>,
+    ) -> PyResult<Vec<String>> {
         let mut snapshot = Snapshot::new(time(now)?);
-        for (id, state, kind) in nodes {
+        for node in nodes {
+            let (id, state, kind): NodeRow = node.extract().map_err(|error| wrong_type("node", &node, error))?;
             let refused = |cause: String| bad_input(format!("node `{id}`: {cause}"));
             let (kind, state) = (node_kind(&kind).map_err(refused)?, node_state(&state).map_err(refused)?);
             snapshot.node(id, kind, state);
         }
-        for (id, state, nodes, row) in tasks {
+        for task in tasks {
+            let (id, state, nodes, row): TaskRow = task.extract().map_err(|error| wrong_type("task", &task, error))?;
             let refused = |cause: String| bad_input(format!("task `{id}`: {cause}"));
             let (needs, state) = (needs(row).map_err(refused)?, task_state(&state).map_err(refused)?);
             snapshot.task(id, &needs, state, nodes);
@@ -86,11 +94,12 @@ impl Autoscaler {
     }
 
     fn set_metric(&mut self, now: &Bound<'_, PyAny>, name: String, value: f64) -> PyResult<()> {
-        let result = match Metric::from_name(&name) {
-            Some(metric) => self.0.set_metric(time(now)?, metric, value),
-            None => self.0.set_custom_metric(time(now)?, name.parse().map_err(bad_input)?, value),
-        };
-        result.map_err(bad_input)
+        let unknown = || bad_input(format!("`{name}` is no metric; `set_custom_metric` takes one of your own"));
+        self.0.set_metric(time(now)?, Metric::from_name(&name).ok_or_else(unknown)?, value).map_err(bad_input)
+    }
+
+    fn set_custom_metric(&mut self, now: &Bound<'_, PyAny>, name: String, value: f64) -> PyResult<()> {
+        self.0.set_custom_metric(time(now)?, name.parse().map_err(bad_input)?, value).map_err(bad_input)
     }
 
     fn replace_formula(&mut self, formula: &Formula) -> PyResult<()> {
@@ -102,18 +111,15 @@ impl Autoscaler {
         self.0.set_quota(node_kind(&kind).map_err(bad_input)?, quota).map_err(bad_input)
     }
 
-    fn set_interval(&mut self, interval: Duration) -> PyResult<()> {
-        self.0.set_interval(interval).map_err(bad_input)
+    fn set_interval(&mut self, interval: String) -> PyResult<()> {
+        self.0.set_interval(duration(&interval)?).map_err(bad_input)
     }
 
-    fn set_timers(
-        &mut self,
-        idle: Option<Duration>,
-        boot: Option<Duration>,
-        retention: Option<Duration>,
-    ) -> PyResult<()> {
+    fn set_timers(&mut self, idle: String, boot: String, retention: String) -> PyResult<()> {
+        let timer = |text: &str| if matches!(text, "" | "off") { Ok(None) } else { duration(text).map(Some) };
         let mut timers = Timers::default();
-        (timers.idle_timeout, timers.boot_timeout, timers.retention) = (idle, boot, retention);
+        (timers.idle_timeout, timers.boot_timeout, timers.retention) =
+            (timer(&idle)?, timer(&boot)?, timer(&retention)?);
         self.0.set_timers(timers).map_err(bad_input)
     }
 
@@ -121,6 +127,17 @@ impl Autoscaler {
         self.0.rewind(time(now)?);
         Ok(())
     }
+}
+
+/// A row begins with its id.
+fn wrong_type(what: &str, row: &Bound<'_, PyAny>, error: PyErr) -> PyErr {
+    let (id, cause) = (row.get_item(0).map(|id| id.to_string()).unwrap_or_default(), error.value(row.py()));
+    PyTypeError::new_err(format!("{what} `{id}`: ids and states are str, and counts are int from 0: {cause}"))
+}
+
+fn duration(text: &str) -> PyResult<Duration> {
+    let length = parse::duration(text).map_err(|cause| bad_input(format!("the duration `{text}`: {cause}")))?;
+    Ok(length.duration())
 }
 
 fn node_kind(word: &str) -> Result<NodeKind, String> {

@@ -8,8 +8,9 @@ use poolcast::cli::Disk;
 use poolcast::ops::{Compiled, Context, FormulaInput, Given, PoolOptions, StatedMetric, parse};
 use poolcast::{CustomMetric, Value};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMapping, PyString};
+use pyo3::types::{PyDateTime, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString};
 
 use crate::errors::{self, bad_input};
 
@@ -74,7 +75,10 @@ impl Formula {
         if let Some(metrics) = metrics {
             for name in metrics.try_iter()? {
                 let name = name?;
-                stated.push(stated_metric(name.extract()?, &metrics.get_item(&name)?)?);
+                let value = metrics.get_item(&name)?;
+                if !value.is_none() {
+                    stated.push(stated_metric(name.extract()?, &value)?);
+                }
             }
         }
         let at = at.map_or_else(|| Ok(Utc::now().trunc_subsecs(0)), time)?;
@@ -98,6 +102,9 @@ pub(crate) fn time(value: &Bound<'_, PyAny>) -> PyResult<DateTime<Utc>> {
     if let Ok(time) = value.extract() {
         return Ok(time);
     }
+    if !value.is_instance_of::<PyDateTime>() {
+        return Err(PyTypeError::new_err(format!("a time is a datetime or text, not a {}", value.get_type().name()?)));
+    }
     if value.call_method0("utcoffset")?.is_none() {
         return Err(bad_input(format!(
             "the time {value} has no zone; use `datetime.now(timezone.utc)`, or give it one"
@@ -106,27 +113,27 @@ pub(crate) fn time(value: &Bound<'_, PyAny>) -> PyResult<DateTime<Utc>> {
     value.call_method1("astimezone", (Utc,))?.extract()
 }
 
+/// Plain numbers are taken as they are. Anything else is spelt out by the Python that `poolcast.evaluate` uses.
 fn stated_metric(name: String, value: &Bound<'_, PyAny>) -> PyResult<StatedMetric> {
-    let refused = |cause: &str| bad_input(format!("`{name}` in the metrics: {cause}"));
-    if let Ok(text) = value.cast::<PyString>() {
-        return parse::metric(&format!("{name}={text}")).map_err(|cause| refused(&cause));
-    }
-    let finite = |number: f64| if number.is_finite() { Ok(number) } else { Err(refused("it is not a finite number")) };
-    // An array of one element would pass for a number.
-    let is_number = value.is_instance_of::<pyo3::types::PyInt>()
-        || value.is_instance_of::<pyo3::types::PyFloat>()
-        || value.len().is_err();
-    let given = if is_number {
-        Given::Steady(finite(value.extract()?)?)
-    } else {
-        let mut samples = Vec::new();
-        for sample in value.try_iter()? {
-            let sample: Option<f64> = sample?.extract()?;
-            samples.push(sample.filter(|number| !number.is_nan()).map(finite).transpose()?);
+    let stated = match plain_numbers(value) {
+        Some(given) => parse::stated(name.clone(), given),
+        None => {
+            let text = value.py().import("poolcast._values")?.call_method1("spell_metric", (value,))?;
+            parse::metric(&format!("{name}={text}"))
         }
-        Given::Samples(samples)
     };
-    parse::stated(name.clone(), given).map_err(|cause| refused(&cause))
+    stated.map_err(|cause| bad_input(format!("`{name}` in the metrics: {cause}")))
+}
+
+fn plain_numbers(value: &Bound<'_, PyAny>) -> Option<Given> {
+    let number = |value: &Bound<'_, PyAny>| {
+        let is_plain = value.is_exact_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>();
+        if is_plain { value.extract().ok().filter(|number: &f64| number.is_finite()) } else { None }
+    };
+    match value.cast::<PyList>() {
+        Ok(list) => list.iter().map(|sample| number(&sample).map(Some)).collect::<Option<_>>().map(Given::Samples),
+        Err(_) => number(value).map(Given::Steady),
+    }
 }
 
 /// How many nodes of each kind a pool should have.

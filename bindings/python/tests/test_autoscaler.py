@@ -36,7 +36,7 @@ def test_it_grows_and_shrinks_across_restarts_and_leaves_out_what_never_fits():
 def test_it_says_why():
     formula = Formula("$TargetDedicatedNodes = $Licenses", custom_metric="Licenses", quota=2)
     autoscaler = Autoscaler(formula, NINE)
-    autoscaler.set_metric(NINE, "Licenses", 5)
+    autoscaler.set_custom_metric(NINE, "Licenses", 5)
     step = autoscaler.poll(NINE)
     assert (step.evaluation.targets.dedicated, step.actions[0].count, step.actions[0].kind) == (5, 2, "dedicated")
     assert step.actions[0].reason == "the target is 5 and the pool had 0, but the quota is 2"
@@ -45,8 +45,8 @@ def test_it_says_why():
 
     autoscaler.set_quota("dedicated", 9)
     autoscaler.set_interval(timedelta(hours=1))
-    autoscaler.set_timers(idle_timeout=None, boot_timeout=timedelta(minutes=20), vm_retention=None)
-    autoscaler.replace_formula("$TargetDedicatedNodes = 7")
+    autoscaler.set_timers(idle_timeout=None, boot_timeout="20m", vm_retention=None)
+    autoscaler.replace_formula(Formula("$TargetDedicatedNodes = 7"))
     assert autoscaler.poll(NINE + timedelta(hours=1)).actions[0].count == 7
     with pytest.raises(InputError, match="rewind"):
         autoscaler.poll(NINE)
@@ -76,4 +76,8 @@ def test_it_refuses_what_would_mislead_it():
     for nodes, tasks in [([Node("n", "idle")], []), ([Node("n", "ready", "spot")], []), ([], [Task("n", "active")])]:
         with pytest.raises(InputError, match="`n`: its"):
             autoscaler.sync(NINE + timedelta(hours=1), nodes, tasks)
+    with pytest.raises(TypeError, match="task `t`"):
+        autoscaler.sync(NINE, [], [Task("t", "queued", slots=-1)])
+    with pytest.raises(InputError, match="`CPUPercnt` is no metric"):
+        autoscaler.set_metric(NINE, "CPUPercnt", 0.5)
     assert autoscaler.save() == saved

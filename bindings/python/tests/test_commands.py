@@ -1,6 +1,7 @@
 import ast
 import doctest
 import html
+import io
 import pickle
 import re
 from datetime import datetime, timedelta, timezone
@@ -82,6 +83,7 @@ def test_results_have_attributes():
     result = poolcast.evaluate(f"half = $PendingTasks / 2; {PENDING}", metrics={"PendingTasks": 6})
     assert (result.targets.dedicated, result["targets"]["low_priority"], result.variables) == (6, 0, {"half": 3})
     assert (result.ok, result.explanation) == (True, None)
+    assert "targets" in result and dict(result.targets) == {"dedicated": 6, "low_priority": 0}
     with pytest.raises(AttributeError, match="only: dedicated, low_priority"):
         _ = result.targets.spot
     result.to_dict().clear()
@@ -108,6 +110,8 @@ def test_rows_and_frames_are_read_as_the_file_is():
         iter(rows),
         frame,
         frame.set_index("id"),
+        frame.set_index("submit", drop=False),
+        io.StringIO(frame.to_csv(index=False)),
         frame.convert_dtypes(),
         frame.to_csv(index=False),
         split,
@@ -129,6 +133,37 @@ def test_missing_cells_and_lists_of_dependencies():
     for tasks in [rows, pandas.DataFrame(rows), pandas.DataFrame(rows).convert_dtypes()]:
         result = poolcast.simulate("$TargetDedicatedNodes = 3", tasks=tasks, boot_time=0)
         assert (result.makespan_seconds, result.tasks.succeeded) == (1200, 3)
+
+
+def test_lengths_of_time_are_exact():
+    length = pandas.Timedelta(milliseconds=7956)
+    for duration in [length, length.to_pytimedelta(), length.to_timedelta64()]:
+        rows = [{"submit": pandas.Timestamp(NINE).to_datetime64(), "duration": duration}]
+        assert poolcast.simulate("$TargetDedicatedNodes = 1", tasks=rows, boot_time=0).makespan_seconds == 7.956
+    assert poolcast.evaluate("span = TimeInterval_Hour", set={"span": length}).variables == {"span": "PT7.956S"}
+
+
+@pytest.mark.parametrize(
+    "value", [{0: 5}, {5}, b"12", pandas.DataFrame([[5]]), pandas.Series([5], index=pandas.DatetimeIndex([NINE]))]
+)
+def test_what_only_looks_like_a_list_of_samples_is_refused(value):
+    with pytest.raises(TypeError, match="30 s apart"):
+        poolcast.evaluate(PENDING, metrics={"PendingTasks": value})
+    with pytest.raises(TypeError, match="30 s apart"):
+        poolcast.Formula(PENDING).evaluate({"PendingTasks": value})
+
+
+def test_a_run_that_is_cheap_because_nothing_ran_warns():
+    with pytest.warns(poolcast.PoolcastWarning) as caught:
+        assert poolcast.simulate("$TargetDedicatedNodes = $Pendng", workload="burst").node_hours.total == 0
+    assert len(caught) == 2
+
+
+def test_a_value_of_a_trace_that_cannot_be_read_warns():
+    trace = pandas.read_csv("examples/pipeline.trace.txt", sep="\t", dtype=str)
+    trace.loc[3, "submit"] = "soon"
+    with pytest.warns(poolcast.PoolcastWarning, match="cannot be read is on line 5"):
+        poolcast.simulate(QUEUE, tasks=trace, slots=16)
 
 
 def test_what_was_left_out_is_a_warning_at_the_callers_line():
@@ -173,6 +208,7 @@ def test_a_formulas_error_has_its_place(tmp_path):
         (PENDING, {"workload": "burst", "slots": float("nan")}, poolcast.InputError, "slots"),
         (PENDING, {"workload": "burst", "slot": 4}, TypeError, "'slot'; did you mean 'slots'"),
         (PENDING, {"workload": "burst", "format": "csv"}, TypeError, "'format'"),
+        (PENDING, {"workload": "burst", "report": True}, TypeError, "name of a file"),
         (str(QUEUE), {"workload": "burst"}, poolcast.InputError, "pass Path"),
         (5, {"workload": "burst"}, TypeError, "not int"),
     ],
@@ -198,7 +234,7 @@ def test_a_compiled_formula_gives_what_evaluate_does():
     ]:
         outcome = formula.evaluate(metrics, at=NINE.astimezone(timezone(timedelta(hours=2))))
         result = poolcast.evaluate(QUEUE, metrics=metrics, slots=4, set={"maxNodes": 5}, at=NINE)
-        assert (outcome.targets.dedicated, outcome.variables) == (result.targets.dedicated, result.variables)
+        assert (outcome.targets, outcome.variables) == (result.targets, result.variables)
     assert formula.evaluate({"PendingTasks": 9}).targets.dedicated == 3
     with pytest.warns(poolcast.PoolcastWarning, match="no samples of `.PendingTasks`"):
         formula.evaluate()

@@ -214,10 +214,14 @@ impl TaskFile {
                  slots by memory, and would clamp an oversized task to one node"
             ));
         }
-        if let Some(error) = &self.first_malformed {
-            notes.push(format!("the first value that cannot be read is on {error}"));
-        }
         notes
+    }
+
+    /// What makes the tasks less than the file seems to hold, or other.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let malformed =
+            self.first_malformed.iter().map(|error| format!("the first value that cannot be read is on {error}"));
+        malformed.chain(self.warnings.iter().cloned()).collect()
     }
 }
 

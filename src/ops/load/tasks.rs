@@ -105,7 +105,7 @@ fn load_files(
         for note in file.notes("`--vm-size` or `--node-memory`") {
             context.note(format!("{}: {note}", input.name));
         }
-        for warning in &file.warnings {
+        for warning in file.warnings() {
             context.warn(format!("{}: {warning}", input.name));
         }
         if file.tasks.is_empty() && file.jobs.is_empty() {

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from . import _options as keywords
     from ._results import PoolEvaluation
 
+Timer = timedelta | str | None
 Kind = Literal["dedicated", "low_priority"]
 NodeState = Literal["booting", "setup_failed", "ready", "draining", "unhealthy", "preempted", "deallocated", "removing"]
 TaskState = Literal["queued", "running", "succeeded", "failed"]
@@ -43,7 +44,7 @@ class Task:
     node: str | Sequence[str] | None = None
     slots: int = 1
     instances: int = 1
-    resources: Mapping[str, object] = field(default_factory=dict)
+    resources: Mapping[str, object] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -137,24 +138,26 @@ class Autoscaler:
         self._native.request_refused(now, kind, count)
 
     def set_metric(self, now: datetime | str, name: str, value: float) -> None:
-        """Give measured resource use, such as `CPUPercent`, or a metric of your own. It holds until it is set again."""
+        """Give measured resource use, such as `CPUPercent`. It holds until it is set again."""
         self._native.set_metric(now, name, value)
 
-    def replace_formula(self, formula: keywords.Source | Formula, **options: Any) -> None:
-        """Use another formula from the next evaluation on. The pool's settings stay, whatever its file says."""
-        self._native.replace_formula(_compiled(formula, options))
+    def set_custom_metric(self, now: datetime | str, name: str, value: float) -> None:
+        """The same for a metric of your own. One that the formula reads and lacks is among `status().obstacles`."""
+        self._native.set_custom_metric(now, name, value)
+
+    def replace_formula(self, formula: Formula) -> None:
+        """Use another formula, with its own `set` and `custom_metric`. The pool's settings stay as they are."""
+        self._native.replace_formula(formula)
 
     def set_quota(self, kind: Kind, quota: int) -> None:
         self._native.set_quota(kind, quota)
 
-    def set_interval(self, interval: timedelta) -> None:
-        self._native.set_interval(interval)
+    def set_interval(self, interval: timedelta | str) -> None:
+        self._native.set_interval(spell(interval))
 
-    def set_timers(
-        self, *, idle_timeout: timedelta | None, boot_timeout: timedelta | None, vm_retention: timedelta | None
-    ) -> None:
+    def set_timers(self, *, idle_timeout: Timer, boot_timeout: Timer, vm_retention: Timer) -> None:
         """Set all three. `None` turns one off."""
-        self._native.set_timers(idle_timeout, boot_timeout, vm_retention)
+        self._native.set_timers(spell(idle_timeout), spell(boot_timeout), spell(vm_retention))
 
     def rewind(self, now: datetime | str) -> None:
         """Take the clock back, after a call that was dated ahead by mistake."""

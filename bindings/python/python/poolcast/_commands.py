@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._errors import PoolcastWarning
 from ._results import Check, Comparison, Evaluation, Recommendation, Replay, Result, Simulation, Tuning
-from ._values import each, formula_source, is_frame, spell, spell_metric, table
+from ._values import each, formula_source, is_frame, spell, spell_constant, spell_metric, table
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -21,6 +22,8 @@ R = TypeVar("R", bound=Result)
 
 # The options that take rows, with the column for a frame's index of times.
 TABLES = {"tasks": "submit", "samples": "time", "prices": "time"}
+OUTPUTS = {"report", "output", "events", "timeline"}
+SPELLINGS: dict[str, Callable[[Any], str]] = {"--metric": spell_metric, "--set": spell_constant}
 SWITCHES = {"explain", "own_pools", "holdout"}
 
 
@@ -91,10 +94,12 @@ def _flags(keyword: str, value: Any, texts: list[tuple[str, str]]) -> list[str]:
     flag = "--metric" if keyword == "metrics" else "--" + keyword.replace("_", "-")
     if keyword in SWITCHES and isinstance(value, bool):
         return [flag] if value else []
+    if keyword in OUTPUTS and not isinstance(value, (str, os.PathLike, type(None))):
+        raise TypeError(f"'{keyword}' is the name of a file to write, not a {type(value).__name__}")
     if keyword in TABLES:
         values = [_file_name(keyword, item, texts) for item in _tables(value)]
     elif isinstance(value, Mapping):
-        values = [f"{name}={spell_metric(item) if flag == '--metric' else spell(item)}" for name, item in value.items()]
+        values = [f"{name}={SPELLINGS.get(flag, spell)(item)}" for name, item in value.items() if item is not None]
     else:
         values = [spell(item) for item in each(value)]
     return [f"{flag}={text}" for text in values]
@@ -104,6 +109,8 @@ def _tables(value: Any) -> list[Any]:
     """Each is a file, a frame or a list of rows."""
     if is_frame(value):
         return [value]
+    if isinstance(value, io.TextIOBase):
+        return [value.read() + "\n"]
     if isinstance(value, Mapping):
         raise TypeError("rows are a list of dicts, not one dict")
     items = each(value)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._values import each, formula_source, spell
+from ._values import each, formula_source, spell, spell_constant
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -36,7 +36,7 @@ class Formula(_native.Formula):
         options = {
             "pool": each(pool),
             "pool_id": pool_id,
-            "set": [(name, spell(value)) for name, value in (set or {}).items()],
+            "set": [(name, spell_constant(value)) for name, value in (set or {}).items() if value is not None],
             "var_file": each(var_file),
             "custom_metric": each(custom_metric),
             "settings": [(key, spell(value)) for key, value in settings.items() if value is not None],

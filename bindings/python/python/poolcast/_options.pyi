@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
+from io import TextIOBase
 from os import PathLike
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
 class Frame(Protocol):
-    def itertuples(self) -> Any: ...
+    def reset_index(self) -> Any: ...
 
 Source: TypeAlias = str | PathLike[str]
 Sources: TypeAlias = Source | Iterable[Source]
 File: TypeAlias = str | PathLike[str]
 Files: TypeAlias = File | Iterable[File]
 Names: TypeAlias = str | Iterable[str]
-Table: TypeAlias = File | Frame | Iterable[Mapping[str, Any]]
+Table: TypeAlias = File | TextIOBase | Frame | Iterable[Mapping[str, Any]]
 Time: TypeAlias = str | date
 Duration: TypeAlias = str | float | timedelta
 Metrics: TypeAlias = Mapping[str, float | str | Iterable[float | None]]
@@ -24,7 +25,7 @@ class Pool(TypedDict, total=False):
     set: Mapping[str, object] | Names | None
     var_file: Files | None
     vm_size: Names | None
-    slots: int | None
+    slots: SupportsIndex | None
     fill: Literal["spread", "pack"] | None
     node_memory: str | None
     interval: Duration | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import html
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from . import _native
@@ -35,11 +36,19 @@ class Record:
             raise KeyError(key)
         return getattr(self, key)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def keys(self) -> list[str]:
+        return list(self._fields)
+
     def to_dict(self) -> dict[str, Any]:
         """As the command prints it with `--format json`."""
         return copy.deepcopy(self._fields)
 
     def __eq__(self, other: object) -> bool:
+        if isinstance(other, _native.Targets):
+            return self._fields == {"dedicated": other.dedicated, "low_priority": other.low_priority}
         return isinstance(other, Record) and self._fields == other._fields
 
     def __repr__(self) -> str:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any, TypeAlias, type_check_only
 
 from . import _native
@@ -7,6 +8,8 @@ Value: TypeAlias = float | list[float] | str | None
 class Record:
     def __init__(self, fields: dict[str, Any]) -> None: ...
     def __getitem__(self, key: str) -> Any: ...
+    def __iter__(self) -> Iterator[str]: ...
+    def keys(self) -> list[str]: ...
     def to_dict(self) -> dict[str, Any]: ...
 
 class Result(Record):
@@ -40,10 +43,10 @@ class AzureError(Record):
 class AutoScaleRun(Record):
     timestamp: str
     results: str
+    targets: NodeCounts
     unschedulable: list[Misfit]
 
 class Evaluation(Result, AutoScaleRun):
-    targets: NodeCounts
     variables: dict[str, Value]
     explanation: list[str] | None
 
@@ -165,7 +168,7 @@ class Tuning(Result):
     baseline: Candidate | None
     best: Candidate | None
     nearest_miss: Candidate | None
-    front: list[Candidate]
+    front: list[Candidate] | None
     tried: int | None
     exhaustive: bool | None
     holdout: Holdout | None
@@ -173,14 +176,22 @@ class Tuning(Result):
     command: str | None
 
 @type_check_only
+class PoolPlan(Record):
+    id: str
+    formula: str
+    vm_size: str | None
+    slots: int
+    interval_seconds: float
+    fill: str
+
+@type_check_only
 class Plan(Record):
-    id: str | None
     formula: str | None
     vm_size: str | None
     slots: int | None
     interval_seconds: float | None
     fill: str | None
-    pools: list[Plan] | None
+    pools: list[PoolPlan] | None
     summary: Summary
 
 class Recommendation(Result):

@@ -4,7 +4,9 @@ import csv
 import io
 import os
 from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 from ._errors import InputError
@@ -24,6 +26,8 @@ def each(value: Any) -> list[Any]:
 def spell(value: Any, separator: str = ",") -> str:
     if isinstance(value, str):
         return value
+    if type(value).__name__ in ("datetime64", "timedelta64"):
+        return spell(value.astype(f"{type(value).__name__}[us]").item())
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, range) and value and value.step > 0:
@@ -35,7 +39,8 @@ def spell(value: Any, separator: str = ",") -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, timedelta):
-        return spell(value.total_seconds()) + "s"
+        # `total_seconds` would not be exact.
+        return f"{Decimal(value // timedelta(microseconds=1)) / 1_000_000:f}s"
     if isinstance(value, date):
         return value.isoformat()
     # A column of pandas has floats as soon as one value is missing.
@@ -49,10 +54,21 @@ def _is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)  # noqa: PLR0124
 
 
+def spell_constant(value: object) -> str:
+    """As a formula has it."""
+    if isinstance(value, timedelta):
+        return f"TimeInterval_Second * {spell(value).removesuffix('s')}"
+    return spell(value)
+
+
 def spell_metric(value: Any) -> str:
+    if isinstance(value, (Mapping, AbstractSet, bytes)) or getattr(value, "ndim", 0) > 1:
+        raise TypeError(f"a metric is a number, or a list of samples 30 s apart, not a {type(value).__name__}")
+    if _has_index_of_times(value):
+        raise TypeError("a metric's samples are 30 s apart; pass those that have their own times as `samples`")
     if not is_collection(value):
         return spell(value) or "NaN"
-    samples = [spell(sample) for sample in value]
+    samples = [spell(sample, " ") for sample in value]
     # A lone value would be a steady one.
     return f"{samples[0]}*1" if len(samples) == 1 else ",".join(samples)
 
@@ -66,15 +82,21 @@ def formula_source(formula: object) -> str | os.PathLike[str]:
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(value, "itertuples")
+    """A series passes for one of a single column."""
+    return hasattr(value, "reset_index")
+
+
+def _has_index_of_times(value: Any) -> bool:
+    return is_frame(value) and value.index.dtype.kind == "M"
 
 
 def table(rows: Any, time_column: str) -> str:
     """CSV of a pandas frame or of mappings. A frame's unnamed index of times becomes `time_column`."""
     if is_frame(rows):
-        if any(rows.index.names):
-            rows = rows.reset_index(allow_duplicates=True)
-        elif rows.index.dtype.kind == "M" and time_column not in rows.columns:
+        rows = rows.to_frame() if rows.ndim == 1 else rows
+        if levels := [name for name in rows.index.names if name and name not in rows.columns]:
+            rows = rows.reset_index(levels)
+        elif _has_index_of_times(rows) and not rows.index.name and time_column not in rows.columns:
             rows = rows.reset_index(names=time_column)
         header, lines = list(rows.columns), rows.itertuples(index=False, name=None)
     else:
