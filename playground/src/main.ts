@@ -5,7 +5,8 @@ import { byId, say } from "./dom";
 import { Engine } from "./engine";
 import { EXAMPLES, OPENING } from "./examples";
 import { fromLink, toLink } from "./link";
-import { fields, Playground } from "./playground";
+import { Playground } from "./playground";
+import { fields } from "./settings";
 
 function connectFields(playground: Playground): void {
   for (const [key, field] of fields("setting")) {
@@ -36,13 +37,12 @@ function connectWorkloads(playground: Playground): void {
   const [workload, chooser] = [byId<HTMLSelectElement>("workload"), byId<HTMLInputElement>("trace")];
   const openFirst = (files: FileList | null | undefined): void => {
     if (files && files.length > 1) {
-      say("simulation-failure", "drop one trace at a time; the command takes several");
+      say("trace-failure", "drop one trace at a time; the command takes several");
     } else if (files?.[0]) {
       playground.openTrace(files[0]);
     }
   };
-  // An example's length of run would cut another workload short.
-  workload.onchange = () => playground.open({ ...playground.request, workload: workload.value, duration: "" });
+  workload.onchange = () => playground.chooseWorkload(workload.value);
   byId("choose").onclick = () => chooser.click();
   chooser.onchange = () => {
     openFirst(chooser.files);
@@ -59,6 +59,7 @@ function connectWorkloads(playground: Playground): void {
 function connectButtons(playground: Playground): void {
   byId("pin").onclick = () => {
     playground.request.pinned = structuredClone(playground.request.setup);
+    say("about", null);
     void playground.simulate();
   };
   byId("unpin").onclick = () => {
@@ -82,7 +83,7 @@ function connectButtons(playground: Playground): void {
   examples.onchange = () => {
     const example = EXAMPLES.find(({ title }) => title === examples.value);
     if (example) {
-      playground.open(example.request, example.about);
+      playground.goTo(example.request, example.about);
     }
   };
 }

@@ -7,22 +7,18 @@ import { showEvaluation } from "./evaluation";
 import { OPENING, WORKLOADS } from "./examples";
 import { toLink } from "./link";
 import { Results } from "./panel";
-import type { Plan, Request, Word } from "./protocol";
+import { caveat, withPlan } from "./plan";
+import type { Plans, Request, Word } from "./protocol";
+import { describePinned, fillFields, settingsInForce } from "./settings";
 
 /** A browser has far less memory for us than the command has. */
 const MOST_MEBIBYTES = 200;
 /** Browsers limit how often the address may change. */
-const BEFORE_LINK_MS = 400;
-
-type Field = HTMLInputElement | HTMLSelectElement;
-
-export function fields(kind: "setting" | "field"): [string, Field][] {
-  return [...document.querySelectorAll<Field>(`[data-${kind}]`)].map((field) => [field.dataset[kind] ?? "", field]);
-}
+const BETWEEN_LINKS_MS = 400;
 
 export class Playground {
   request: Request = structuredClone(OPENING);
-  private plan: Plan | null = null;
+  private plans: Plans | null = null;
   private linkTimer = 0;
   private readonly workloads = new Map(WORKLOADS);
   private readonly editor: Editor;
@@ -47,35 +43,39 @@ export class Playground {
   open(request: Request, about: string | null = null): void {
     this.request = structuredClone(request);
     this.editor.setText(request.setup.formula);
-    for (const [key, field] of fields("setting")) {
-      field.value = request.setup.settings[key] ?? "";
-    }
-    for (const [key, field] of fields("field")) {
-      field.value = request[key as "duration" | "at" | "wait"];
-    }
-    // No setting that is in force may be out of sight.
-    byId<HTMLDetailsElement>("more").open ||= [...byId("more").querySelectorAll<Field>("input, select")].some(
-      (field) => field.value !== "",
-    );
+    fillFields(request);
     const names = new Set([...this.workloads.keys(), request.workload]);
     const option = (name: string): HTMLOptionElement => new Option(this.workloads.get(name)?.label ?? name, name);
     byId("workload").replaceChildren(...[...names].map(option));
     byId<HTMLSelectElement>("workload").value = request.workload;
     byId("metrics").replaceChildren();
     say("about", about);
+    say("trace-failure", null);
     this.refresh();
+  }
+
+  /** The same, so that the browser's Back restores what was there. */
+  goTo(request: Request, about: string | null = null): void {
+    history.replaceState(null, "", toLink(this.request));
+    history.pushState(null, "", toLink(request));
+    this.open(request, about);
   }
 
   openTrace(trace: File): void {
     if (trace.size > MOST_MEBIBYTES << 20) {
       const failure = `\`${trace.name}\` is larger than ${MOST_MEBIBYTES} MiB, which is the limit here; use the command`;
-      say("simulation-failure", failure);
+      say("trace-failure", failure);
       return;
     }
     // A link must not pass it off as one of ours.
     const workload = WORKLOADS.has(trace.name) ? `./${trace.name}` : trace.name;
     this.workloads.set(workload, { label: workload, trace });
-    this.open({ ...this.request, workload, duration: "" });
+    this.chooseWorkload(workload);
+  }
+
+  /** A length of run that suited one workload would cut another short. */
+  chooseWorkload(workload: string): void {
+    this.open({ ...this.request, workload, duration: workload === this.request.workload ? this.request.duration : "" });
   }
 
   refresh(): void {
@@ -95,11 +95,15 @@ export class Playground {
 
   async simulate(): Promise<void> {
     this.updateLink();
-    byId("swap").hidden = byId("unpin").hidden = !this.request.pinned;
+    const { setup, pinned } = this.request;
+    byId("swap").hidden = byId("unpin").hidden = !pinned;
+    say("pinned", pinned && describePinned(pinned, setup));
+    say("in-force", settingsInForce());
     this.simulation.setBusy(true);
     const outcome = await this.engines.simulate.ask("simulate", this.request, this.trace);
     if (outcome) {
       this.simulation.show(outcome);
+      byId<HTMLButtonElement>("pin").disabled = "failure" in outcome;
     }
   }
 
@@ -115,26 +119,19 @@ export class Playground {
     const outcome = await this.engines.recommend.ask("recommend", this.request, this.trace);
     if (outcome) {
       this.recommendation.show(outcome);
-      this.plan = "answer" in outcome && !outcome.answer.json.keep ? outcome.answer.json.best : null;
-      byId("use").hidden = !this.plan;
+      this.plans = "answer" in outcome ? outcome.answer.json : null;
+      say("recommendation-caveat", this.plans && caveat(this.plans, this.request.setup));
+      byId("use").hidden = !(this.plans && withPlan(this.plans, this.request));
       byId("recommend").textContent = "Recommend";
     }
   }
 
   usePlan(): void {
-    if (!this.plan) {
-      return;
+    const request = this.plans && withPlan(this.plans, this.request);
+    if (request) {
+      this.goTo(request);
+      byId("workload").focus();
     }
-    const { formula, vm_size, slots, interval_seconds, fill } = this.plan;
-    const chosen = {
-      vm_size: vm_size ?? "",
-      slots: String(slots),
-      interval: interval_seconds % 60 === 0 ? `${interval_seconds / 60}m` : `${interval_seconds}s`,
-      fill: fill === "spread" ? "" : fill,
-    };
-    const { setup } = this.request;
-    this.open({ ...this.request, setup: { formula, settings: { ...setup.settings, ...chosen } }, pinned: setup });
-    byId("swap").focus();
   }
 
   /** It was for another request. */
@@ -142,7 +139,8 @@ export class Playground {
     this.updateLink();
     this.engines.recommend.stop();
     this.recommendation.clear();
-    this.plan = null;
+    this.plans = null;
+    say("recommendation-caveat", null);
     byId("use").hidden = true;
     byId("recommend").textContent = "Recommend";
   }
@@ -165,7 +163,9 @@ export class Playground {
   /** So that a reload loses nothing. */
   private updateLink(): void {
     byId("shared").hidden = true;
-    clearTimeout(this.linkTimer);
-    this.linkTimer = window.setTimeout(() => history.replaceState(null, "", toLink(this.request)), BEFORE_LINK_MS);
+    this.linkTimer ||= window.setTimeout(() => {
+      this.linkTimer = 0;
+      history.replaceState(null, "", toLink(this.request));
+    }, BETWEEN_LINKS_MS);
   }
 }

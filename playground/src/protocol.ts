@@ -50,6 +50,14 @@ export interface Plan {
   slots: number;
   interval_seconds: number;
   fill: string;
+  /** It has a `range` if it is the mean of several seeds. */
+  summary: { tasks: { unschedulable: number }; range?: unknown };
+}
+
+export interface Plans {
+  best: Plan | null;
+  baseline: Plan | null;
+  keep: boolean;
 }
 
 /** `json` is what the command prints. All text in `html` has been escaped. */
@@ -63,7 +71,7 @@ export interface Answers {
   check: Problem[];
   evaluate: Evaluation;
   simulate: Panel<unknown>;
-  recommend: Panel<{ best: Plan | null; keep: boolean }>;
+  recommend: Panel<Plans>;
 }
 
 export type Command = keyof Answers;

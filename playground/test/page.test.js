@@ -44,7 +44,7 @@ function scenario(name, body, options = {}) {
       };
     });
     const page = await context.newPage();
-    page.setDefaultTimeout(120_000);
+    context.setDefaultTimeout(120_000);
     await page.goto(url);
     await page.waitForSelector("#simulation .figures");
     await body(page);
@@ -107,6 +107,7 @@ scenario("it highlights, completes, and marks a mistake where it is", async (pag
   assert.equal(await page.textContent(".tok-typeName"), "$PendingTasks");
   await page.keyboard.type("(");
   await shows(page, "#simulation-failure", "grey figures are from before");
+  assert.ok(await page.isDisabled("#pin"));
 });
 
 scenario("the oversized task keeps a node only in the pinned run", async (page) => {
@@ -117,6 +118,7 @@ scenario("the oversized task keeps a node only in the pinned run", async (page) 
   const chart = page.locator(".plot").last();
   await chart.hover();
   assert.match(await chart.locator(".readout").innerText(), /nodes 0\s+target 0\s+nodes when pinned 1/);
+  await shows(page, "#pinned", "the same formula; tasks that can never run: are counted, as on Azure");
   await page.click("#swap");
   assert.deepEqual(await answer(page), json(`${line} --unschedulable count`));
 });
@@ -133,10 +135,15 @@ scenario("a dropped trace is read as the command reads it, and its text stays te
   assert.deepEqual(await answer(page), json(`simulate examples/queue.formula --tasks - ${POOL}`, bytes));
   await shows(page, ".finding", "<img src=x>");
 
+  await page.click("#more summary");
+  await page.getByLabel("Run for").fill("20m");
   await page.click("#share");
   const other = await page.context().newPage();
   await other.goto(await page.inputValue("#link"));
   await shows(other, "#simulation-failure", "a link holds no trace; drop mine.csv here");
+  await other.setInputFiles("#trace", { name: "mine.csv", mimeType: "text/csv", buffer: bytes });
+  assert.deepEqual(await answer(other), json(`simulate examples/queue.formula --tasks - ${POOL} --duration 20m`, bytes));
+  await shows(other, "#more summary", "run for: 20m");
 
   await page.setInputFiles("#trace", { name: "bad.csv", mimeType: "text/csv", buffer: Buffer.from("submit\n0\nsoon") });
   await shows(page, "#simulation-failure", "bad.csv:3: soon");
@@ -172,6 +179,25 @@ scenario("a recommendation shows progress, can be stopped, and is the command's"
   await shows(page, "#simulation tr", `cost${plan.baseline.summary.cost.toFixed(2)}`);
 });
 
+scenario("a plan that counts an oversized task says so, and is then simulated so", async (page) => {
+  await type(page, "$TargetDedicatedNodes = 3 * $PendingTasks");
+  await page.selectOption("#workload", "oversized.csv");
+  await page.click("#recommend");
+  const { best } = await answer(page, "recommend");
+  await shows(page, "#recommendation-caveat", "count the tasks that can never run");
+  await page.click("#use");
+  assert.equal((await answer(page)).cost, best.summary.cost);
+});
+
+scenario("Back undoes the opening of an example", async (page) => {
+  await type(page, "$TargetDedicatedNodes = 2");
+  await page.getByLabel("Price an hour").fill("7");
+  await page.selectOption("#example", "An oversized task");
+  await page.goBack();
+  await shows(page, ".cm-content", "$TargetDedicatedNodes = 2");
+  assert.equal(await page.getByLabel("Price an hour").inputValue(), "7");
+});
+
 scenario("the keyboard reaches every control, and reads a chart", async (page) => {
   const reached = new Set();
   for (let press = 0; press < 30; press++) {
@@ -195,8 +221,8 @@ scenario(
     await shows(page, "#simulation", "Against the pinned run");
     await page.locator(".plot").last().tap();
     await page.locator(".readout").last().waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
     assert.equal(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme), "dark");
   },
-  { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true, colorScheme: "dark" },
+  { viewport: { width: 320, height: 740 }, hasTouch: true, isMobile: true, colorScheme: "dark" },
 );

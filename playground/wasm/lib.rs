@@ -61,7 +61,14 @@ fn field<T>(label: &str, text: &str, read: impl Fn(&str) -> Result<T, String>) -
 }
 
 fn message(error: Error) -> String {
-    Failure::from(&error).message
+    let Failure { message, line, column, .. } = Failure::from(&error);
+    // The page has one formula, which needs no name.
+    match line.zip(column) {
+        Some((line, column)) => {
+            message.replacen(&format!("<formula>:{line}:{column}"), &format!("line {line}, column {column}"), 1)
+        }
+        None => message,
+    }
 }
 
 impl Setup {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::chart::{self, Frame};
 use super::page::{self, prose, table};
-use super::{breakdowns, key_figures, simulated};
+use super::{breakdowns, inference, key_figures, simulated};
 use crate::ops::recommend::Recommendation;
 use crate::ops::simulate::SimulateResponse;
 use crate::ops::{Note, Run};
@@ -29,6 +29,7 @@ pub fn simulation(SimulateResponse { run, notes }: &SimulateResponse, pinned: Op
         h3 { "How long tasks waited" }
         (chart::waits(&run.summary))
         (breakdowns(&[run]))
+        (inference(&[run]))
         details {
             summary { "Settings and assumptions" }
             (page::settings(&report.settings))
