@@ -49,5 +49,5 @@ export function describePinned(pinned: Setup, now: Setup): string {
       parts.push(worded(field, value));
     }
   }
-  return `The pinned run has ${parts.join("; ")}${parts.length === 1 ? ", and the same settings" : ""}.`;
+  return `Pinned: ${parts.join("; ")}${parts.length === 1 ? ", and the same settings" : ""}.`;
 }

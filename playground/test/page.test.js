@@ -118,7 +118,7 @@ scenario("the oversized task keeps a node only in the pinned run", async (page) 
   const chart = page.locator(".plot").last();
   await chart.hover();
   assert.match(await chart.locator(".readout").innerText(), /nodes 0\s+target 0\s+nodes when pinned 1/);
-  await shows(page, "#pinned", "the same formula; tasks that can never run: are counted, as on Azure");
+  await shows(page, "#pinned", "the same formula; tasks that can never run: counted, as on Azure");
   await page.click("#swap");
   assert.deepEqual(await answer(page), json(`${line} --unschedulable count`));
 });

@@ -39,7 +39,7 @@ impl SharedKey {
     }
 
     /// A new secret.
-    pub(crate) fn make_up() -> Result<String, getrandom::Error> {
+    pub fn make_up() -> Result<String, getrandom::Error> {
         let mut bytes = [0; 33];
         getrandom::fill(&mut bytes)?;
         Ok(BASE64_STANDARD.encode(bytes))
