@@ -104,7 +104,8 @@ pub(crate) enum Origin {
     Instances,
     Select,
     JobWide {
-        queue: Arc<str>,
+        /// A thin pointer, since it sets the size of every requirement.
+        queue: Arc<CompactString>,
     },
     /// A chunk's part of a job-wide total.
     Share,
@@ -197,7 +198,7 @@ pub(crate) struct Chunk {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Pbs {
     pub(crate) chunks: Vec<Chunk>,
-    pub(crate) queue: Arc<str>,
+    pub(crate) queue: Arc<CompactString>,
     pub(crate) scatter: bool,
     pub(crate) exclusive: bool,
     pub(crate) groups_by_host: bool,

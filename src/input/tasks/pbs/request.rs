@@ -53,7 +53,7 @@ pub(super) fn needs<'a>(
     resources: impl Iterator<Item = (&'a str, &'a str)>,
     reader: Reader,
 ) -> Result<Needs, &'static str> {
-    let queue: Arc<str> = queue.into();
+    let queue = Arc::new(compact_str::CompactString::from(queue));
     let (mut common, mut place) = (Vec::new(), String::new());
     let [mut select, mut nodes, mut node_count] = [None; 3];
     for (name, value) in resources.filter(|(_, value)| !value.is_empty()) {
