@@ -155,6 +155,7 @@ fn a_wrong_account_is_named_without_its_secret() {
     for (name, value, words) in [
         ("AZURE_BATCH_ENDPOINT", "", "no account is named"),
         ("AZURE_BATCH_ENDPOINT", "http://me:hunter2@127.0.0.1:1", "may not hold a user name"),
+        ("AZURE_BATCH_ENDPOINT", "127.0.0.1:1", "must begin with http://"),
         ("AZURE_BATCH_ACCESS_KEY", "hunter2!", "is not in base64"),
         ("AZURE_BATCH_ACCESS_KEY", "hunter22", "403 AuthenticationFailed"),
         ("AZURE_BATCH_ACCOUNT", "", "needs AZURE_BATCH_ACCOUNT"),

@@ -223,3 +223,19 @@ fn ctrl_c_takes_the_override_away() {
     assert!(guard.wait().unwrap().success());
     assert_eq!(batch.formula(), FORMULA);
 }
+
+#[test]
+#[cfg(unix)]
+fn after_ctrl_c_a_request_that_fails_is_not_made_again() {
+    let (sender, process_ids) = std::sync::mpsc::channel::<u32>();
+    let remote = stuck(FORMULA).listen_through(move |_, _| {
+        if let Ok(id) = process_ids.recv() {
+            std::process::Command::new("kill").args(["-INT", &id.to_string()]).status().unwrap();
+        }
+        reply(503, &[("retry-after", "0")], &json!({ "code": "ServerBusy" }))
+    });
+    let mut guard = remote.command("guard --correct").stderr(Stdio::null()).spawn().unwrap();
+    sender.send(guard.id()).unwrap();
+    drop(sender);
+    assert_eq!((guard.wait().unwrap().code(), remote.count("GET")), (Some(2), 1));
+}
