@@ -105,11 +105,12 @@ async function share(playground: Playground): Promise<void> {
 
 async function start(): Promise<void> {
   const module = await WebAssembly.compile(await (await fetch(wasmUrl)).arrayBuffer());
-  const words = await new Engine(module).ask("vocabulary", OPENING);
+  const engine = new Engine(module);
+  const words = await engine.ask("vocabulary", OPENING);
   if (!words || "failure" in words) {
     throw new Error(words?.failure);
   }
-  const playground = new Playground(module, words.answer);
+  const playground = new Playground(module, engine, words.answer);
   connectFields(playground);
   connectWorkloads(playground);
   connectButtons(playground);

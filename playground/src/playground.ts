@@ -26,9 +26,10 @@ export class Playground {
   private readonly recommendation = new Results("recommendation");
   private readonly engines: Record<"check" | "evaluate" | "simulate" | "recommend", Engine>;
 
-  constructor(module: WebAssembly.Module, words: Word[]) {
+  /** `started` is the engine that gave the words, whose worker is already running. */
+  constructor(module: WebAssembly.Module, started: Engine, words: Word[]) {
     this.engines = {
-      check: new Engine(module),
+      check: started,
       evaluate: new Engine(module),
       simulate: new Engine(module, (progress) => this.simulation.showProgress(progress)),
       recommend: new Engine(module, (progress) => this.recommendation.showProgress(progress)),

@@ -146,8 +146,10 @@ pub fn evaluate(json: &str, now: &str) -> Result<String, String> {
 pub fn simulate(json: &str, trace: Option<String>) -> Result<String, String> {
     let request = Request::read(json)?;
     let options = SimulationOptions { wants_tracks: true, ..request.simulation(trace)? };
-    let response = request.setup.simulate(options.clone())?;
-    let pinned = request.pinned.map(|setup| setup.simulate(options)).transpose();
+    // The options hold the trace, which is copied only for a second run.
+    let pinned = request.pinned.map(|setup| (setup, options.clone()));
+    let response = request.setup.simulate(options)?;
+    let pinned = pinned.map(|(setup, options)| setup.simulate(options)).transpose();
     let pinned = pinned.map_err(|message| format!("the pinned run: {message}"))?;
     let html = panel::simulation(&response, pinned.as_ref().map(|pinned| &pinned.run));
     Ok(json!({ "json": report::summary_json(&response.run.summary), "html": html }).to_string())

@@ -123,7 +123,6 @@ impl Length {
     }
 
     /// Zero for a negative length.
-    /// As the standard library has it.
     pub fn duration(self) -> Duration {
         let ticks = self.0.max(0);
         Duration::new((ticks / SECOND.0) as u64, (ticks % SECOND.0) as u32 * 100)

@@ -1,7 +1,6 @@
 //! A command that another program runs in its own process. It takes the same flags, and prints nothing.
 
 use std::ffi::OsString;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -42,9 +41,6 @@ pub struct Call {
     is_cancelled: AtomicBool,
 }
 
-/// What a cancelled call unwinds with.
-struct Cancelled;
-
 impl Call {
     /// `arguments` begin with the command's name. Each of `texts` stands for a file of its name.
     pub fn run(
@@ -57,19 +53,16 @@ impl Call {
             Err(error) => return refusal(&error),
         };
         let (disk, console) = (Disk::with_texts(texts), Console::new(&arguments, Some(self.clone())));
-        let result = match panic::catch_unwind(AssertUnwindSafe(|| command.run(&disk, &console))) {
-            Ok(result) => result,
-            Err(cause) if cause.is::<Cancelled>() => return Ok(Answer::default()),
-            Err(cause) => panic::resume_unwind(cause),
-        };
-        let answer = std::mem::take(&mut *self.answer.lock().unwrap_or_else(PoisonError::into_inner));
+        let result = command.run(&disk, &console);
+        let answer = std::mem::take(&mut *self.answer());
         Ok(match result {
             Ok(has_held) => Answer { has_held, has_finished: true, ..answer },
             Err(error) => Answer { failure: Some(Failure::from(&error)), ..answer },
         })
     }
 
-    /// It ends when it next has progress or anything else to tell, and so before it writes a file.
+    /// `run` then unwinds when it next has progress or anything else to tell, and so before it writes a file. Whoever
+    /// runs it must catch that.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::Relaxed);
     }
@@ -77,7 +70,7 @@ impl Call {
     /// Unwinding spares every loop below a way out of its own.
     pub(super) fn unwind_if_cancelled(&self) {
         if self.is_cancelled.load(Ordering::Relaxed) {
-            panic::resume_unwind(Box::new(Cancelled));
+            std::panic::resume_unwind(Box::new(()));
         }
     }
 

@@ -37,7 +37,7 @@ impl Disk {
     }
 
     /// Tasks, samples, events or prices.
-    pub fn data(&self, path: &Path) -> Input {
+    pub(super) fn data(&self, path: &Path) -> Input {
         self.input(path, DATA_LIMIT)
     }
 

@@ -62,11 +62,11 @@ pub fn metric(text: &str) -> Result<StatedMetric, String> {
 
 /// The same from numbers, which must be finite.
 pub fn stated(name: String, given: Given) -> Result<StatedMetric, String> {
-    let kind = match folded(&name).trim_end_matches("nodes") {
-        "targetdedicated" => NodeKind::Dedicated,
-        "targetlowpriority" => NodeKind::LowPriority,
-        _ => return Ok(StatedMetric::Samples(name, given)),
+    let typed = folded(&name);
+    let is_target = |kind: &NodeKind| {
+        kind.target_name().trim_end_matches("Nodes").eq_ignore_ascii_case(typed.trim_end_matches("nodes"))
     };
+    let Some(kind) = NodeKind::BOTH.into_iter().find(is_target) else { return Ok(StatedMetric::Samples(name, given)) };
     let nodes = match given {
         Given::Steady(nodes) => values::whole::<i32>(nodes).ok().and_then(|nodes| u32::try_from(nodes).ok()),
         Given::Samples(_) => None,

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::base::time::Instant;
-use crate::formula::FormulaError;
+use crate::formula::{FormulaError, Targets};
 use crate::ops::Misfit;
 use crate::ops::eval::EvalResponse;
 
@@ -15,8 +15,8 @@ pub fn text(response: &EvalResponse) -> String {
 }
 
 pub fn to_json(response: &EvalResponse) -> Json {
-    let mut reply = azure_reply(response.at, &response.results, response.error.as_ref(), &response.misfits);
-    reply["targets"] = json!(response.targets);
+    let mut reply =
+        azure_reply(response.at, &response.results, response.error.as_ref(), &response.misfits, response.targets);
     reply["variables"] = json!(response.variables);
     if let Some(explanation) = &response.explanation {
         reply["explanation"] = explanation.lines().collect();
@@ -47,9 +47,16 @@ pub(crate) fn auto_scale_run(at: Instant, results: &str, error: Option<&FormulaE
     reply
 }
 
-/// The same, with the tasks that can never run.
-pub(super) fn azure_reply(at: Instant, results: &str, error: Option<&FormulaError>, misfits: &[Misfit]) -> Json {
+/// The same, with the tasks that can never run and the targets.
+pub(super) fn azure_reply(
+    at: Instant,
+    results: &str,
+    error: Option<&FormulaError>,
+    misfits: &[Misfit],
+    targets: Targets,
+) -> Json {
     let mut reply = auto_scale_run(at, results, error);
     reply["unschedulable"] = misfits_json(misfits);
+    reply["targets"] = json!(targets);
     reply
 }

@@ -1,10 +1,8 @@
 //! An error with its place, for a front end that is no terminal.
 
-use serde::Serialize;
-
 use crate::ops::Error;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Failure {
     /// With the place before it.
     pub message: String,

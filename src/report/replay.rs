@@ -33,8 +33,8 @@ pub fn json_step(&ReplayStep { is_first, at, targets, outcome, misfits }: &Repla
         Ok(outcome) => outcome.to_string(),
         Err(_) => results_of_failure(targets),
     };
-    let mut reply = azure_reply(at, &results, outcome.as_ref().err(), &misfits[..misfits.len().min(MISFITS_REPEATED)]);
-    reply["targets"] = serde_json::json!(targets);
+    let repeated = &misfits[..misfits.len().min(MISFITS_REPEATED)];
+    let reply = azure_reply(at, &results, outcome.as_ref().err(), repeated, targets);
     format!("{}\n{reply}", if is_first { "{\"evaluations\":[" } else { "," })
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn run(py: Python<'_>, arguments: Vec<OsString>, texts: Vec<(String, 
     let threads = threads.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
     let running = call.clone();
     threads.spawn(move || {
-        // After Ctrl-C nobody waits for it.
+        // After Ctrl-C it unwinds, and nobody waits for it.
         sender.send(panic::catch_unwind(AssertUnwindSafe(|| running.run(arguments, texts)))).ok();
     });
 

@@ -1,4 +1,4 @@
-//! A compiled formula. Its `evaluate` runs no Python code, so that it takes microseconds.
+//! A compiled formula. On plain numbers its `evaluate` runs no Python code, so that it takes microseconds.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

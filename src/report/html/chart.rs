@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::base::time::{DAY, HOUR, Instant, Length, MINUTE, YEAR};
 use crate::base::words::grouped;
+use crate::ops::Run;
 use crate::ops::tracks::{Track, Tracks};
 use crate::sim::{Summary, WAIT_BINS};
 
@@ -30,6 +31,12 @@ impl Frame {
             most_nodes: most(|run| run.target.peak().max(run.nodes.peak())),
             has_values: false,
         }
+    }
+
+    /// Runs of one workload, which begin together.
+    pub(super) fn of_runs(runs: &[&Run]) -> Self {
+        let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
+        Self::around(runs[0].summary.detail.start, end, runs.iter().map(|run| &run.tracks))
     }
 
     pub(super) fn with_values(self) -> Self {

@@ -132,6 +132,23 @@ fn breakdowns(runs: &[&Run]) -> Markup {
 
 /// What every report on simulations has. All charts share their axes, so that they can be compared.
 fn simulated<'a>(title: String, runs: &[&'a Run], has_own_pools: bool, notes: &'a [Note]) -> Page<'a> {
+    let (setup, frame) = (&runs[0].setup, Frame::of_runs(runs));
+    let body = html! {
+        (breakdowns(runs))
+        (inference(runs))
+        h2 { "Over time" }
+        @if setup.runs > 1 { p.quiet { "The charts show the run with seed " (setup.seed) "." } }
+        @for run in runs {
+            @if runs.len() > 1 { h3 { (run.name) } }
+            (chart::over_time(&run.tracks, None, &frame))
+        }
+        h2 { "How long tasks waited" }
+        div.columns { @for run in runs { div { @if runs.len() > 1 { h3 { (run.name) } } (chart::waits(&run.summary)) } } }
+    };
+    Page { body, ..without_body(title, runs, has_own_pools, notes) }
+}
+
+fn without_body<'a>(title: String, runs: &[&'a Run], has_own_pools: bool, notes: &'a [Note]) -> Page<'a> {
     let Run { setup, summary, .. } = runs[0];
     let (mut formulas, mut pools) = (Vec::new(), Vec::new());
     for (number, run) in runs.iter().enumerate() {
@@ -148,31 +165,17 @@ fn simulated<'a>(title: String, runs: &[&'a Run], has_own_pools: bool, notes: &'
         }
     }
     let arrivals = if summary.arrivals == Arrivals::Inferred { INFERRED } else { RECORDED };
-    let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
-    let frame = Frame::around(runs[0].summary.detail.start, end, runs.iter().map(|run| &run.tracks));
     let named = |run: &Run, what: &str| if runs.len() > 1 { format!("{}: {what}", run.name) } else { what.to_owned() };
     let findings = runs.iter().flat_map(|run| {
         run.summary.findings.iter().map(move |finding| (named(run, finding.rule), finding.message.clone()))
     });
-    let charts = html! {
-        (breakdowns(runs))
-        (inference(runs))
-        h2 { "Over time" }
-        @if setup.runs > 1 { p.quiet { "The charts show the run with seed " (setup.seed) "." } }
-        @for run in runs {
-            @if runs.len() > 1 { h3 { (run.name) } }
-            (chart::over_time(&run.tracks, None, &frame))
-        }
-        h2 { "How long tasks waited" }
-        div.columns { @for run in runs { div { @if runs.len() > 1 { h3 { (run.name) } } (chart::waits(&run.summary)) } } }
-    };
     Page {
         title,
         subtitle: setup::line(setup, summary, has_own_pools),
         figures: Vec::new(),
         headline: html! {},
         findings: findings.collect(),
-        body: charts,
+        body: html! {},
         formulas,
         settings: setup::rows(&pools, setup.seed, true),
         assumptions: notes.iter().map(|note| note.message.as_str()).chain([arrivals]).chain(MODEL).collect(),

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::chart::{self, Frame};
 use super::page::{self, prose, table};
-use super::{breakdowns, inference, key_figures, simulated};
+use super::{breakdowns, inference, key_figures, without_body};
 use crate::ops::recommend::Recommendation;
 use crate::ops::simulate::SimulateResponse;
 use crate::ops::{Note, Run};
@@ -12,10 +12,9 @@ use crate::report::comparison;
 
 /// Both runs must have kept their tracks, and be of the same workload.
 pub fn simulation(SimulateResponse { run, notes }: &SimulateResponse, pinned: Option<&Run>) -> String {
-    let runs: Vec<&Run> = pinned.into_iter().chain([run]).collect();
-    let end = runs.iter().map(|run| run.summary.detail.end).max().unwrap_or_default();
-    let frame = Frame::around(run.summary.detail.start, end, runs.iter().map(|run| &run.tracks)).with_values();
-    let report = simulated(String::new(), &[run], false, &[]);
+    let runs: Vec<&Run> = [run].into_iter().chain(pinned).collect();
+    let frame = Frame::of_runs(&runs).with_values();
+    let report = without_body(String::new(), &[run], false, &[]);
     let panel = html! {
         p.quiet { (report.subtitle) }
         (page::key_figures(&key_figures(run)))
