@@ -102,6 +102,37 @@ fn whatever_is_wrong_around_a_formula_is_a_diagnostic() {
 }
 
 #[test]
+fn an_override_file_changes_a_pool_as_terraform_merges_it() {
+    let pool = |settings: &str| format!("resource \"azurerm_batch_pool\" \"w\" {{\n{settings}\n}}\n");
+    let scale = |formula: &str| format!("auto_scale {{\n formula = \"$TargetDedicatedNodes = {formula};\"\n}}");
+    let original = pool(&format!("name = \"w\"\nmax_tasks_per_node = 2\n{}", scale("10 * $TaskSlotsPerNode")));
+    let desk = Desk::new().with("main.tf", original);
+    let target = |desk: &Desk, file: &str| desk.json(&format!("eval {file}"))["targets"]["dedicated"].clone();
+
+    let desk = desk.with("a_override.tf", pool("max_tasks_per_node = 4"));
+    assert_eq!(target(&desk, "main.tf"), 40);
+
+    // The later file replaces the nested block, and keeps the earlier one's slots.
+    let desk = desk.with("b_override.tf", pool(&scale("3 * $TaskSlotsPerNode")));
+    assert_eq!(target(&desk, "main.tf"), 12);
+    assert_eq!(target(&desk, "b_override.tf"), 12);
+
+    let desk = desk.with("b_override.tf", pool(&scale("nope(3)")));
+    desk.run("check .").says(1, &["b_override.tf:3", "1 error"]);
+}
+
+#[test]
+fn an_override_file_changes_the_arguments_of_a_module() {
+    let child = "variable \"n\" {}\nvariable \"more\" {}\nresource \"azurerm_batch_pool\" \"w\" {\n auto_scale {\n \
+                 formula = \"$TargetDedicatedNodes = ${var.n} + ${var.more};\"\n }\n}";
+    let desk = Desk::new()
+        .with("pool/main.tf", child)
+        .with("main.tf", "module \"p\" {\n source = \"./pool\"\n n = 1\n more = 20\n}")
+        .with("override.tf", "module \"p\" {\n n = 7\n}");
+    assert_eq!(desk.json("eval main.tf")["targets"]["dedicated"], 27);
+}
+
+#[test]
 fn a_repository_is_checked_as_git_lists_it() {
     let desk =
         Desk::new().with(".gitignore", "*.formula").with("repo/a.formula", SOUND).with("repo/.gitignore", "built/");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::overrides::Overrides;
 use super::value::{MAX_DEPTH, Members, Value};
 use crate::formula::diagnostic::Span;
 use crate::formula::mapped::HostFile;
@@ -18,8 +19,7 @@ pub(in crate::input) struct Module {
     /// Under the names by which expressions refer to them.
     pub(super) definitions: IndexMap<String, Rc<Definition>>,
     pub(super) resources: Vec<Rc<Resource>>,
-    /// The definitions that an override file of a Terraform directory has changed.
-    pub(super) overridden: Vec<String>,
+    pub(super) overrides: Overrides,
 }
 
 /// A variable, parameter, local, function or output.
@@ -198,28 +198,13 @@ impl Expr {
 }
 
 impl Module {
-    /// What one of Terraform's override files leaves out of a variable stays as it was.
-    pub(super) fn apply_override(&mut self, file: &Module) {
-        for (key, new) in file.definitions.iter().filter(|(key, _)| !key.starts_with("module.")) {
-            let old = self.definitions.get(key);
-            let merged = Definition {
-                name: new.name.clone(),
-                input: new.input.clone(),
-                value: new.value.clone().or_else(|| old?.value.clone()),
-                shape: new.shape.clone().or_else(|| old?.shape.clone()),
-            };
-            self.definitions.insert(key.clone(), Rc::new(merged));
-            self.overridden.push(key.clone());
-        }
-    }
-
     pub(in crate::input) fn new(host: Host, file: &Arc<HostFile>) -> Module {
         Module {
             host,
             files: vec![file.clone()],
             definitions: IndexMap::new(),
             resources: Vec::new(),
-            overridden: Vec::new(),
+            overrides: Overrides::default(),
         }
     }
 

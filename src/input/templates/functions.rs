@@ -216,7 +216,7 @@ fn flattened(list: &Value, is_deep: bool) -> Option<Vec<Value>> {
 }
 
 /// Later members win. ARM's `union` merges the objects within too.
-fn merged(objects: &[Value], is_deep: bool) -> Option<Value> {
+pub(super) fn merged(objects: &[Value], is_deep: bool) -> Option<Value> {
     let (mut members, mut rest): (Members, Option<Unknown>) = Default::default();
     for value in objects {
         if let Some(unknown) = value.cause() {

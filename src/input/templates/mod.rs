@@ -9,6 +9,7 @@ mod expr;
 mod functions;
 mod modules;
 mod names;
+mod overrides;
 mod plan;
 mod pool;
 mod project;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::eval::Evaluator;
 use super::expr::{Module, ModuleSource, OUTPUT, Resource};
+use super::overrides::Blocks;
 use super::scope::{Env, Scope};
 use super::value::{Members, Value};
 use super::{arm, terraform};
@@ -116,10 +117,11 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn outputs(&mut self, call: &Resource, env: Env<'_>) -> Value {
-        let Some(source) = call.module.as_ref().filter(|_| call.repeat.is_none()) else {
+        let blocks = Blocks::of(call, env.scope);
+        let Some(source) = blocks.module().filter(|_| blocks.repeat().is_none()) else {
             return Value::unknown(&call.span);
         };
-        let arguments = self.eval(&call.body, env);
+        let arguments = blocks.body(self, env);
         let Some(scope) = self.enter(source, &arguments, env.scope) else { return Value::unknown(&call.span) };
         let mut outputs = Members::new();
         for key in scope.module.definitions.keys() {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expr::Module;
-use super::resources::may_hold_pool;
+use super::overrides::{Overrides, is_override_file};
 use super::{arm, bicep, terraform};
 use crate::formula::mapped::HostFile;
 use crate::input::InputError;
@@ -73,17 +73,17 @@ impl<'a> Project<'a> {
         }
         let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut paths = self.files.list(&path.join("."));
-        let is_override = |name: &str| name == "override.tf" || name.ends_with("_override.tf");
+
         paths.sort_by_cached_key(|path| {
             let name = name_of(path);
-            (!name.starts_with("terraform.tfvars"), is_override(&name), name)
+            (!name.starts_with("terraform.tfvars"), is_override_file(&name), name)
         });
         let mut module = Module {
             host: Host::Terraform,
             files: Default::default(),
             definitions: Default::default(),
             resources: Vec::new(),
-            overridden: Vec::new(),
+            overrides: Overrides::default(),
         };
         let mut var_files = Vec::new();
         let mut warnings = Vec::new();
@@ -98,15 +98,9 @@ impl<'a> Project<'a> {
                 && let Some(file) = self.open(&path)?
             {
                 match self.parsed(&file, Host::Terraform) {
-                    Ok(part) if is_override(&name) => {
+                    Ok(part) if is_override_file(&name) => {
                         module.apply_override(&part);
                         module.files.push(file);
-                        if part.resources.iter().any(|resource| may_hold_pool(&resource.kind)) {
-                            let path = shown(&normalised(&path));
-                            warnings.push(format!(
-                                "the resources and modules of {path} are not merged, and may change its pools"
-                            ));
-                        }
                     }
                     Ok(part) => {
                         module.definitions.extend(part.definitions.clone());

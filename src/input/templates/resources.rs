@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::arm;
 use super::eval::Evaluator;
 use super::expr::Resource;
+use super::overrides::Blocks;
 use super::scope::Env;
 use super::value::{Object, Value};
 use crate::formula::diagnostic::Span;
@@ -53,7 +54,7 @@ fn is_pool_type(kind: &str) -> bool {
 }
 
 /// The resources of other services are not worked out, however much that would take.
-pub(super) fn may_hold_pool(kind: &str) -> bool {
+fn may_hold_pool(kind: &str) -> bool {
     let is_of_other_service = kind.starts_with("microsoft.") || (kind.contains('_') && !kind.starts_with("azapi"));
     kind.contains("batch") || kind.contains("deployment") || !is_of_other_service
 }
@@ -79,7 +80,9 @@ impl Evaluator<'_> {
         }
         let mut around = Surroundings { host: env.scope.module.host, ..outer.clone() };
         around.labels.insert(0, resource.label.clone());
-        let Some(head) = &resource.repeat else { return self.instance(resource, env, around, pools) };
+        let Some(head) = Blocks::of(resource, env.scope).repeat() else {
+            return self.instance(resource, env, around, pools);
+        };
         let (turns, copies) = match self.turns(head, around.host == Host::Terraform, env) {
             Ok(turns) if turns.is_empty() => (vec![head.unknown_turn()], Copies::Zero),
             Ok(turns) => (turns, Copies::One),
@@ -98,9 +101,10 @@ impl Evaluator<'_> {
             Err(_) => Copies::Unsettled,
         };
         around.copies = around.copies.max(copies);
-        let body = self.eval(&resource.body, env);
+        let blocks = Blocks::of(resource, env.scope);
+        let body = blocks.body(self, env);
         let before = pools.len();
-        if let Some(scope) = resource.module.as_ref().and_then(|source| self.enter(source, &body, env.scope)) {
+        if let Some(scope) = blocks.module().and_then(|source| self.enter(source, &body, env.scope)) {
             for inner in &scope.module.resources {
                 self.descend(|this| this.expand(inner, scope.env(), &around, pools));
             }

@@ -71,7 +71,7 @@ impl Scope {
     pub(super) fn definition(&self, key: &str) -> Option<&Rc<Definition>> {
         let of_neighbours = || self.neighbours.as_ref()?.definitions.get(key);
         let is_overridden =
-            self.neighbours.as_ref().is_some_and(|others| others.overridden.iter().any(|own| own == key));
+            self.neighbours.as_ref().is_some_and(|others| others.overrides.definitions.iter().any(|own| own == key));
         if is_overridden { of_neighbours() } else { self.module.definitions.get(key).or_else(of_neighbours) }
     }
 
