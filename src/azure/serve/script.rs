@@ -11,7 +11,6 @@ pub(super) struct Script {
 impl Script {
     /// It ends with the first `exit N` that it is sure to reach, and lasts for every `sleep N` before that, or else a minute.
     pub(super) fn read(command_line: &str) -> Self {
-        let is_separator = |character: char| !character.is_alphanumeric() && !"._-/".contains(character);
         let mut run_time = None::<Length>;
 
         let mut has_branched = false;
@@ -19,7 +18,7 @@ impl Script {
             // In `a || exit 1` and `a && exit 1` it all depends on `a`, which is not run.
             let mut is_sure = !statement.contains("||");
             for command in statement.split("&&") {
-                let words: Vec<&str> = command.split(is_separator).filter(|word| !word.is_empty()).collect();
+                let words: Vec<&str> = command.split(['|', '&']).flat_map(words_before_printed_text).collect();
                 has_branched |= words.iter().any(|word| BRANCHES.contains(word)) || command.contains("() {");
                 // `/bin/sleep 5` and `time.sleep(5)` count too.
                 let argument_of = |name: &str| {
@@ -34,11 +33,36 @@ impl Script {
                 if let Some(code) = code.filter(|_| is_sure && !has_branched) {
                     return Self { run_time: run_time.unwrap_or(MINUTE), exit_code: code };
                 }
-                is_sure &= !pauses.is_empty() || words.contains(&"echo");
+                let prints = words.last().is_some_and(|word| PRINTS.contains(word));
+                is_sure &= !pauses.is_empty() || prints || is_only("true", &words);
             }
         }
-        Self { run_time: run_time.unwrap_or(MINUTE), exit_code: 0 }
+        let last = command_line.rsplit([';', '\n']).map(words_before_printed_text).find(|words| !words.is_empty());
+        let fails = !has_branched && last.is_some_and(|words| is_only("false", &words));
+        Self { run_time: run_time.unwrap_or(MINUTE), exit_code: i32::from(fails) }
     }
+}
+
+/// What follows one of these words is text, whatever it says.
+const PRINTS: [&str; 3] = ["echo", "printf", "print"];
+
+fn words_before_printed_text(command: &str) -> Vec<&str> {
+    let is_separator = |character: char| !character.is_alphanumeric() && !"._-/".contains(character);
+    let mut words: Vec<&str> = command.split(is_separator).filter(|word| !word.is_empty()).collect();
+    if let Some(index) = words.iter().position(|word| PRINTS.contains(word)) {
+        words.truncate(index + 1);
+    }
+    words
+}
+
+/// Whether the words are this program, alone or as the argument of a shell's `-c`.
+fn is_only(program: &str, words: &[&str]) -> bool {
+    let path = match words {
+        [path] => path,
+        [shell, "-c", path] if shell.ends_with("sh") => path,
+        _ => return false,
+    };
+    path.rsplit('/').next() == Some(program)
 }
 
 /// After one of these words, of a shell or of Python, an `exit` may not be reached.
@@ -70,6 +94,16 @@ mod tests {
             ("sleep 5 && echo no && exit 4", 5.0, 4),
             ("if [ -z $A ]; then exit 2; fi; sleep 5", 5.0, 0),
             ("x || exit 1; exit 7", 60.0, 7),
+            ("echo \"sleep 500, then exit 1\"", 60.0, 0),
+            ("echo waiting for data; exit 3", 60.0, 3),
+            ("echo go & sleep 8", 8.0, 0),
+            ("true && exit 2", 60.0, 2),
+            ("render --preview true && exit 2", 60.0, 0),
+            ("/bin/false", 60.0, 1),
+            ("/bin/sh -c 'sleep 5; false'", 5.0, 1),
+            ("bash -c false", 60.0, 1),
+            ("render --preview false", 60.0, 0),
+            ("false; sleep 5", 5.0, 0),
             ("sleep 5; exit 1; sleep 100; exit 2", 5.0, 1),
             ("sleep infinity; sleep 1e300", 365.0 * 86_400.0, 0),
             ("sleep -5; sleep nan; sleep $N; nosleep 3; exit code", 60.0, 0),
