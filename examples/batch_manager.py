@@ -77,6 +77,7 @@ class Manager:
         self.client = client
         self.pool_id = pool_id
         self.state_file = state_file
+        self.left_out: set[str] = set()
         pool, now = self.read_pool()
         saved = json.loads(state_file.read_text()) if state_file.exists() else {}
         if saved and saved["found"]["url"] != pool.url:
@@ -122,6 +123,10 @@ class Manager:
         leaving = self.leaving_nodes()
         for notice in self.autoscaler.sync(now, [as_node(node, node.id in leaving) for node in nodes], tasks):
             log.info(notice)
+        left_out = set(self.autoscaler.status().unschedulable_tasks)
+        for name in sorted(left_out - self.left_out):
+            log.warning("task %s fits no node of this pool, so it gets none", name)
+        self.left_out = left_out
         if is_steady and pool.resize_errors:
             for request in self.autoscaler.status().requests:
                 log.warning("%d nodes will not come: %s", request.count, pool.resize_errors[0].code)

@@ -49,7 +49,7 @@ def done(sdk):
 
 
 @pytest.mark.parametrize("flags", [[], ["--spot"]])
-def test_it_survives_faults_and_a_kill_and_hands_an_empty_pool_back(tmp_path, flags):
+def test_it_survives_faults_and_a_kill_and_hands_an_empty_pool_back(tmp_path, flags, capfd):
     faults = "quota = 4\nspot_quota = 4\nstart_failure_share = 0.3\nspot_gaps = ['30m..50m']"
     (tmp_path / "faults.toml").write_text(faults)
     state = tmp_path / "state.json"
@@ -70,6 +70,8 @@ def test_it_survives_faults_and_a_kill_and_hands_an_empty_pool_back(tmp_path, fl
         assert flags or {task.execution_info.requeue_count for task in done(sdk)} == {0}
         assert (sdk.pool().auto_scale_formula, sdk.nodes(), state.exists()) == (OWN_FORMULA, [], False)
         assert [task.id for task in sdk.tasks("state eq 'active'")] == ["blocked", "oversized"]
+    # Each of the two runs names it once.
+    assert re.findall(r"task (\S+) fits no node", capfd.readouterr().err) == ["j/oversized"] * 2
     assert ", 0 answered with an error" in service.summary
 
 
