@@ -37,6 +37,12 @@ test("a chart shows one day, with its values under the pointer, and asks for not
   await page.mouse.move(x + width / 2, y + 10);
   assert.match(await chart.locator(".readout").innerText(), /Wed, 04 Mar, 1[12]:\d\d UTC\s+running 2\s+queued 7/);
   assert.equal(await chart.locator("text[data-time]").getAttribute("x"), "25%");
+
+  const legend = page.locator("figcaption").first();
+  await page.getByLabel("Show").selectOption({ label: "Mon, 02 Mar" });
+  assert.match(await legend.innerText(), /running \(peak 1\)/);
+  await page.getByLabel("Show").selectOption({ label: "the whole run" });
+  assert.match(await legend.innerText(), /running \(peak 2\)\s+queued \(peak 7\)/);
   assert.deepEqual(faults, []);
 });
 

@@ -41,7 +41,7 @@ fn thinning_keeps_a_brief_peak_and_the_page_small() {
     desk.run("simulate -e '$TargetDedicatedNodes = 1' --tasks t.csv --interval 24h --report r.html")
         .says(0, &["peak 777"]);
     let page = desk.read("r.html");
-    assert!(page.contains("queued (peak 777)") && page.len() < 100_000, "{}", page.len());
+    assert!(page.contains(r#"queued (peak <span class="peak">777<"#) && page.len() < 100_000, "{}", page.len());
 }
 
 #[test]

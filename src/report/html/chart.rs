@@ -145,7 +145,7 @@ fn plot(title: &str, lines: &[Line<'_>], markings: &[Marking<'_>], frame: &Frame
             figcaption {
                 strong { (title) }
                 @for (name, class, track) in &lines {
-                    span { i class=(class) {} (name) " (peak " (grouped(track.peak().round() as u64)) ")" }
+                    span { i class=(class) {} (name) " (peak " span.peak { (grouped(track.peak().round() as u64)) } ")" }
                 }
                 @for (symbol, meaning, _) in &markings { span { b.mark { (symbol) } " " (meaning) } }
             }

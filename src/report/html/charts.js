@@ -126,6 +126,19 @@ class Plot {
       mark.setAttribute("x", `${100 * share}%`);
       mark.setAttribute("display", share < 0 || share > 1 ? "none" : "inline");
     }
+    this.box.parentElement?.querySelectorAll(".peak").forEach((label, index) => {
+      label.textContent = Math.round(this.peakInView(this.values.lines[index])).toLocaleString("en");
+    });
+  }
+
+  /**
+   * @param {Line} line
+   * @returns {number}
+   */
+  peakInView({ start, step, peaks }) {
+    const first = Math.max(0, Math.floor((this.view.start - start) / step));
+    const last = Math.max(0, Math.floor((this.view.end - start) / step));
+    return Math.max(0, ...peaks.slice(first, last + 1).map((peak) => peak ?? 0));
   }
 
   /**
