@@ -29,7 +29,7 @@ mod trial;
 use std::time::Duration;
 
 pub(crate) use constants::Rebuild;
-pub(crate) use ranking::{Objective, TOLERANCE, Veto};
+pub(crate) use ranking::{Objective, TOLERANCE, Veto, unbeaten};
 pub use space::Setting;
 pub(crate) use space::constants;
 

@@ -233,8 +233,13 @@ pub(super) fn order((point, score): (&Point, &Score), (other_point, other_score)
 
 /// The candidates without a veto that no other beats on both the price and the front's figure, cheapest first.
 pub(super) fn front(scores: &Scores) -> Vec<(&Point, &Score)> {
-    let mut front: Vec<_> = scores.iter().filter(|(_, score)| score.has_all_days && score.veto.is_none()).collect();
-    front.sort_by(|(_, a), (_, b)| a.price.total_cmp(&b.price).then(a.front_value.total_cmp(&b.front_value)));
-    front.dedup_by(|(_, dearer), (_, cheaper)| dearer.front_value >= cheaper.front_value);
-    front
+    let sound = scores.iter().filter(|(_, score)| score.has_all_days && score.veto.is_none());
+    unbeaten(sound.collect(), |(_, score)| score.price, |(_, score)| score.front_value)
+}
+
+/// Those that no other beats on both the price and the figure, cheapest first.
+pub(crate) fn unbeaten<T>(mut all: Vec<T>, price: impl Fn(&T) -> f64, figure: impl Fn(&T) -> f64) -> Vec<T> {
+    all.sort_by(|a, b| price(a).total_cmp(&price(b)).then(figure(a).total_cmp(&figure(b))));
+    all.dedup_by(|dearer, cheaper| figure(dearer) >= figure(cheaper));
+    all
 }

@@ -31,6 +31,16 @@ fn it_fills_the_nodes_that_a_baseline_wastes_and_simulate_agrees() {
 }
 
 #[test]
+fn each_of_the_other_plans_buys_time_with_its_higher_cost() {
+    let inputs = "--tasks pipeline.trace.txt --prices prices.csv --budget 600";
+    let answer = Desk::of("examples").json(&format!("recommend nextflow.config {inputs}"));
+    let figures = |plan: &Value| (number(plan, "/summary/cost"), number(plan, "/summary/turnaround_seconds/max"));
+    let front: Vec<(f64, f64)> = answer["front"].as_array().unwrap().iter().map(figures).collect();
+    assert!(front.len() > 1, "{front:?}");
+    assert!(front.is_sorted_by(|cheaper, dearer| cheaper.0 < dearer.0 && cheaper.1 > dearer.1), "{front:?}");
+}
+
+#[test]
 fn the_answer_does_not_depend_on_the_number_of_threads() {
     let desk = desk();
     let with = |threads: &str| {

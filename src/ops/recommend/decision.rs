@@ -8,8 +8,8 @@ use crate::ops::context::Context;
 use crate::ops::error::{Cause, Error};
 use crate::ops::{caveats, requirements};
 use crate::sim::parallel;
-use crate::tune::Veto;
 use crate::tune::plans::{Layout, Plan, Refusal};
+use crate::tune::{Veto, unbeaten};
 
 /// Fills in the plans and the verdict. Returns the leader of the search, which may be only the nearest miss.
 pub(super) fn decide(
@@ -46,10 +46,16 @@ pub(super) fn decide(
     let found = &proposal.found;
     let front =
         parallel::map(&found.front, |plan| as_given.run_for_figures(&planner.prepare(&as_given, "front", plan)?));
-    answer.front = front.into_iter().collect::<Result<_, _>>()?;
+
     answer.front_figure = found.front_figure;
     answer.tried += found.tried;
     answer.objective = searcher.recommender.objective;
+    // The search ranked these by their means over many days, but they are shown with the figures of the given work.
+    answer.front = unbeaten(
+        front.into_iter().collect::<Result<_, _>>()?,
+        |run| answer.objective.of(&run.summary),
+        |run| answer.front_figure.of(&run.summary).unwrap_or(0.0),
+    );
     answer.verdict = searcher.verdict(proposal.winner(), &goal.conditions)?;
     answer.conditions = goal.conditions;
 

@@ -121,8 +121,11 @@ pub(super) fn figures(answer: &Recommendation, paragraphs: &Paragraphs) -> Marku
 }
 
 fn other_plans(answer: &Recommendation) -> Markup {
-    html! { @if !answer.front.is_empty() {
-        p { "No plan that was tried beats these on both " (answer.objective.name()) " and " (answer.front_figure.label()) "." }
+    html! { @if answer.front.len() > 1 {
+        p {
+            "Of these plans, a dearer one has a lower " (answer.front_figure.label()) ". The figures are for the work as it "
+            "was given, and nothing is promised of them on other days."
+        }
         (table(&front_table(answer)))
     } }
 }
