@@ -130,6 +130,12 @@ fn an_override_file_changes_the_arguments_of_a_module() {
         .with("main.tf", "module \"p\" {\n source = \"./pool\"\n n = 1\n more = 20\n}")
         .with("override.tf", "module \"p\" {\n n = 7\n}");
     assert_eq!(desk.json("eval main.tf")["targets"]["dedicated"], 27);
+
+    let desk = desk.with("pool/override.tf.json", r#"{"terraform": {"backend": {"local": {}}}}"#);
+    desk.run("eval main.tf").says(0, &[]);
+    let desk = desk.with("pool/override.tf.json", r#"{"variable": {"n": {"default": 2}}}"#);
+    desk.run("eval main.tf").says(2, &["pool/override.tf.json overrides", "terraform show -json"]);
+    desk.run("check .").says(0, &["override.tf.json is not read"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Works out expressions, as far as that can be done offline. What cannot be is unknown, and says why.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -32,6 +33,8 @@ pub(in crate::input) struct Evaluator<'a> {
     pub(super) readings: IndexMap<String, Reading>,
     pub(super) switches: Switches,
     pub(super) warnings: Vec<String>,
+    /// An override file that was not read, in any Terraform directory so far.
+    pub(super) unread_override: Option<PathBuf>,
     /// A limit was passed, or a file could not be read. Nothing that comes after is to be trusted.
     pub(in crate::input) failure: Option<InputError>,
     fuel: usize,
@@ -47,6 +50,7 @@ impl<'a> Evaluator<'a> {
             readings: IndexMap::new(),
             switches: Switches::default(),
             warnings: Vec::new(),
+            unread_override: None,
             failure: None,
             fuel: FUEL,
             frames: 0,

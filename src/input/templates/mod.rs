@@ -75,6 +75,10 @@ pub(super) fn read(file: &Arc<HostFile>, host: Host, inputs: &TemplateInputs<'_>
         }
     }
     pools.extend(others);
+    // `check` can still find mistakes in what it has read, but any figure could be wrong.
+    if let Some(path) = reader.evaluator.unread_override.as_ref().filter(|_| !inputs.wants_every_branch) {
+        return Err(overrides::refusal_of_unread(path));
+    }
     let variables: Arc<[_]> = reader.evaluator.variables().into();
     for pool in &mut pools {
         pool.warnings.extend_from_slice(&reader.evaluator.warnings);
@@ -101,7 +105,7 @@ impl Reader<'_> {
         if is_tf && let Some(path) = &scope.working_directory {
             let directory = workspace.directory(path)?;
             scope.neighbours = Some(directory.module.clone());
-            self.evaluator.warn(&directory.warnings);
+            self.evaluator.heed(&directory);
             for path in &directory.var_files {
                 let Some(file) = workspace.open(path)? else { continue };
                 arguments.extend(self.evaluator.read_var_file(&file, host)?);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::eval::Evaluator;
 use super::expr::{Module, ModuleSource, OUTPUT, Resource};
 use super::overrides::Blocks;
+use super::project::Directory;
 use super::scope::{Env, Scope};
 use super::value::{Members, Value};
 use super::{arm, terraform};
@@ -17,6 +18,12 @@ use crate::input::workspace::in_file;
 use crate::input::{InputError, json};
 
 impl Evaluator<'_> {
+    /// Takes note of what could not be read in a Terraform directory.
+    pub(super) fn heed(&mut self, directory: &Directory) {
+        self.warn(&directory.warnings);
+        self.unread_override = self.unread_override.take().or_else(|| directory.unread_override.clone());
+    }
+
     /// The values in a `.tfvars`, an ARM parameter file or a `.bicepparam`, for a template of this kind.
     pub(super) fn read_var_file(&mut self, file: &Arc<HostFile>, host: Host) -> Result<Members, InputError> {
         if json::is_json(&file.text) {
@@ -95,7 +102,7 @@ impl Evaluator<'_> {
                 let module_path = outer.module_path.join(path);
                 let directory = self.workspace.directory(&outer.working_directory.as_ref()?.join(&module_path));
                 let directory = directory.map_err(|error| self.fail(error)).ok()?;
-                self.warn(&directory.warnings);
+                self.heed(&directory);
                 let mut scope = Scope::root(directory.module.clone());
                 (scope.working_directory, scope.module_path) = (outer.working_directory.clone(), module_path);
                 scope

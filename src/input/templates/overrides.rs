@@ -1,5 +1,6 @@
 //! Terraform's override files, which change what the other files of their directory define.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use super::eval::Evaluator;
@@ -7,6 +8,8 @@ use super::expr::{Definition, Loop, Module, ModuleSource, Resource};
 use super::functions::merged;
 use super::scope::{Env, Scope};
 use super::value::Value;
+use crate::input::InputError;
+use crate::input::workspace::shown;
 
 /// What the override files of one directory change.
 #[derive(Default)]
@@ -19,6 +22,19 @@ pub(super) struct Overrides {
 
 pub(super) fn is_override_file(name: &str) -> bool {
     name == "override.tf" || name.ends_with("_override.tf")
+}
+
+/// Whether an override file in JSON has more than such blocks as a backend or a provider.
+pub(super) fn could_change_a_pool(json: &str) -> bool {
+    ["resource", "module", "variable", "locals"].iter().any(|block| json.contains(&format!("\"{block}\"")))
+}
+
+pub(super) fn refusal_of_unread(path: &Path) -> InputError {
+    InputError::new(format!(
+        "{} overrides what this file says, and JSON of that kind is not read; give what `terraform show -json` prints \
+         for a plan instead",
+        shown(path)
+    ))
 }
 
 impl Module {

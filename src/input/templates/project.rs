@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expr::Module;
-use super::overrides::{Overrides, is_override_file};
+use super::overrides::{Overrides, could_change_a_pool, is_override_file};
 use super::{arm, bicep, terraform};
 use crate::formula::mapped::HostFile;
 use crate::input::InputError;
@@ -32,6 +32,8 @@ pub(super) struct Directory {
     /// The files of variables that Terraform loads unasked, in its order.
     pub(super) var_files: Vec<PathBuf>,
     pub(super) warnings: Vec<String>,
+    /// An override file in JSON that could change a pool. Those are not read.
+    pub(super) unread_override: Option<PathBuf>,
 }
 
 impl<'a> Deref for Project<'a> {
@@ -87,6 +89,7 @@ impl<'a> Project<'a> {
         };
         let mut var_files = Vec::new();
         let mut warnings = Vec::new();
+        let mut unread_override = None;
         for path in paths {
             let name = name_of(&path);
             let stem = name.trim_end_matches(".json");
@@ -94,6 +97,9 @@ impl<'a> Project<'a> {
                 var_files.push(normalised(&path));
             } else if name.ends_with(".tf.json") {
                 warnings.push(format!("{} is not read, and may change its values", shown(&normalised(&path))));
+                if is_override_file(stem) && self.open(&path)?.is_some_and(|file| could_change_a_pool(&file.text)) {
+                    unread_override = Some(normalised(&path));
+                }
             } else if name.ends_with(".tf")
                 && let Some(file) = self.open(&path)?
             {
@@ -111,7 +117,7 @@ impl<'a> Project<'a> {
                 }
             }
         }
-        let directory = Rc::new(Directory { module: Rc::new(module), var_files, warnings });
+        let directory = Rc::new(Directory { module: Rc::new(module), var_files, warnings, unread_override });
         self.directories.borrow_mut().insert(path, directory.clone());
         Ok(directory)
     }
