@@ -18,10 +18,17 @@ const SAMPLE_DELAY_SECONDS: Range<f64> = 0.0..60.0;
 const WORK_STREAM: u64 = u64::MAX / 2 + 1;
 const POOL_STREAM: u64 = u64::MAX / 2 + 2;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum RunTimes {
-    Varied,
-    AsGiven,
+/// What a day does to the given run times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RunTimes {
+    /// Each moves towards the mean of its step over all samples, by no more than it could vary.
+    pub(crate) are_evened: bool,
+    /// Each then gets a factor of its own.
+    pub(crate) are_varied: bool,
+}
+
+impl RunTimes {
+    pub(super) const VARIED: RunTimes = RunTimes { are_evened: false, are_varied: true };
 }
 
 fn draw(chance: &mut Chance, range: Range<f64>) -> f64 {
@@ -47,10 +54,14 @@ pub(super) fn day(
     // Where no piece can be added or left out, the run times carry the day's difference.
     let stretch = if changed == 0 { work_factor } else { 1.0 };
 
-    let vary_run_time = |task: &mut Task| {
-        if run_times == RunTimes::Varied {
-            let factor = stretch * draw(&mut chance, RUN_TIME_FACTORS);
-            task.scale_run_time(factor.clamp(RUN_TIME_FACTORS.start, RUN_TIME_FACTORS.end));
+    let to_the_mean = run_times.are_evened.then(|| units.factors_to_the_mean());
+    let within_range = |factor: f64| factor.clamp(RUN_TIME_FACTORS.start, RUN_TIME_FACTORS.end);
+    let vary_run_time = |original: usize, task: &mut Task| {
+        if let Some(factors) = &to_the_mean {
+            task.scale_run_time(within_range(factors[original]));
+        }
+        if run_times.are_varied {
+            task.scale_run_time(within_range(stretch * draw(&mut chance, RUN_TIME_FACTORS)));
         }
     };
     units.copied(|unit| copies_of_unit[unit], vary_run_time)

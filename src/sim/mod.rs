@@ -56,6 +56,7 @@ pub use condition::{Condition, ConditionError};
 pub(crate) use cutoff::CutOff;
 pub use error::SimulationError;
 pub(crate) use figure::{Figure, Unit};
+pub(crate) use jitter::RunTimes;
 pub(crate) use routing::Routing;
 pub(crate) use situation::Situation;
 pub(crate) use summary::WAIT_BINS;
@@ -214,7 +215,9 @@ impl<'a> Simulation<'a> {
     }
 
     pub(crate) fn has_other_days(&self) -> bool {
-        self.situations.iter().any(|situation| matches!(situation, Situation::OtherDay(_)))
+        self.situations
+            .iter()
+            .any(|situation| matches!(situation, Situation::OtherDay(_) | Situation::OtherDayWith(..)))
     }
 
     fn pools_of(&self, run: usize) -> Cow<'_, [Pool]> {

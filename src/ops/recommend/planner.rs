@@ -10,11 +10,13 @@ use crate::ops::error::Error;
 use crate::ops::load::ready::ReadyDeployment;
 use crate::ops::progress::Counter;
 use crate::ops::runner::Runner;
-use crate::sim::{Condition, Situation, Summary};
+use crate::sim::{Condition, RunTimes, Situation, Summary};
 use crate::tune::Objective;
 use crate::tune::plans::{Plan, PlannedPool};
 
-/// One in so many of the days of a search keeps the run times.
+/// Of the days on which a plan is chosen, one in so many has samples that are more alike. Of those of the search itself,
+/// one in so many adds no scatter.
+const EVENED_DAYS: usize = 2;
 const CALM_DAYS: usize = 3;
 /// The hexadecimal digits that set a new pool's name apart.
 const NAME_DIGITS: usize = 4;
@@ -64,30 +66,27 @@ impl<'a> Planner<'a> {
             return self.with_baseline(self.runner.on_part(Situation::AsGiven)?);
         }
         let mut days = vec![Situation::AsGiven];
-        days.extend(self.runner.other_days(0..self.effort.search_days)?);
-        // Recorded run times already scatter. More scatter makes the slowest task of a stage slower than it really is,
-        // and behind that task a small pool can hide that it is too small.
-        for day in days.iter_mut().step_by(CALM_DAYS) {
-            if let Situation::OtherDay(seed) = *day {
-                *day = Situation::CalmDay(seed);
-            }
-        }
+        days.extend(with_less_scatter(self.runner.other_days(0..self.effort.search_days)?, true));
         self.with_baseline(self.runner.in_situations(&days)?)
     }
 
     /// The days on which a search's leader is tried before it is taken. `None` without jitter.
     pub(super) fn proving_days(&self) -> Result<Option<Days<'a>>, Error> {
-        self.further_days(self.effort.search_days)
+        let days = self.further_days(self.effort.search_days)?;
+        self.unless_none(&with_less_scatter(days, false))
     }
 
     /// Those of the promise, which decide nothing. `None` without jitter.
     pub(super) fn unseen_days(&self) -> Result<Option<Days<'a>>, Error> {
-        self.further_days(self.effort.search_days + self.effort.promise_days)
+        self.unless_none(&self.further_days(self.effort.search_days + self.effort.promise_days)?)
     }
 
-    fn further_days(&self, first: usize) -> Result<Option<Days<'a>>, Error> {
-        let days = self.runner.other_days(first..first + self.effort.promise_days)?;
-        (!days.is_empty()).then(|| self.with_baseline(self.runner.in_situations(&days)?)).transpose()
+    fn further_days(&self, first: usize) -> Result<Vec<Situation>, Error> {
+        self.runner.other_days(first..first + self.effort.promise_days)
+    }
+
+    fn unless_none(&self, days: &[Situation]) -> Result<Option<Days<'a>>, Error> {
+        (!days.is_empty()).then(|| self.with_baseline(self.runner.in_situations(days)?)).transpose()
     }
 
     /// Makes a plan ready to be shown, for the tasks of any runner.
@@ -123,6 +122,19 @@ impl<'a> Planner<'a> {
         }
         Ok(runner.prepare(name, formulas, descriptions))
     }
+}
+
+/// Recorded run times already scatter. More scatter makes the slowest task of a stage slower than it really is, and it is
+/// mostly the same sample's. Behind that task a small pool can hide that it is too small.
+fn with_less_scatter(mut days: Vec<Situation>, has_calm_days: bool) -> Vec<Situation> {
+    for (number, day) in (1..).zip(&mut days) {
+        if let Situation::OtherDay(seed) = *day {
+            let is_calm = has_calm_days && number % CALM_DAYS == 0;
+            *day =
+                Situation::OtherDayWith(seed, RunTimes { are_evened: number % EVENED_DAYS == 0, are_varied: !is_calm });
+        }
+    }
+    days
 }
 
 /// It follows from the settings, so that a later plan does not find this one's pool under its own name.
