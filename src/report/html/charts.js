@@ -126,8 +126,9 @@ class Plot {
       mark.setAttribute("x", `${100 * share}%`);
       mark.setAttribute("display", share < 0 || share > 1 ? "none" : "inline");
     }
-    this.box.parentElement?.querySelectorAll(".peak").forEach((label, index) => {
-      label.textContent = Math.round(this.peakInView(this.values.lines[index])).toLocaleString("en");
+    const peaksInLegend = this.box.parentElement?.querySelectorAll(".peak");
+    this.values.lines.forEach((line, index) => {
+      peaksInLegend?.[index]?.replaceChildren(Math.round(this.peakInView(line)).toLocaleString("en"));
     });
   }
 
