@@ -13,7 +13,7 @@ use crate::formula::types::Kind;
 use crate::input::pools::Description;
 use crate::input::sizes::Catalog;
 use crate::metrics::Metric;
-use crate::pool::{CPUS, Workload};
+use crate::pool::Workload;
 use crate::sim::{Condition, Figure, Summary};
 
 pub(super) fn of_workload(workload: &Workload, has_links: bool, context: &mut Context<'_>) {
@@ -52,9 +52,6 @@ fn of_pool(formula: &Formula, description: &Description, catalog: &Catalog, cont
         if metric != Metric::CpuPercent && metric.is(Metric::measures_resources) {
             context.warn(NoteKind::MetricNotSimulated { metric: metric.to_string() });
         }
-    }
-    if pool.buckets.iter().any(|bucket| bucket.resources.get(CPUS) != pool.buckets[0].resources.get(CPUS)) {
-        context.warn(NoteKind::BucketsDiffer { slots: pool.slots });
     }
     if catalog.has_prices() && !pool.has_a_price() {
         context.warn(NoteKind::NoPrice { vm_size: pool.vm_size.clone() });

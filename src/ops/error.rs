@@ -90,6 +90,10 @@ pub enum Cause {
     NodeArraysDiffer {
         arrays: Vec<String>,
     },
+    BucketsDiffer {
+        vm_sizes: Vec<String>,
+    },
+    PipelineWithoutEnds,
     DoubtfulSpotPrice {
         vm_size: String,
     },

@@ -1,4 +1,6 @@
-//! Pools whose simulation would give wrong figures, and which the user can describe better.
+//! Pools and tasks whose simulation would give wrong figures, and which the user can describe better.
+
+use indexmap::IndexSet;
 
 use super::error::{Cause, Error};
 use super::load::ready::ReadyDeployment;
@@ -7,7 +9,22 @@ use crate::formula::Formula;
 use crate::formula::types::Place;
 use crate::input::pools::Description;
 use crate::input::sizes::Catalog;
-use crate::pool::{Bucket, CPUS};
+use crate::pool::{Bucket, CPUS, Workload};
+use crate::sim::Arrivals;
+
+/// Without end times nothing shows which step of a pipeline waited for which, so a slower pool would not delay any.
+pub(super) fn of_workload(workload: &Workload, arrivals: Option<Arrivals>) -> Result<(), Error> {
+    let of_nextflow = || workload.tasks().iter().filter(|task| task.labels().directives.is_some());
+    let Some(first) = of_nextflow().next() else { return Ok(()) };
+    let has_several_steps = of_nextflow().any(|task| task.labels().process != first.labels().process);
+    let has_ends = of_nextflow().any(|task| task.end().is_some());
+    let earliest_end = of_nextflow().filter_map(|task| Some(task.submit + task.run_length()?)).min();
+    let may_have_waited = earliest_end.is_some_and(|end| of_nextflow().any(|task| task.submit >= end));
+    if has_several_steps && may_have_waited && !has_ends && arrivals != Some(Arrivals::Recorded) {
+        return Err(Cause::PipelineWithoutEnds.into());
+    }
+    Ok(())
+}
 
 pub(super) fn of_model(ready: &ReadyDeployment, catalog: &Catalog) -> Result<(), Error> {
     let pools = &ready.setup.pools;
@@ -25,11 +42,16 @@ pub(super) fn of_model(ready: &ReadyDeployment, catalog: &Catalog) -> Result<(),
 fn of_node_arrays(buckets: &[Bucket]) -> Result<(), Error> {
     let Some(first) = buckets.first() else { return Ok(()) };
     let differs = |other: &Bucket| other.resources.get(CPUS) != first.resources.get(CPUS);
-    if buckets.iter().any(differs) && buckets.iter().any(|other| other.node_array != first.node_array) {
-        let arrays: indexmap::IndexSet<&String> = buckets.iter().map(|bucket| &bucket.node_array).collect();
-        return Err(Cause::NodeArraysDiffer { arrays: arrays.into_iter().cloned().collect() }.into());
+    if !buckets.iter().any(differs) {
+        return Ok(());
     }
-    Ok(())
+    let distinct =
+        |name: fn(&Bucket) -> &String| Vec::from_iter(IndexSet::<_>::from_iter(buckets.iter().map(name).cloned()));
+    let arrays = distinct(|bucket| &bucket.node_array);
+    if arrays.len() > 1 {
+        return Err(Cause::NodeArraysDiffer { arrays }.into());
+    }
+    Err(Cause::BucketsDiffer { vm_sizes: distinct(|bucket| &bucket.vm_size) }.into())
 }
 
 fn of_spot_price(formula: &Formula, description: &Description, catalog: &Catalog) -> Result<(), Error> {

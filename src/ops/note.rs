@@ -84,9 +84,7 @@ pub enum NoteKind {
     NoPrice {
         vm_size: Option<String>,
     },
-    BucketsDiffer {
-        slots: u32,
-    },
+
     NodeHoursOfDifferentSizes,
 
     // Tasks

@@ -68,6 +68,7 @@ impl<'a> Runner<'a> {
         context: &mut Context<'a>,
     ) -> Result<(Self, Vec<ReadyDeployment>), Error> {
         let runner = Self::load_workloads(options, deployments, catalog, context)?;
+        model_limits::of_workload(&runner.workloads[0], runner.options.arrivals)?;
         caveats::of_workload(&runner.workloads[0], runner.links[0].is_some(), context);
         caveats::of_starts(&runner.options, context);
 

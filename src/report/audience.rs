@@ -29,6 +29,7 @@ pub(super) struct UserOption<'a> {
 }
 
 pub(super) const ALL: UserOption = UserOption::new("all");
+pub(super) const ARRIVALS: UserOption = UserOption::new("arrivals");
 pub(super) const AT: UserOption = UserOption::new("at").in_tests_as("at").labelled("Time, UTC");
 pub(super) const CUSTOM_METRIC: UserOption = UserOption::new("custom_metric").in_tests_as("custom_metrics");
 pub(super) const DURATION: UserOption = UserOption::new("duration").labelled("Run for");

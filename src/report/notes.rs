@@ -64,10 +64,6 @@ fn message(kind: &NoteKind, to: Audience) -> Message {
         NoteKind::NoPrice { vm_size: None } => {
             to.say(format!("{} gives no price, since nothing names one VM size", to.name(PRICES))).ask_for(&[VM_SIZE])
         }
-        NoteKind::BucketsDiffer { slots } => to.say(format!(
-            "a simulated pool has one size of node, so every bucket of the node array is taken to have {}",
-            counted(*slots, "slot")
-        )),
         NoteKind::NodeHoursOfDifferentSizes => to
             .say("node-hours of different VM sizes cannot be compared")
             .advise_on(PRICES, |prices| format!("{prices} takes a price for each size")),

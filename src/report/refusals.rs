@@ -1,9 +1,9 @@
 //! The words of each refusal.
 
 use super::audience::{
-    AT, Audience, CUSTOM_METRIC, DURATION, EMBEDDED, EVENTS, HOLDOUT, INSTANCES, METRIC, Message, NO_JITTER, POOL,
-    POOL_ID, PRICE, PRICES, RUNS, SAMPLES, SET, SKIP_BAD_ROWS, SLOTS, SPEED, SPOT_PRICE, START, TASKS, UserOption,
-    VAR_FILE, VARY, VM_SIZE, WORKLOAD,
+    ARRIVALS, AT, Audience, CUSTOM_METRIC, DURATION, EMBEDDED, EVENTS, HOLDOUT, INSTANCES, METRIC, Message, NO_JITTER,
+    POOL, POOL_ID, PRICE, PRICES, RUNS, SAMPLES, SET, SKIP_BAD_ROWS, SLOTS, SPEED, SPOT_PRICE, START, TASKS,
+    UserOption, VAR_FILE, VARY, VM_SIZE, WORKLOAD,
 };
 use crate::base::time::Length;
 use crate::base::words::{counted, excerpt, grouped, listed, suggestion_or_list};
@@ -85,6 +85,13 @@ fn message(cause: &Cause, to: Audience) -> Message {
                 listed(arrays, 5)
             ))
             .advise_on(POOL_ID, |pool_id| format!("choose an array with {pool_id}")),
+        Cause::BucketsDiffer { vm_sizes } => to
+            .say(format!("the node array has nodes of different sizes ({}), and a simulated pool has one size", listed(vm_sizes, 5)))
+            .advise("leave only the buckets of one size in the list"),
+        Cause::PipelineWithoutEnds => to
+            .say("the trace has no end times, so nothing shows which tasks waited for which")
+            .advise("add `complete` to `trace.fields`")
+            .advise_on(ARRIVALS.with("recorded"), |recorded| format!("{recorded} submits each task at its recorded time")),
         Cause::DoubtfulSpotPrice { vm_size } => to
             .say(format!("{} lacks a page, which may hold the Spot price of `{}`", to.name(PRICES), excerpt(vm_size)))
             .advise("fetch each `NextPageLink` and give it too")

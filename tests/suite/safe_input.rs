@@ -86,16 +86,21 @@ fn input_that_would_only_give_a_wrong_result_is_refused() {
     let task = |id: &str| format!(r#"{{"id": "{id}", "creationTime": "2026-03-02T09:00:00Z", "state": "active"}}"#);
     let desk = (Desk::of("examples").with("typo.csv", "id,submit,requiredSlot\na,0,8"))
         .with("first.json", format!(r#"{{"value": [{}], "odata.nextLink": "next"}}"#, task("a")))
-        .with("last.json", format!(r#"{{"value": [{}]}}"#, task("b")));
+        .with("last.json", format!(r#"{{"value": [{}]}}"#, task("b")))
+        .with("sizes.csv", "nodearray,vm_size,ncpus,mem,available_count\nhpc,V2,2,8gb,9\nhpc,V8,8,32gb,9")
+        .with("steps.csv", "name,cpus,submit,realtime\nA (s),1,2026-03-02 09:00:00,1h\nB (s),1,2026-03-02 10:05:00,1h");
     for (line, cause) in [
         ("why --tasks typo.csv --slots 4", "did you mean `requiredSlots`?"),
         ("why --tasks first.json", "links to a next page"),
         ("simulate nextflow.config --tasks pipeline.trace.txt --price 1", "one price would stand for"),
         ("simulate working-hours.formula --tasks pipeline.trace.txt --slots 16", "with `--start`"),
         ("simulate queue.formula --workload burst --pool cyclecloud/buckets.txt", "choose an array with `--pool-id`"),
+        ("simulate queue.formula --workload burst --pool sizes.csv", "different sizes (V2, V8)"),
+        ("simulate queue.formula --tasks steps.csv", "add `complete` to `trace.fields`"),
     ] {
         desk.run(line).says(2, &[cause]);
     }
+    desk.run("simulate queue.formula --tasks steps.csv --arrivals recorded").says(0, &["2 succeeded"]);
     assert_eq!(desk.json("why --tasks first.json --tasks last.json")["tasks"].as_array().unwrap().len(), 2);
 }
 
