@@ -35,13 +35,14 @@ class Timing:
 
 
 def run_once(command: Command, expected_status: int = 0) -> Timing:
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if os.waitstatus_to_exitcode(status) != expected_status:
-            sys.exit(f"this failed: {' '.join(map(str, command))}")
+            errors.seek(0)
+            sys.exit(f"this failed: {' '.join(map(str, command))}\n{errors.read(2_000)}")
         output.seek(0)
         return Timing(seconds, usage.ru_maxrss * 1024, output.read(1_000_000))
 
@@ -116,7 +117,8 @@ def evaluations(nanoseconds: dict[str, float]) -> None:
 
 
 def against_simpy(workload: Path, simulation_seconds: float) -> None:
-    simulate: Command = [POOLCAST, "simulate", FORMULA, "--tasks", workload, "--interval", "5m", "--format", "json"]
+    new_pool = write(workload.with_name("new-pool.toml"), ["pool_age = 0", "interval = '5m'"])
+    simulate: Command = [POOLCAST, "simulate", FORMULA, "--tasks", workload, "--pool", new_pool, "--format", "json"]
     ours, theirs = measure(simulate, [sys.executable, HERE / "model.py", workload])
     summary, (hours, wait, seconds) = json.loads(ours.output), map(float, theirs.output.split())
     if not (math.isclose(summary["node_hours"]["total"], hours) and math.isclose(summary["wait_seconds"]["mean"], wait)):

@@ -36,6 +36,8 @@ fn main() -> Outcome<()> {
     }
     let mut pool = Pool::default();
     pool.interval = Duration::from_mins(5);
+    // The SimPy model starts with a new pool.
+    pool.age = Some(Duration::ZERO);
     let text = std::fs::read_to_string(std::env::args().nth(1).ok_or("give a tasks file")?)?;
     let (workload, formula) = (Workload::new(read_tasks(&text, &pool)?.value)?, Formula::compile(FORMULA)?);
     let simulation = Simulation::new(&workload, pool);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use chrono::DateTime;
-use poolcast::{Autoscaler, Formula, Needs, NodeKind, NodeState, Pool, Snapshot, TaskState};
+use poolcast::{Autoscaler, Formula, Needs, NodeKind, NodeState, Pool, Snapshot, TaskResult, TaskState};
 
 use crate::engines::Outcome;
 use crate::time;
@@ -13,13 +13,21 @@ const SLOTS: u32 = 4;
 /// Enough for ended tasks to be cleared out once, which the mean then includes.
 const ROUNDS: u32 = 25;
 
-/// A twentieth as many nodes as tasks, all full with the oldest tasks.
+/// A twentieth as many nodes as tasks, all full with the oldest tasks. Those that have just ended are listed too.
 fn snapshot(minute: u32, tasks: Range<u32>, is_shuffled: bool) -> Snapshot {
     let (count, nodes) = (tasks.len() as u32, tasks.len() as u32 / 20);
     let mut snapshot = Snapshot::new(DateTime::UNIX_EPOCH + Duration::from_mins(minute.into()));
     let node = |number: u32| format!("tvmps_{number:016x}_d");
     for number in 0..nodes {
         snapshot.node(node(number), NodeKind::Dedicated, NodeState::Ready);
+    }
+    for number in tasks.start.saturating_sub(count / 20)..tasks.start {
+        snapshot.task(
+            format!("job-7/task-{number}"),
+            &Needs::slots(1),
+            TaskState::Finished(TaskResult::Succeeded),
+            None,
+        );
     }
     for place in 0..count {
         // The factor is prime, so this visits every place once.
