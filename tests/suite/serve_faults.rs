@@ -144,6 +144,9 @@ fn outcomes_give_a_task_its_time_its_exit_code_and_its_files() {
     assert_eq!(each(&batch.get("/jobs/j/tasks/good/files")["value"], "name"), ["stderr.txt", "stdout.txt"]);
     batch.expect("GET", "/jobs/j/tasks/good/files/other.txt", Value::Null, 404);
     batch.expect("GET", "/jobs/j/tasks/late/files/stdout.txt", Value::Null, 409);
+    batch.post("/pools/p/resize", json!({ "targetDedicatedNodes": 0 }), 202);
+    batch.wait(5);
+    assert_eq!(batch.expect("GET", "/jobs/j/tasks/good/files/stdout.txt", Value::Null, 404)["code"], "NodeNotFound");
     Desk::new()
         .with("o.toml", "[[task]]\nexitcod = 1")
         .run("serve --outcomes o.toml")

@@ -57,7 +57,7 @@ impl Directory<'_> {
 }
 
 impl Service {
-    pub(super) fn task_file(&mut self, job: &str, id: &str, path: &[&str], call: &Call<'_>) -> Result<Reply, Fault> {
+    pub(super) fn task_file(&self, job: &str, id: &str, path: &[&str], call: &Call<'_>) -> Result<Reply, Fault> {
         let key = self.find_task(job, id, call)?;
         let Some((_, pool, node)) = self.tasks[key].execution.start else {
             return Err(Fault::conflict(
@@ -65,9 +65,8 @@ impl Service {
                 format!("The task `{id}` has not started, so it has no files."),
             ));
         };
-        if !self.pools[pool].nodes.contains_key(&node.to_string()) {
-            self.tell(job, format_args!("warning: on Azure the files of task {id} would have gone with {node}"));
-        }
+        // The files are on the node, and go with it.
+        self.pools[pool].node(&node.to_string())?;
         let task = &self.tasks[key];
         // A rule gives all of the output at the end of a run.
         let has_run = task.record.state == TaskState::Completed && !task.execution.is_ended_early;
