@@ -15,12 +15,14 @@ use crate::sim::Arrivals;
 /// Without end times nothing shows which step of a pipeline waited for which, so a slower pool would not delay any.
 pub(super) fn of_workload(workload: &Workload, arrivals: Option<Arrivals>) -> Result<(), Error> {
     let of_nextflow = || workload.tasks().iter().filter(|task| task.labels().directives.is_some());
+    if arrivals == Some(Arrivals::Recorded) || of_nextflow().any(|task| task.end().is_some()) {
+        return Ok(());
+    }
     let Some(first) = of_nextflow().next() else { return Ok(()) };
     let has_several_steps = of_nextflow().any(|task| task.labels().process != first.labels().process);
-    let has_ends = of_nextflow().any(|task| task.end().is_some());
     let earliest_end = of_nextflow().filter_map(|task| Some(task.submit + task.run_length()?)).min();
     let may_have_waited = earliest_end.is_some_and(|end| of_nextflow().any(|task| task.submit >= end));
-    if has_several_steps && may_have_waited && !has_ends && arrivals != Some(Arrivals::Recorded) {
+    if has_several_steps && may_have_waited {
         return Err(Cause::PipelineWithoutEnds.into());
     }
     Ok(())

@@ -23,7 +23,8 @@ use crate::input::tasks::CpusUsed;
 use crate::pool::{Pool, Workload};
 use crate::sim::observer::Observer;
 use crate::sim::{
-    self, Arrivals, Cancellation, Figure, Links, Simulation, SimulationError, Situation, Strictness, Summary, parallel,
+    self, Arrivals, Cancellation, Figure, Links, RunTimes, Simulation, SimulationError, Situation, Strictness, Summary,
+    parallel,
 };
 
 const MOST_RUNS: usize = 1_000;
@@ -150,7 +151,8 @@ impl<'a> Runner<'a> {
         if numbers.len() * self.workloads[0].tasks().len() > MOST_JITTERED_TASKS {
             return Err(Cause::TooManyDays { most_tasks: MOST_JITTERED_TASKS }.into());
         }
-        Ok(numbers.map(|number| Situation::OtherDay(self.options.seed.wrapping_add(number as u64))).collect())
+        let day = |number: usize| Situation::OtherDay(self.options.seed.wrapping_add(number as u64), RunTimes::VARIED);
+        Ok(numbers.map(day).collect())
     }
 
     /// A runner of the same work that has one run for each situation.

@@ -133,11 +133,8 @@ pub fn text(CompareResponse { runs, floor, own_pools, .. }: &CompareResponse) ->
 
 pub fn to_json(CompareResponse { runs, floor, .. }: &CompareResponse) -> Json {
     let of_run = |(index, run): (usize, &Run)| {
-        let mut members = json!({ "formula": run.name, "summary": summary_json(&run.summary) });
-        if let Some(requirements) = super::requirements::to_json(run, index == 0) {
-            members["requirements"] = requirements;
-        }
-        members
+        let members = json!({ "formula": run.name, "summary": summary_json(&run.summary) });
+        super::requirements::with_requirements(members, run, index == 0)
     };
     let runs: Json = runs.iter().enumerate().map(of_run).collect();
     json!({ "runs": runs, "floor": { "node_hours": floor.node_hours, "cost": floor.cost } })

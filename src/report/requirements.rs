@@ -86,14 +86,17 @@ pub(super) fn miss_clause(Miss { condition, value, bound, cause }: &Miss) -> Str
     format!("{}{limit}, but {outcome}", demand(condition))
 }
 
-/// Each requirement that applies to a run, with whether it holds. The baseline is not held against itself.
-pub(super) fn to_json(run: &Run, is_baseline: bool) -> Option<Json> {
+/// Adds each requirement that applies to a run, with whether it holds. The baseline is not held against itself.
+pub(super) fn with_requirements(mut members: Json, run: &Run, is_baseline: bool) -> Json {
     let of = |condition: &Condition| {
         let miss = run.misses.iter().find(|miss| miss.condition == *condition);
         json!({ "requirement": condition.to_string(), "holds": miss.is_none(), "message": miss.map(miss_clause) })
     };
     let applying = run.conditions.iter().filter(|condition| !(is_baseline && condition.needs_baseline()));
-    (!run.conditions.is_empty()).then(|| applying.map(of).collect())
+    if !run.conditions.is_empty() {
+        members["requirements"] = applying.map(of).collect();
+    }
+    members
 }
 
 /// What follows a miss where there are several runs.

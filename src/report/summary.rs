@@ -235,11 +235,7 @@ pub(super) fn turnaround(summary: &Summary) -> Option<String> {
 }
 
 pub(super) fn to_json(run: &Run) -> serde_json::Value {
-    let mut members = figures::summary_json(&run.summary);
-    if let Some(requirements) = super::requirements::to_json(run, true) {
-        members["requirements"] = requirements;
-    }
-    members
+    super::requirements::with_requirements(figures::summary_json(&run.summary), run, true)
 }
 
 pub fn csv(response: &SimulateResponse) -> String {

@@ -28,7 +28,8 @@ pub(crate) struct RunTimes {
 }
 
 impl RunTimes {
-    pub(super) const VARIED: RunTimes = RunTimes { are_evened: false, are_varied: true };
+    /// As `--jitter` has them.
+    pub(crate) const VARIED: RunTimes = RunTimes { are_evened: false, are_varied: true };
 }
 
 fn draw(chance: &mut Chance, range: Range<f64>) -> f64 {

@@ -215,9 +215,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub(crate) fn has_other_days(&self) -> bool {
-        self.situations
-            .iter()
-            .any(|situation| matches!(situation, Situation::OtherDay(_) | Situation::OtherDayWith(..)))
+        self.situations.iter().any(|situation| matches!(situation, Situation::OtherDay(..)))
     }
 
     fn pools_of(&self, run: usize) -> Cow<'_, [Pool]> {

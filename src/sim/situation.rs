@@ -21,9 +21,7 @@ const GOLDEN_SHARE: f64 = 0.618_033_988_749_895;
 pub(crate) enum Situation {
     AsGiven,
     /// The day that this seed stands for.
-    OtherDay(u64),
-    /// The same, but with run times of another kind.
-    OtherDayWith(u64, RunTimes),
+    OtherDay(u64, RunTimes),
     SmallRun,
     TripleWork,
     TwoRuns,
@@ -59,8 +57,7 @@ impl Situation {
                 return Ok((workload.clone(), links.cloned()));
             }
             Situation::StrictInference => return Ok(linked_anew(workload.clone(), Strictness::Strict)),
-            Situation::OtherDay(seed) => return jitter::day(&units(), seed, RunTimes::VARIED),
-            Situation::OtherDayWith(seed, run_times) => return jitter::day(&units(), seed, run_times),
+            Situation::OtherDay(seed, run_times) => return jitter::day(&units(), seed, run_times),
             Situation::SmallRun => match units() {
                 units if units.count > 1 => return units.copied(|unit| u8::from(unit % SMALL_RUN == 0), |_, _| {}),
                 _ => workload.part(|id| id.index() < tasks.div_ceil(SMALL_RUN))?,
@@ -80,7 +77,7 @@ impl Situation {
     pub(super) fn pools(self, pools: &[Pool], stated: &[&str]) -> Option<Vec<Pool>> {
         let each = |change: fn(&Pool) -> Pool| Some(pools.iter().map(change).collect());
         match self {
-            Situation::OtherDay(seed) | Situation::OtherDayWith(seed, _) => Some(jitter::pools(pools, stated, seed)),
+            Situation::OtherDay(seed, _) => Some(jitter::pools(pools, stated, seed)),
             Situation::SlowBoots => each(|pool| Pool { boot_time: SLOW_BOOT.max(2 * pool.boot_time), ..pool.clone() }),
             Situation::NoSpot => {
                 each(|pool| Pool { spot_gaps: Vec::from([Duration::ZERO..MAX_SPAN.duration(); 1]), ..pool.clone() })
@@ -92,9 +89,7 @@ impl Situation {
     /// The seed of its faults, and the share of an interval that has passed since the last evaluation when work comes.
     pub(super) fn occasion(self, seed: u64) -> (u64, f64) {
         match self {
-            Situation::OtherDay(seed) | Situation::OtherDayWith(seed, _) => {
-                (seed, (f64::from(seed as u32) * GOLDEN_SHARE + 0.5).fract())
-            }
+            Situation::OtherDay(seed, _) => (seed, (f64::from(seed as u32) * GOLDEN_SHARE + 0.5).fract()),
             _ => (seed, 0.5),
         }
     }

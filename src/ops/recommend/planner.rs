@@ -128,10 +128,9 @@ impl<'a> Planner<'a> {
 /// mostly the same sample's. Behind that task a small pool can hide that it is too small.
 fn with_less_scatter(mut days: Vec<Situation>, has_calm_days: bool) -> Vec<Situation> {
     for (number, day) in (1..).zip(&mut days) {
-        if let Situation::OtherDay(seed) = *day {
+        if let Situation::OtherDay(_, run_times) = day {
             let is_calm = has_calm_days && number % CALM_DAYS == 0;
-            *day =
-                Situation::OtherDayWith(seed, RunTimes { are_evened: number % EVENED_DAYS == 0, are_varied: !is_calm });
+            *run_times = RunTimes { are_evened: number % EVENED_DAYS == 0, are_varied: !is_calm };
         }
     }
     days

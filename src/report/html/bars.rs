@@ -42,6 +42,11 @@ fn title(figure: Figure) -> &'static str {
     }
 }
 
+/// Where a chart draws the limit of a figure, if some condition is on it.
+pub(super) fn bound_on(figure: Figure, conditions: &[Condition], baseline: &Summary) -> Option<f64> {
+    conditions.iter().find(|condition| condition.figure() == figure)?.bound(Some(baseline), baseline.recorded)
+}
+
 /// With the bound of the condition on this figure, if there is one. The first run is the baseline.
 pub(super) fn of_figure(figure: Figure, runs: &[(&str, &Summary)], conditions: &[Condition]) -> Markup {
     let bar = |&(label, summary): &(_, &Summary)| {
@@ -50,9 +55,7 @@ pub(super) fn of_figure(figure: Figure, runs: &[(&str, &Summary)], conditions: &
         let shown = if winner::undone(summary) > 0 { "work undone".to_owned() } else { shown };
         Bar { label, value: summary.mean(figure).unwrap_or_default(), shown }
     };
-    let baseline = runs[0].1;
-    let condition = conditions.iter().find(|condition| condition.figure() == figure);
-    let bound = condition.and_then(|condition| condition.bound(Some(baseline), baseline.recorded));
+    let bound = bound_on(figure, conditions, runs[0].1);
     let limit = bound.map(|value| Bar { label: "the limit", value, shown: figure.unit().show(value) });
     chart(title(figure), &Vec::from_iter(runs.iter().map(bar)), limit)
 }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::bars::bound_on;
 use super::chart::{at, axes, round_up};
 use crate::base::words::amount;
 use crate::ops::tune::Search;
@@ -19,9 +20,7 @@ pub(super) fn chart(search: &Search) -> Markup {
         (front_figure(search, candidate).unwrap_or(0.0), tuning.objective.of(&candidate.summary))
     };
     let all = || tuning.front.iter().chain([&tuning.baseline]).chain(&tuning.best).map(point);
-    let baseline = &tuning.baseline.summary;
-    let required = search.conditions.iter().find(|condition| condition.figure() == tuning.front_figure);
-    let limit = required.and_then(|condition| condition.bound(Some(baseline), baseline.recorded));
+    let limit = bound_on(tuning.front_figure, &search.conditions, &tuning.baseline.summary);
     let longest = all().map(|point| point.0).chain(limit).fold(2.0, f64::max);
     let unit = [86_400.0, 3_600.0, 60.0]
         .into_iter()

@@ -10,8 +10,8 @@ use crate::ops::recommend::{Recommendation, Verdict, minded_time};
 use crate::report::handover::{self, Step};
 use crate::report::recommendation::verdict::{self, Paragraphs};
 use crate::report::recommendation::{
-    changes_table, comparison_table, contenders, effort, front_table, given_work, held_out_table, price,
-    requests_table, risks,
+    changes_table, comparison_table, contenders, effort, front_table, given_work, held_out_table, length_of_a_run,
+    price, requests_table, risks,
 };
 use crate::report::setup;
 use crate::sim::Figure;
@@ -69,7 +69,7 @@ pub(super) fn before_and_after(answer: &Recommendation) -> Markup {
     let bar = |label, value: f64| Bar { label, value, shown: price(answer, value, &plan.summary) };
     let pair = [("today", &baseline.summary), ("with the plan", &plan.summary)];
     let title = if answer.promise.is_some() { "Mean price of a run" } else { "Price of a run" };
-    let length = if answer.repeats > 1 { Figure::LongestTurnaround } else { Figure::Makespan };
+    let length = length_of_a_run(answer);
     let wait = Some(minded_time(&answer.conditions)).filter(|time| time.is_a_wait()).unwrap_or(Figure::P95Wait);
     html! { div.columns {
         (bars::chart(title, &[bar(pair[0].0, before), bar(pair[1].0, after)], None))

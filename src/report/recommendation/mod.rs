@@ -116,6 +116,11 @@ fn end_of_name(process: &str) -> String {
     process.rmatch_indices(':').nth(1).map_or(excerpt(process), |(start, _)| format!("…{}", excerpt(&process[start..])))
 }
 
+/// Where the work is repeated, the makespan would span all of its runs.
+pub(super) fn length_of_a_run(answer: &Recommendation) -> Figure {
+    if answer.repeats > 1 { Figure::LongestTurnaround } else { Figure::Makespan }
+}
+
 /// What the table of the contenders shows.
 pub(super) fn given_work(answer: &Recommendation) -> String {
     let runs = if answer.repeats > 1 { format!(", with all {} runs", answer.repeats) } else { String::new() };

@@ -266,7 +266,7 @@ fn as_given(answer: &Recommendation, best: &Run, before: Option<&Run>) -> String
     let of = |figure: Figure| {
         before.map_or(shown(summary, figure), |before| winner::change(&before.summary, summary, figure))
     };
-    let length = if answer.repeats > 1 { Figure::LongestTurnaround } else { Figure::Makespan };
+    let length = super::length_of_a_run(answer);
     let floor = distance_to_floor(answer, summary).unwrap_or_default();
     format!(
         "On the work as it was given, a run takes {}, and 95% of tasks start within {}.{floor}",
